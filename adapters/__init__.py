@@ -1,0 +1,1 @@
+"""Outside formats and protocols, and the types of readings and results."""

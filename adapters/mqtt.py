@@ -1,0 +1,251 @@
+"""One MQTT connection, read and written in batches.
+
+aiomqtt connects, subscribes and keeps the connection alive. As shipped it also acknowledges each
+message on arrival and spends a task and several system calls on it. `Link` drives the paho client
+beneath it instead. Every use of a private name of either library is in this file.
+"""
+
+import asyncio
+import contextlib
+import io
+import socket
+import time
+from collections import deque
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Self
+
+import aiomqtt
+from aiomqtt.exceptions import MqttConnectError
+from paho.mqtt.client import MQTTMessage, MQTTMessageInfo, MQTTv5, MQTTv311
+from paho.mqtt.packettypes import PacketTypes
+from paho.mqtt.properties import Properties, VariableByteIntegers
+
+from .broker import Broker
+
+WINDOW = 65_535  # Unacknowledged messages that an MQTT 5 broker may send.
+READ_SIZE = 1 << 17
+MOST_UNSENT = 8 << 20  # Bytes. Beyond it nothing more is read, so the broker holds the backlog.
+MOST_UNCONFIRMED = 1000  # Unless the broker asks for fewer.
+TOPICS_PER_REQUEST = 500
+UNSUPPORTED_VERSION = 132
+
+
+class Incoming(NamedTuple):
+    topic: str
+    payload: bytes
+    retained: bool
+    arrival: int
+    ticket: int  # What acknowledges it, or 0 at QoS 0.
+
+
+class Outgoing(NamedTuple):
+    topic: str
+    payload: bytes
+    retain: bool = False
+
+
+class VersionRefused(aiomqtt.MqttError):
+    """The broker may not speak this version of MQTT."""
+
+
+class Link(aiomqtt.Client):
+    def __init__(
+        self, broker: Broker, version5: bool, will: Outgoing, outbox: deque[Outgoing]
+    ) -> None:
+        """`outbox` holds messages to send at QoS 1. Those left unconfirmed go back into it."""
+        properties = Properties(PacketTypes.CONNECT)
+        properties.ReceiveMaximum = WINDOW
+        super().__init__(
+            broker.host,
+            broker.port,
+            identifier=broker.client_id,
+            protocol=aiomqtt.ProtocolVersion.V5 if version5 else aiomqtt.ProtocolVersion.V311,
+            properties=properties if version5 else None,
+            will=aiomqtt.Will(will.topic, will.payload, 1, will.retain),
+            keepalive=broker.keepalive,
+            max_inflight_messages=0,  # paho's own limit rescans its queue at every confirmation.
+            socket_options=[(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)],
+        )
+        self._outbox, self._unconfirmed = outbox, deque[tuple[Any, Outgoing]]()
+        self._most_unconfirmed = MOST_UNCONFIRMED
+        self._inbox: list[Incoming] = []
+        self._unread, self._unsent, self._ended = io.BytesIO(), bytearray(), False
+        self.behind = False  # More was waiting than one read takes.
+        self._paho: Any = self._client
+        self._paho.manual_ack_set(True)
+        self._paho.disable_logger()
+        self._paho.on_publish = None
+        self._unread_receipt = MQTTMessageInfo(0)  # `publish` would make a lock for each message.
+        self._version5 = version5
+        if version5:
+            self._handle_publish = self._paho._handle_publish
+            self._paho._handle_publish = self._handle_without_properties
+
+    async def __aenter__(self) -> Self:
+        try:
+            await super().__aenter__()
+        except BaseException as error:
+            self._paho._sock_close()
+            if isinstance(error, MqttConnectError) and error.rc == UNSUPPORTED_VERSION:
+                raise VersionRefused(str(error)) from None
+            raise
+        paho = self._paho
+        if (sock := paho.socket()) is None:
+            raise aiomqtt.MqttError("the broker closed the connection")
+        self._descriptor = sock.fileno()
+        self._loop.remove_reader(self._descriptor)
+        self._loop.remove_writer(self._descriptor)
+        self._receive_bytes, self._send_bytes = paho._sock_recv, paho._sock_send
+        paho._sock_recv, paho._sock_send = self._take_unread, self._add_unsent
+        paho.on_socket_register_write = lambda *_: None  # Without one, paho writes at once.
+        paho.on_socket_unregister_write = None
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        """Drops the connection, so that the broker sends the will. `finish` ends it cleanly."""
+        self._forget_confirmed()
+        self._outbox.extendleft(message for _, message in reversed(self._unconfirmed))
+        self._paho._sock_close()
+        if self._disconnected.done():
+            self._disconnected.exception()  # Or asyncio logs it as never retrieved.
+
+    async def subscribe_all(self, topics: Sequence[str]) -> list[str]:
+        """Returns the topics that were refused. `receive` and `flush` must be running."""
+        refused = []
+        for start in range(0, len(topics), TOPICS_PER_REQUEST):
+            part = topics[start : start + TOPICS_PER_REQUEST]
+            answers: Any = await self.subscribe([(topic, 1) for topic in part], timeout=60)
+            refused += [topic for topic, code in zip(part, answers, strict=True) if code.is_failure]
+        return refused
+
+    async def receive(self, timeout: float) -> list[Incoming]:  # noqa: ASYNC109
+        """All that is waiting. Waits only if there is nothing."""
+        if len(self._unsent) > MOST_UNSENT:
+            self._check_connected()
+            return []
+        if not self._read() and not self._inbox:
+            readable = self._loop.create_future()
+
+            def wake() -> None:
+                if not readable.done():
+                    readable.set_result(None)
+
+            timer = self._loop.call_later(0.005 if self._unsent else timeout, wake)
+            self._loop.add_reader(self._descriptor, wake)
+            try:
+                await readable
+            finally:
+                timer.cancel()
+                self._loop.remove_reader(self._descriptor)
+            self._read()
+        messages, self._inbox = self._inbox, []
+        if not messages:
+            self._check_connected()
+        return messages
+
+    def acknowledge(self, messages: Sequence[Incoming]) -> None:
+        for message in messages:
+            if message.ticket:
+                self._paho.ack(message.ticket, 1)
+
+    def send(self, topic: str, payload: bytes) -> None:
+        """Queues a message at QoS 0, for `flush`."""
+        self._paho._send_publish(0, topic.encode(), payload, info=self._unread_receipt)
+
+    def flush(self) -> None:
+        """Writes all that is queued, in one system call."""
+        self._forget_confirmed()
+        while self._outbox and len(self._unconfirmed) < self._most_unconfirmed:
+            message = self._outbox.popleft()
+            receipt = self._paho.publish(message.topic, message.payload, 1, message.retain)
+            self._unconfirmed.append((receipt, message))
+        self._paho.loop_write()
+        if self._unsent:
+            try:
+                del self._unsent[: self._send_bytes(self._unsent)]
+            except BlockingIOError:
+                pass
+            except OSError as error:
+                raise aiomqtt.MqttError(f"the connection was lost: {error}") from None
+
+    async def finish(self, seconds: float) -> None:
+        """Sends what is queued, then says goodbye. Messages that still arrive are left unanswered."""
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                self.flush()
+                while self._outbox or self._unconfirmed or self._unsent:
+                    await self.receive(0.05)
+                    await asyncio.sleep(0)
+                    self.flush()
+                self._paho._sock_send = self._send_bytes
+                self._paho.disconnect()
+                self._paho.loop_write()
+
+    def _read(self) -> bool:
+        chunks, size = [], 0
+        try:
+            while size < READ_SIZE and not self._ended:
+                chunks.append(chunk := self._receive_bytes(READ_SIZE))
+                size += len(chunk)
+                self._ended = not chunk
+        except BlockingIOError:
+            pass
+        except OSError:
+            self._ended = True
+        self.behind, self._unread = size >= READ_SIZE, io.BytesIO(b"".join(chunks))
+        try:
+            while (self._unread.tell() < size or self._ended) and not self._paho.loop_read():
+                pass
+        except Exception as error:
+            raise aiomqtt.MqttError(f"the broker sent what is not MQTT: {error!r}") from None
+        return size > 0 or self._ended
+
+    def _take_unread(self, size: int) -> bytes:
+        if (data := self._unread.read(size)) or self._ended:
+            return data
+        raise BlockingIOError
+
+    def _add_unsent(self, data: bytes) -> int:
+        self._unsent += data
+        return len(data)
+
+    def _forget_confirmed(self) -> None:
+        while self._unconfirmed and self._unconfirmed[0][0]._published:
+            self._unconfirmed.popleft()
+
+    def _check_connected(self) -> None:
+        if self._paho.socket() is None:
+            error = self._disconnected.exception() if self._disconnected.done() else None
+            raise aiomqtt.MqttError(f"the connection was lost: {getattr(error, 'rc', 'closed')}")
+
+    def _handle_without_properties(self) -> int:
+        """paho spends 40 us on a message's properties, even if it has none.
+
+        Read as MQTT 3.1.1, they are left at the front of the payload, to be cut off unread.
+        """
+        self._paho._protocol = MQTTv311
+        try:
+            return self._handle_publish()
+        finally:
+            self._paho._protocol = MQTTv5
+
+    def _on_message(self, client: Any, userdata: Any, message: MQTTMessage) -> None:
+        payload: Any = message.payload
+        if self._version5:
+            payload = payload[sum(VariableByteIntegers.decode(payload)) :]
+        self._inbox.append(
+            Incoming(message.topic, payload, message.retain, time.time_ns(), message.mid)
+        )
+
+    def _on_connect(
+        self, client: Any, userdata: Any, flags: Any, reason_code: Any, properties: Any = None
+    ) -> None:
+        self._most_unconfirmed = min(MOST_UNCONFIRMED, getattr(properties, "ReceiveMaximum", WINDOW))
+        super()._on_connect(client, userdata, flags, reason_code, properties)
+
+    def _on_disconnect(
+        self, client: Any, userdata: Any, flags: Any, reason_code: Any, properties: Any = None
+    ) -> None:
+        if not self._connected.done():  # aiomqtt would wait for its timeout.
+            self._connected.set_exception(VersionRefused("the broker closed the connection"))
+        super()._on_disconnect(client, userdata, flags, reason_code, properties)

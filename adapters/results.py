@@ -1,0 +1,59 @@
+"""What the engine hands to every sink. NaN and None stand for an unknown figure."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True)
+class Block:
+    """Rows of models with equal numbers of outputs. Figures are by row and output."""
+
+    models: NDArray[np.int64]
+    times: NDArray[np.int64]
+    measured: NDArray[np.float64]
+    predicted: NDArray[np.float64]
+    low: NDArray[np.float64]
+    high: NDArray[np.float64]
+    next: NDArray[np.float64]
+    forecasts: NDArray[np.float64]  # Then by path, low and high, then by lead.
+
+
+class OutputStanding(msgspec.Struct):
+    error: float | None
+    skill: float | None
+    skipped: dict[str, int]  # Rows not learnt from, by reason. Here and below, zeros are left out.
+
+
+class Standing(msgspec.Struct):
+    """How a model is doing. Cheap to make, unlike its report."""
+
+    model: str
+    period: float
+    samples: int
+    last_seen: float  # When its last reading arrived, or 0.
+    refused: dict[str, int]  # Readings kept off the grid, by reason.
+    outputs: dict[str, OutputStanding]
+
+
+class OutputReport(msgspec.Struct):
+    error: float | None
+    skill: float | None
+    inputs: dict[str, Any]
+
+
+class ModelReport(msgspec.Struct):
+    model: str
+    time: float | None
+    estimator: str
+    period: float
+    samples: int
+    outputs: dict[str, OutputReport]
+
+
+def seconds(times: Any) -> Any:
+    """From nanoseconds. Going by way of microseconds gives the float that prints shortest."""
+    return (times // 1000) / 1e6

@@ -1,0 +1,1 @@
+"""The configuration, the time grid, the engine, the service and the commands."""

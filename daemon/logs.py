@@ -1,0 +1,33 @@
+"""The daemon's log."""
+
+import logging
+import time
+
+QUIET_SECONDS = 60
+MOST_SUBJECTS = 20
+
+log = logging.getLogger("duhamel")
+
+
+def set_up() -> None:
+    logging.basicConfig(format="%(asctime)s %(levelname)-7s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
+    log.setLevel(logging.INFO)
+
+
+class Throttle:
+    """Logs each subject once a minute at most, and few subjects, however many things go wrong."""
+
+    def __init__(self) -> None:
+        self._subjects: set[object] = set()
+        self._since, self._withheld = time.monotonic(), 0
+
+    def warn(self, subject: object, text: str, *arguments: object) -> None:
+        if time.monotonic() - self._since >= QUIET_SECONDS:
+            if self._withheld:
+                log.warning("%d more warnings like those above were not shown", self._withheld)
+            self._subjects, self._since, self._withheld = set(), time.monotonic(), 0
+        if subject in self._subjects or len(self._subjects) >= MOST_SUBJECTS:
+            self._withheld += 1
+        else:
+            self._subjects.add(subject)
+            log.warning(text, *arguments)

@@ -1,0 +1,37 @@
+"""Runs a service as the program: compiles, starts the event loop, and listens for signals."""
+
+import asyncio
+import gc
+import os
+import signal
+import threading
+from collections.abc import Callable, Coroutine
+from typing import Any
+
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+NOTICEABLE = 1.5  # Seconds. Loading cached kernels takes less.
+
+
+def prepare(compile_kernels: Callable[[], None], say: Callable[[str], None]) -> None:
+    """Compiles before connecting, since a cold compile can outlast the broker's keep-alive."""
+    notice = threading.Timer(NOTICEABLE, say, ["compiling the estimators; they are cached afterwards"])
+    notice.daemon = True
+    notice.start()
+    compile_kernels()
+    notice.cancel()
+    gc.freeze()  # The collector need not walk numba's heap again and again.
+
+
+def exit_on_signals() -> None:
+    """For the start, when nothing needs closing. The compiler can swallow an exception."""
+    for number in STOP_SIGNALS:
+        signal.signal(number, lambda *_: os._exit(0))
+
+
+def run_until_signal(main: Coroutine[Any, Any, None], stop: Callable[[], None]) -> None:
+    # paho needs add_reader, which Windows' default loop lacks.
+    with asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner:
+        loop = runner.get_loop()
+        for number in STOP_SIGNALS:
+            signal.signal(number, lambda *_: loop.is_closed() or loop.call_soon_threadsafe(stop))
+        runner.run(main)

@@ -1,0 +1,50 @@
+"""Chooses which models to describe next, a few at a time, so that no prediction waits long."""
+
+import time
+from collections import deque
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..adapters.results import ModelReport
+from .engine import Engine
+
+BUSY_SHARE = 0.01  # Of the time, at most, goes into describing models. A fleet's round takes longer.
+SLICE = 0.002
+
+
+class Refresher:
+    def __init__(self, engine: Engine, interval: float) -> None:
+        self._engine, self._interval = engine, interval
+        self._due: deque[int] = deque()
+        self._next_round = self._resume = 0.0
+        self.forget()
+
+    def forget(self) -> None:
+        """The broker may have lost its retained messages: describe every model again."""
+        self._described = np.zeros(len(self._engine.names), np.int64)
+
+    def some(self) -> Iterator[ModelReport]:
+        began = time.monotonic()
+        if not self._due and began >= self._next_round and self._find_due():
+            self._next_round = began + self._interval
+        if self._due and began >= self._resume:
+            yield from self._describe(SLICE)
+            self._resume = began + (time.monotonic() - began) / BUSY_SHARE
+
+    def rest(self, seconds: float) -> Iterator[ModelReport]:
+        """All that have changed, as far as time allows."""
+        self._find_due()
+        return self._describe(seconds)
+
+    def _find_due(self) -> bool:
+        self._due = deque(np.flatnonzero(self._engine.grid.rows != self._described).tolist())
+        return bool(self._due)
+
+    def _describe(self, seconds: float) -> Iterator[ModelReport]:
+        until = time.monotonic() + seconds
+        while self._due and time.monotonic() < until:
+            m = self._due.popleft()
+            report = self._engine.report(m)
+            self._described[m] = report.samples
+            yield report

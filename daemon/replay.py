@@ -1,0 +1,112 @@
+"""`duhamel replay`: a file through the same engine as live data."""
+
+import zoneinfo
+from argparse import Namespace
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+from rich.console import Console
+from rich.progress import Progress
+
+from ..adapters.errors import UserError, suggestion
+from ..adapters.replay_files import FILES, ReplayFiles
+from ..adapters.results import Block
+from ..adapters.table import Table, read_table
+from ..estimators.compiled import Floats
+from ..estimators.options import DEFAULT, method_named
+from .config import MOST_SIGNALS, Duration, Input, Model, Output, Signal, Text, Topic
+from .config_file import read_config
+from .engine import Engine
+from .hindsight import Hindsight
+from .layout import columns
+from .process import prepare
+from .summary import Tally, print_summary
+
+READINGS_PER_BLOCK = 1 << 16
+
+
+def replay(arguments: Namespace) -> None:
+    file: Path = arguments.file
+    if arguments.timezone != "UTC" and arguments.timezone not in zoneinfo.available_timezones():
+        hint = suggestion(arguments.timezone, sorted(zoneinfo.available_timezones()))
+        raise UserError(f"unknown time zone {arguments.timezone!r}. {hint}")
+    models = _from_config(arguments) if arguments.config else {file.stem: _from_options(arguments)}
+    out = arguments.out or Path(f"{file.stem}-replay")
+    for name, model in models.items():
+        folder = out / name if len(models) > 1 else out
+        if any((folder / written).resolve() == file.resolve() for written in FILES):
+            raise UserError(f"the results would overwrite {file}. Choose another --out.")
+        wanted = [_column_names(column.name, column.signal) for column in columns(model)]
+        table = read_table(file, wanted, arguments.timezone)
+        if not arguments.config:
+            model = msgspec.structs.replace(model, period=Duration(table.period()))
+        try:
+            _replay_model(name, model, table, folder)
+        except OSError as error:
+            raise UserError(f"cannot write to {folder}: {error}. Choose another --out.") from None
+
+
+def _replay_model(name: str, model: Model, table: Table, folder: Path) -> None:
+    engine, tally, errors = Engine({name: model}), Tally(len(model.outputs)), Console(stderr=True)
+    prepare(engine.compile, errors.print)
+    with (
+        ReplayFiles(folder, list(model.outputs), model.horizon > 0, table.zone) as files,
+        Progress(console=errors, transient=True, disable=not errors.is_terminal) as progress,
+    ):
+        task = progress.add_task("replaying", total=len(table.stamps))
+        for block, ahead in _results(engine, model, table):
+            files.add_rows(block, ahead)
+            tally.add(block)
+            progress.advance(task, len(block.times))
+        files.write_model(report := engine.report(0))
+    print_summary(report, next(engine.standings()), tally, folder)
+
+
+def _results(engine: Engine, model: Model, table: Table) -> Iterator[tuple[Block, Floats]]:
+    """The clock stands still, so a row waits for all that the file has for it."""
+    hindsight = Hindsight(engine, model)
+    for readings in table.readings(READINGS_PER_BLOCK // table.values.shape[1]):
+        for rows in engine.grid.feed(readings, 0):
+            yield from hindsight.add(rows)
+    for rows in engine.grid.flush():
+        yield from hindsight.add(rows)
+    yield from hindsight.finish()
+
+
+def _column_names(name: str, signal: Signal) -> list[str]:
+    return [signal.field or signal.topic, name]
+
+
+def _from_config(arguments: Namespace) -> dict[str, Model]:
+    for option in ("inputs", "outputs", "setpoint", "estimator", "horizon", "feedthrough"):
+        if getattr(arguments, option):
+            raise UserError(f"with --config, set {option} in the file and leave out --{option}")
+    models: dict[str, Model] = {**read_config(arguments.config).models}  # type: ignore[assignment]
+    if (name := arguments.model) is None:
+        return models
+    if name not in models:
+        raise UserError(f"{arguments.config} has no model {name!r}. {suggestion(name, models)}")
+    return {name: models[name]}
+
+
+def _from_options(arguments: Namespace) -> Model:
+    inputs, outputs, setpoints = arguments.inputs, arguments.outputs, arguments.setpoint
+    if not inputs or not outputs or arguments.model:
+        raise UserError("name the columns with --inputs and --outputs, or give --config")
+    if max(len(inputs), len(outputs)) > MOST_SIGNALS:
+        raise UserError(f"a model takes at most {MOST_SIGNALS} inputs and {MOST_SIGNALS} outputs")
+    if len(setpoints) > len(outputs):
+        raise UserError("--setpoint takes one column for each output, in the same order")
+    setpoint_of = {y: Signal(Topic(name)) for y, name in zip(outputs, setpoints, strict=False)}
+    try:
+        return Model(
+            period=Duration(0),  # Found from the file.
+            inputs={Text(name): Input(Topic(name)) for name in inputs},
+            outputs={Text(y): Output(Topic(y), setpoint=setpoint_of.get(y)) for y in outputs},
+            estimator=method_named(arguments.estimator or DEFAULT),  # type: ignore[arg-type]
+            horizon=arguments.horizon,
+            feedthrough=arguments.feedthrough,
+        )
+    except ValueError as error:
+        raise UserError(str(error)) from None

@@ -1,0 +1,73 @@
+"""What a replay prints when it is done."""
+
+from pathlib import Path
+
+import numpy as np
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+from ..adapters.results import Block, ModelReport, Standing
+
+
+class Tally:
+    """How often the intervals held, over a whole replay."""
+
+    def __init__(self, outputs: int) -> None:
+        self.scored, self.inside = np.zeros((2, outputs))
+
+    def add(self, block: Block) -> None:
+        self.scored += np.isfinite(block.measured - block.predicted).sum(axis=0)
+        self.inside += ((block.low <= block.measured) & (block.measured <= block.high)).sum(axis=0)
+
+
+def figure(value: float | None, unit: str = "", digits: int = 3) -> str:
+    if value is None:
+        return "-"
+    return f"{float(f'{value:.{digits}g}'):g}{unit}"
+
+
+def plain_table(*headings: str, text_columns: int = 1) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for place, heading in enumerate(headings):
+        table.add_column(heading, justify="left" if place < text_columns else "right", overflow="fold")
+    return table
+
+
+def print_summary(report: ModelReport, standing: Standing, tally: Tally, folder: Path) -> None:
+    console = Console(markup=False, highlight=False, emoji=False)
+    console.print(
+        f"{report.model}: {report.samples:,} rows, {report.period:g} s apart, "
+        f"estimator {report.estimator}\n"
+    )
+    scores = plain_table("output", "recent error", "skill over holding", "inside 95 % interval")
+    for (name, output), inside, scored in zip(
+        report.outputs.items(), tally.inside, tally.scored, strict=True
+    ):
+        share = figure(100 * inside / scored if scored else None, " %")
+        scores.add_row(name, figure(output.error), figure(output.skill, digits=2), share)
+    console.print(scores, "")
+
+    channels = plain_table("channel", "gain", "dead time", "time constant", "trusted")
+    reasons: dict[str, list[str]] = {}
+    for output_name, output in report.outputs.items():
+        for input_name, channel in output.inputs.items():
+            name = f"{input_name} to {output_name}"
+            times = figure(channel.dead_time, " s"), figure(channel.time_constant, " s")
+            channels.add_row(name, figure(channel.gain), *times, "yes" if channel.trusted else "no")
+            if channel.reason:
+                reasons.setdefault(channel.reason, []).append(name)
+    console.print(channels, "")
+    for reason, names in reasons.items():
+        more = f" and {len(names) - 3} more" if len(names) > 3 else ""
+        console.print(f"{', '.join(names[:3])}{more}: {reason}")
+    if standing.refused:
+        console.print(f"Readings left out: {_listed(standing.refused)}.")
+    for name, output in standing.outputs.items():
+        if output.skipped:
+            console.print(f"Rows not learnt for {name}: {_listed(output.skipped)}.")
+    console.print(f"Results are in {folder}", soft_wrap=True)
+
+
+def _listed(counts: dict[str, int]) -> str:
+    return ", ".join(f"{count:,} {reason.replace('_', ' ')}" for reason, count in counts.items())

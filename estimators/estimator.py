@@ -1,0 +1,75 @@
+"""One dynamic model, for use from Python: a pool of one."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .arguments import as_rows
+from .compiled import Floats
+from .interface import Shape
+from .options import DEFAULT, method_named
+from .pool import Pool, Predictions
+from .response import Channel
+from .state import Saved
+
+
+class Estimator:
+    """Learns how a plant's inputs drive its outputs, from evenly spaced rows in any units.
+
+    >>> u = np.random.default_rng(0).normal(size=500)
+    >>> y = np.convolve(u, [0, *(0.4 * 0.8 ** np.arange(60))])[:500]
+    >>> plant = Estimator("rls")
+    >>> predictions = plant.update(u, y)
+    >>> round(plant.describe()[0][0].gain, 2)
+    2.0
+    """
+
+    def __init__(
+        self,
+        name: str = DEFAULT,
+        *,
+        inputs: int = 1,
+        outputs: int = 1,
+        feedthrough: bool = False,
+        horizon: int = 0,
+        **options: Any,
+    ) -> None:
+        if inputs < 1 or outputs < 1 or horizon < 0:
+            raise ValueError("inputs and outputs must be at least 1, and horizon at least 0")
+        self.shape = Shape(int(inputs), int(outputs), bool(feedthrough), int(horizon))
+        self._pool = Pool(method_named(name, **options), self.shape, 1)
+
+    def update(self, inputs: ArrayLike, outputs: ArrayLike, restart: bool = False) -> Predictions:
+        """Predicts each row and then learns from it. Takes one row or many; NaN is missing.
+
+        Pass `restart` when the first row does not follow the last one given.
+        """
+        inputs = as_rows(inputs, self.shape.inputs, "inputs")
+        outputs = as_rows(outputs, self.shape.outputs, "outputs")
+        if len(inputs) != len(outputs):
+            raise ValueError(f"{len(inputs)} rows of inputs, but {len(outputs)} of outputs")
+        restarts = np.zeros(len(inputs), np.bool_)
+        restarts[:1] = restart
+        rows = np.concatenate([inputs, outputs], axis=1)
+        return self._pool.update(np.zeros(len(rows), np.int64), rows, restarts)
+
+    def forecast(self, inputs: ArrayLike) -> Floats:
+        """The outputs over the coming rows of `inputs`, where NaN holds an input. Learns nothing.
+
+        Returns the path, its low and its high, each by row and output.
+        """
+        planned = as_rows(inputs, self.shape.inputs, "inputs")
+        return self._pool.forecast(0, planned).transpose(1, 2, 0)
+
+    def describe(self, period: float = 1.0) -> list[list[Channel]]:
+        """The channels by output and input, with `period` as the time between rows."""
+        return self._pool.describe(0, period)
+
+    def save(self) -> Saved:
+        """The whole state as named arrays, which `numpy.savez` can write."""
+        return self._pool.save(0)
+
+    def restore(self, saved: Mapping[str, Any]) -> None:
+        self._pool.restore(0, saved)

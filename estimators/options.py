@@ -1,0 +1,59 @@
+"""The registry: each estimator's name and options. Imports no numba.
+
+An estimator lives in the module that has its name.
+"""
+
+from importlib import import_module
+from types import ModuleType
+from typing import Annotated, Any, get_args
+
+import msgspec
+from msgspec import Meta
+
+
+class Method(msgspec.Struct, tag_field="name", forbid_unknown_fields=True, frozen=True):
+    @property
+    def name(self) -> str:
+        return str(self.__struct_config__.tag)
+
+    @property
+    def module(self) -> ModuleType:
+        return import_module(f".{self.name}", __package__)
+
+
+class LaggedMethod(Method, frozen=True):
+    """A regression of the output's change on the last `lags` outputs and inputs."""
+
+    lags: Annotated[int, Meta(ge=1, le=50)] = 4
+
+
+class Rls(LaggedMethod, tag="rls", frozen=True):
+    forgetting: Annotated[float, Meta(ge=0.9, le=1)] = 0.999
+
+
+class Gradient(LaggedMethod, tag="gradient", frozen=True):
+    step: Annotated[float, Meta(gt=0, lt=2)] = 0.1
+
+
+class RobbinsMonro(LaggedMethod, tag="robbins_monro", frozen=True):
+    gain: Annotated[float, Meta(gt=0, le=1000)] = 0.5
+    delay: Annotated[float, Meta(ge=0, le=1e6)] = 10.0
+    power: Annotated[float, Meta(gt=0.5, le=1)] = 0.6
+
+
+class Kernel(LaggedMethod, tag="kernel", frozen=True):
+    window: Annotated[int, Meta(ge=10, le=20_000)] = 1000
+
+
+AnyMethod = Rls | Gradient | RobbinsMonro | Kernel
+ESTIMATORS: dict[str, type[Method]] = {
+    kind.__struct_config__.tag: kind for kind in get_args(AnyMethod)
+}
+DEFAULT = "rls"
+
+
+def method_named(name: str, **options: Any) -> Method:
+    """Raises ValueError for an unknown name or option, or an option out of its range."""
+    if name not in ESTIMATORS:
+        raise ValueError(f"unknown estimator {name!r}: choose from {', '.join(ESTIMATORS)}")
+    return msgspec.convert(options, ESTIMATORS[name])

@@ -1,0 +1,35 @@
+"""Saves and restores any estimator's state as plain arrays, by field name."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+Saved = dict[str, np.ndarray]
+
+
+def fields(state: Any, prefix: str = "") -> Iterator[tuple[str, np.ndarray]]:
+    """Every array of a nested named tuple, and every field of its records, as a view."""
+    for name, value in state._asdict().items():
+        if name.startswith("scratch"):
+            continue
+        if hasattr(value, "_asdict"):
+            yield from fields(value, f"{prefix}{name}.")
+        elif isinstance(value, np.ndarray):
+            for field in value.dtype.names or ():
+                yield f"{prefix}{name}.{field}", np.asarray(value[field])
+            if not value.dtype.names:
+                yield prefix + name, value
+
+
+def save(arrays: Mapping[str, np.ndarray], part: slice) -> Saved:
+    return {name: array[part].copy() for name, array in arrays.items()}
+
+
+def restore(arrays: Mapping[str, np.ndarray], part: slice, saved: Mapping[str, Any]) -> None:
+    """Raises ValueError, and changes nothing, if `saved` is of another estimator or shape."""
+    for name, array in arrays.items():
+        if name not in saved or np.shape(saved[name]) != array[part].shape:
+            raise ValueError(f"the saved state is of another estimator or shape: see {name!r}")
+    for name, array in arrays.items():
+        array[part] = saved[name]
