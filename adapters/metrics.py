@@ -35,7 +35,9 @@ class Traffic:
         self.latency_sum += seconds * rows
 
 
-def make_registry(traffic: Traffic, standings: Callable[[], Iterable[Standing]]) -> CollectorRegistry:
+def make_registry(
+    traffic: Traffic, standings: Callable[[], Iterable[Standing]]
+) -> CollectorRegistry:
     class Figures(Collector):
         def collect(self) -> Iterator[Metric]:
             yield from _traffic_metrics(traffic)

@@ -28,6 +28,7 @@ MOST_UNSENT = 8 << 20  # Bytes. Beyond it nothing more is read, so the broker ho
 MOST_UNCONFIRMED = 1000  # Unless the broker asks for fewer.
 TOPICS_PER_REQUEST = 500
 UNSUPPORTED_VERSION = 132
+HANDSHAKE = 5.0  # Seconds.
 
 
 class Incoming(NamedTuple):
@@ -63,6 +64,7 @@ class Link(aiomqtt.Client):
             properties=properties if version5 else None,
             will=aiomqtt.Will(will.topic, will.payload, 1, will.retain),
             keepalive=broker.keepalive,
+            timeout=HANDSHAKE,
             max_inflight_messages=0,  # paho's own limit rescans its queue at every confirmation.
             socket_options=[(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)],
         )
@@ -85,9 +87,12 @@ class Link(aiomqtt.Client):
         try:
             await super().__aenter__()
         except BaseException as error:
+            reached = self._paho.socket() is not None
             self._paho._sock_close()
             if isinstance(error, MqttConnectError) and error.rc == UNSUPPORTED_VERSION:
                 raise VersionRefused(str(error)) from None
+            if reached and type(error) is aiomqtt.MqttError:  # Some ignore what they cannot read.
+                raise VersionRefused("the broker does not answer") from None
             raise
         paho = self._paho
         if (sock := paho.socket()) is None:
@@ -169,7 +174,7 @@ class Link(aiomqtt.Client):
                 raise aiomqtt.MqttError(f"the connection was lost: {error}") from None
 
     async def finish(self, seconds: float) -> None:
-        """Sends what is queued, then says goodbye. Messages that still arrive are left unanswered."""
+        """Sends what is queued, then says goodbye. What still arrives is not acknowledged."""
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(seconds):
                 self.flush()
@@ -240,7 +245,9 @@ class Link(aiomqtt.Client):
     def _on_connect(
         self, client: Any, userdata: Any, flags: Any, reason_code: Any, properties: Any = None
     ) -> None:
-        self._most_unconfirmed = min(MOST_UNCONFIRMED, getattr(properties, "ReceiveMaximum", WINDOW))
+        self._most_unconfirmed = min(
+            MOST_UNCONFIRMED, getattr(properties, "ReceiveMaximum", WINDOW)
+        )
         super()._on_connect(client, userdata, flags, reason_code, properties)
 
     def _on_disconnect(

@@ -79,7 +79,7 @@ class Decoder:
         if (route := self._routes.get(topic)) is None:
             raise Refusal("unknown_topic", "no signal is configured on it")
         body = _parse(payload)
-        document = body if type(body) is dict else {None: body}
+        document: dict[Any, Any] = body if type(body) is dict else {None: body}
         start = len(readings.signals)
         for time_field, group in route.items():
             stamp = _stamp_of(document, time_field)
@@ -151,7 +151,10 @@ def _find(node: Any, path: str | None) -> Any:
         return node[path]
     cut = -1
     while (cut := path.find(".", cut + 1)) >= 0:
-        if path[:cut] in node and (value := _find(node[path[:cut]], path[cut + 1 :])) is not _ABSENT:
+        if (
+            path[:cut] in node
+            and (value := _find(node[path[:cut]], path[cut + 1 :])) is not _ABSENT
+        ):
             return value
     return _find(node[None], path) if None in node else _ABSENT
 

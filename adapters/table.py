@@ -107,11 +107,15 @@ def _read_times(
     dated = numbers[0] is None
     if dated:
         iso = cells.str.replace(" ", "T", literal=True).str.replace("Z$", "+00:00")
-        iso = iso.str.replace(r"^(.{10})$", "${1}T00:00").str.replace(r"T(\d+:\d+)($|[+-])", "T$1:00$2")
+        iso = iso.str.replace(r"^(.{10})$", "${1}T00:00").str.replace(
+            r"T(\d+:\d+)($|[+-])", "T$1:00$2"
+        )
         iso = iso.set(~iso.str.contains(r"^\d{4}-").fill_null(False), None)
         layout = "%Y-%m-%dT%H:%M:%S%.f"
         zoned = iso.str.to_datetime(f"{layout}%#z", time_unit="us", strict=False).dt.epoch("us")
-        micro = zoned.fill_null(_localise(iso.str.to_datetime(layout, time_unit="us", strict=False), zone))
+        micro = zoned.fill_null(
+            _localise(iso.str.to_datetime(layout, time_unit="us", strict=False), zone)
+        )
     else:
         scale = microseconds_per_unit(float(np.nanmedian(numbers.to_numpy())))
         micro = (numbers * scale).round().cast(pl.Int64, strict=False)

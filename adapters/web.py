@@ -20,7 +20,9 @@ def listen(address: str) -> socket.socket:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         return socket.create_server((host, port), family=family)
     except (OSError, ValueError) as error:
-        raise UserError(f"cannot serve HTTP on {address}: {error}. Choose another address.") from None
+        raise UserError(
+            f"cannot serve HTTP on {address}: {error}. Choose another address."
+        ) from None
 
 
 @contextlib.asynccontextmanager

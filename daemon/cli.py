@@ -1,4 +1,4 @@
-"""The `duhamel` command. Each subcommand imports what it needs, so that the small ones are quick."""
+"""The `duhamel` command. Each subcommand imports what it needs, so small ones are quick."""
 
 import os
 import sys
@@ -29,13 +29,16 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _parser() -> ArgumentParser:
     parser = ArgumentParser(
-        prog="duhamel", description="Learns a plant's dynamics from its MQTT streams or from a file."
+        prog="duhamel",
+        description="Learns a plant's dynamics from its MQTT streams or from a file.",
     )
     parser.add_argument("--version", action="version", version=f"duhamel {version('duhamel')}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
     def add(command: object, name: str, text: str) -> ArgumentParser:
-        subparser = commands.add_parser(name, help=text, description=f"{text[0].upper()}{text[1:]}.")
+        subparser = commands.add_parser(
+            name, help=text, description=f"{text[0].upper()}{text[1:]}."
+        )
         subparser.set_defaults(command=command)
         return subparser
 

@@ -1,8 +1,9 @@
 """What a configuration holds. config_file.py reads it from YAML."""
 
 import re
+from collections.abc import Callable
 from decimal import Decimal
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal
 
 import msgspec
 from msgspec import Meta
@@ -19,57 +20,49 @@ UNITS["d"] = 24 * UNITS["h"]
 SHORTEST_WAIT = 2 * SECOND
 
 
-class Text(str):
-    """Text that checks itself when it is read from a file."""
+def _text(*checks: Callable[[str], object]) -> Meta:
+    """config_file.py calls `read` on what the file says."""
 
-    @classmethod
-    def parse(cls, text: str) -> Self:
+    def read(text: str) -> str:
         if not text or not text.isprintable() or len(text.encode()) > 1000:
             raise ValueError("it must be 1 to 1,000 printable characters")
-        cls.check(text)
-        return cls(text)
+        for check in checks:
+            check(text)
+        return text
 
-    @staticmethod
-    def check(text: str) -> object: ...
-
-
-class Name(Text):
-    @staticmethod
-    def check(text: str) -> None:
-        if re.search("[/+#]", text):
-            raise ValueError("this name becomes part of a topic, so it cannot hold /, + or #")
+    return Meta(extra={"read": read})
 
 
-class Topic(Text):
-    @staticmethod
-    def check(text: str) -> None:
-        if re.search("[+#]", text):
-            raise ValueError("a signal needs one exact topic, without the wildcards + and #")
-        if text.startswith(f"{PREFIX}/"):
-            raise ValueError(f"duhamel publishes under {PREFIX}/, and would feed on its own output")
+def _check_name(text: str) -> None:
+    if re.search("[/+#]", text) or text in (".", ".."):
+        raise ValueError("this name becomes part of a topic, so it cannot hold /, + or #")
 
 
-class Url(Text):
-    check = staticmethod(parse_url)
+def _check_topic(text: str) -> None:
+    if re.search("[+#]", text):
+        raise ValueError("a signal needs one exact topic, without the wildcards + and #")
+    if text.startswith(f"{PREFIX}/"):
+        raise ValueError(f"duhamel publishes under {PREFIX}/, and would feed on its own output")
 
 
-class Address(Text):
-    check = staticmethod(parse_address)
+def read_duration(text: str) -> int:
+    """Into nanoseconds."""
+    match = re.fullmatch(r"(\d*\.?\d+) ?([a-z]+)", text.strip())
+    if not match or match[2] not in UNITS:
+        units = ", ".join(UNITS)
+        raise ValueError(f"{text!r} needs a number and a unit ({units}), such as 1s or 100ms")
+    duration = int(Decimal(match[1]) * UNITS[match[2]])
+    if not UNITS["ms"] <= duration <= 31 * UNITS["d"]:
+        raise ValueError(f"{text!r} is not between 1ms and 31d")
+    return duration
 
 
-class Duration(int):
-    """Nanoseconds."""
-
-    @classmethod
-    def parse(cls, text: str) -> Self:
-        match = re.fullmatch(r"(\d*\.?\d+) ?([a-z]+)", text.strip())
-        if not match or match[2] not in UNITS:
-            units = ", ".join(UNITS)
-            raise ValueError(f"{text!r} needs a number and a unit ({units}), such as 1s or 100ms")
-        duration = cls(Decimal(match[1]) * UNITS[match[2]])
-        if not UNITS["ms"] <= duration <= 31 * UNITS["d"]:
-            raise ValueError(f"{text!r} is not between 1ms and 31d")
-        return duration
+Text = Annotated[str, _text()]
+Name = Annotated[str, _text(_check_name)]
+Topic = Annotated[str, _text(_check_topic)]
+Url = Annotated[str, _text(parse_url)]
+Address = Annotated[str, _text(parse_address)]
+Duration = Annotated[int, Meta(extra={"read": read_duration})]
 
 
 class Section(msgspec.Struct, forbid_unknown_fields=True, frozen=True): ...
@@ -93,7 +86,7 @@ class Model(Section, frozen=True):
     period: Duration
     inputs: Annotated[dict[Text, Input], Meta(min_length=1, max_length=MOST_SIGNALS)]
     outputs: Annotated[dict[Text, Output], Meta(min_length=1, max_length=MOST_SIGNALS)]
-    estimator: AnyMethod = method_named(DEFAULT)  # type: ignore[assignment]
+    estimator: AnyMethod = method_named(DEFAULT)
     horizon: Annotated[int, Meta(ge=0, le=LONGEST_HORIZON)] = 0
     feedthrough: bool = False
     enabled: Signal | None = None
@@ -116,15 +109,15 @@ class Mqtt(Section, frozen=True):
     url: Url
     client_id: Text | None = None
     version: Literal["auto", "5", "3.1.1"] = "auto"
-    keepalive: Duration = Duration(30 * SECOND)
+    keepalive: Duration = 30 * SECOND
     prediction_qos: Annotated[int, Meta(ge=0, le=1)] = 0
 
 
 class Config(Section, frozen=True):
     mqtt: Mqtt
     models: Annotated[dict[Name, Model], Meta(min_length=1)]
-    http: Address = Address("127.0.0.1:9464")
-    state: Text = Text("state")
+    http: Address = "127.0.0.1:9464"
+    state: Text = "state"
     publish: Literal["each", "batch"] = "each"
     instance: Name | None = None
-    refresh: Duration = Duration(5 * SECOND)
+    refresh: Duration = 5 * SECOND

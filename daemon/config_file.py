@@ -12,7 +12,7 @@ import yaml
 from msgspec import inspect
 
 from ..adapters.errors import UserError, suggestion
-from .config import Config, Text
+from .config import Config
 
 LARGEST_FILE = 32 << 20
 DEEPEST = 20
@@ -40,15 +40,18 @@ def read_config(path: Path) -> Config:
         ]
         raise UserError("\n".join(lines)) from None
     state = path.parent / Path(config.state).expanduser()
-    return msgspec.structs.replace(config, state=Text(state))
+    return msgspec.structs.replace(config, state=str(state))
 
 
 def _compose(path: Path) -> yaml.Node:
     try:
         with path.open("rb") as file:
             text = file.read(LARGEST_FILE + 1)
-        if len(text) > LARGEST_FILE:
-            raise UserError(f"{path} is larger than {LARGEST_FILE >> 20} MiB")
+    except OSError as error:
+        raise UserError(f"cannot read {path}: {error.strerror}") from None
+    if len(text) > LARGEST_FILE:
+        raise UserError(f"{path} is larger than {LARGEST_FILE >> 20} MiB")
+    try:
         depth = 0
         for event in yaml.parse(text, _Loader):  # The composer recurses, in C, without a limit.
             depth += isinstance(event, yaml.CollectionStartEvent)
@@ -56,8 +59,6 @@ def _compose(path: Path) -> yaml.Node:
             if depth > DEEPEST:
                 raise UserError(f"{path} is nested more than {DEEPEST} deep")
         root = yaml.compose(text, _Loader)
-    except OSError as error:
-        raise UserError(f"cannot read {path}: {error.strerror}") from None
     except yaml.MarkedYAMLError as error:
         marks = [mark.line + 1 for mark in (error.problem_mark, error.context_mark) if mark]
         context = f", {error.context} from line {marks[-1]}" if error.context else ""
@@ -88,8 +89,8 @@ def _build(kind: Any, node: yaml.Node, keys: Keys) -> Any:
 
 
 def _build_scalar(kind: Any, text: str) -> Any:
-    if isinstance(kind, inspect.CustomType):
-        return kind.cls.parse(text)
+    if isinstance(kind, inspect.Metadata) and kind.extra:
+        return kind.extra["read"](text)
     if isinstance(kind, inspect.LiteralType):
         if text not in kind.values:
             raise ValueError(f"{text!r} is not valid. {suggestion(text, map(str, kind.values))}")
@@ -98,8 +99,13 @@ def _build_scalar(kind: Any, text: str) -> Any:
         if text.lower() not in _constructor.bool_values:
             raise ValueError(f"expected true or false, found {text!r}")
         return _constructor.bool_values[text.lower()]
+    return _build_number(kind, text)
+
+
+def _build_number(kind: Any, text: str) -> float:
     whole = isinstance(kind, inspect.IntType)
-    lowest, highest = kind.gt if kind.ge is None else kind.ge, kind.lt if kind.le is None else kind.le
+    lowest = kind.gt if kind.ge is None else kind.ge
+    highest = kind.lt if kind.le is None else kind.le
     try:
         number = int(text) if whole else float(text)
         if lowest <= number <= highest and number not in (kind.gt, kind.lt):
@@ -142,7 +148,9 @@ def _build_struct(kind: Any, entries: dict[str, Any], node: yaml.Node, keys: Key
 def _build_dict(kind: inspect.DictType, node: yaml.Node, keys: Keys) -> dict[str, Any]:
     entries = _entries(node, keys)
     if not entries or len(entries) > (kind.max_length or len(entries)):
-        raise ValueError(f"at most {kind.max_length} are allowed" if entries else "name at least one")
+        raise ValueError(
+            f"at most {kind.max_length} are allowed" if entries else "name at least one"
+        )
 
     def build_item(name: str, key: yaml.Node, value: yaml.Node) -> Any:
         _build(kind.key_type, key, (*keys, name))

@@ -98,8 +98,7 @@ class Engine:
             return
         groups = self._group_of[rows.models]
         for g in np.unique(groups):
-            chosen = np.flatnonzero(groups == g)
-            yield self._groups[g], Rows(*(array[chosen] for array in rows))
+            yield self._groups[g], rows.part(np.flatnonzero(groups == g))
 
 
 def _error_and_skill(error: float, holding: float) -> tuple[float | None, float | None]:

@@ -33,7 +33,7 @@ class Hindsight:
             yield from ((block, block.predicted) for block in self._engine.learn(rows))
             return
         parts = [rows] if self._held is None else [self._held, rows]
-        self._held = Rows(*map(np.concatenate, zip(*parts, strict=True)))
+        self._held = Rows._make(map(np.concatenate, zip(*parts, strict=True)))
         yield from self._release(len(self._held.models) - self._horizon)
 
     def finish(self) -> Iterator[tuple[Block, Floats]]:
@@ -46,11 +46,11 @@ class Hindsight:
             beyond = np.full((horizon, self._inputs), np.nan)
             inputs = np.concatenate([held.values[1 : size + horizon, : self._inputs], beyond])
             plans = sliding_window_view(inputs, horizon, axis=0)[:size].transpose(0, 2, 1).copy()
-            (block,) = self._engine.learn(Rows(*(array[:size] for array in held)), plans)
+            (block,) = self._engine.learn(held.part(slice(size)), plans)
             restarts = np.cumsum(np.append(held.restarts[: size + horizon], [True] * horizon))
             unbroken = restarts[:size] == restarts[horizon : size + horizon]
             made = np.where(unbroken[:, None], block.forecasts[:, :, 0, -1], np.nan)
             forecasts = np.concatenate([self._forecasts, made])
-            self._held, self._forecasts = Rows(*(array[size:] for array in held)), forecasts[size:]
+            self._held, self._forecasts = held.part(slice(size, None)), forecasts[size:]
             count -= size
             yield block, forecasts[:size]

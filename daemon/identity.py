@@ -15,5 +15,5 @@ def instance_name(folder: Path) -> str:
         return file.read_text().strip()
     except OSError as error:
         raise UserError(
-            f"cannot use the state folder {folder}: {error.strerror}. Set `state` to a writable one."
+            f"cannot use the state folder {folder}: {error.strerror}. Set `state` to another."
         ) from None

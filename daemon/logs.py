@@ -10,7 +10,9 @@ log = logging.getLogger("duhamel")
 
 
 def set_up() -> None:
-    logging.basicConfig(format="%(asctime)s %(levelname)-7s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
+    logging.basicConfig(
+        format="%(asctime)s %(levelname)-7s %(message)s", datefmt="%Y-%m-%d %H:%M:%S"
+    )
     log.setLevel(logging.INFO)
 
 

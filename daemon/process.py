@@ -14,12 +14,16 @@ NOTICEABLE = 1.5  # Seconds. Loading cached kernels takes less.
 
 def prepare(compile_kernels: Callable[[], None], say: Callable[[str], None]) -> None:
     """Compiles before connecting, since a cold compile can outlast the broker's keep-alive."""
-    notice = threading.Timer(NOTICEABLE, say, ["compiling the estimators; they are cached afterwards"])
+    notice = threading.Timer(
+        NOTICEABLE, say, ["compiling the estimators; they are cached afterwards"]
+    )
     notice.daemon = True
     notice.start()
     compile_kernels()
     notice.cancel()
-    gc.freeze()  # The collector need not walk numba's heap again and again.
+    # The collector need not walk numba's heap again and again, nor a batch that is about to go.
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 def exit_on_signals() -> None:

@@ -15,7 +15,7 @@ from ..adapters.results import Block
 from ..adapters.table import Table, read_table
 from ..estimators.compiled import Floats
 from ..estimators.options import DEFAULT, method_named
-from .config import MOST_SIGNALS, Duration, Input, Model, Output, Signal, Text, Topic
+from .config import MOST_SIGNALS, Input, Model, Output, Signal
 from .config_file import read_config
 from .engine import Engine
 from .hindsight import Hindsight
@@ -40,7 +40,7 @@ def replay(arguments: Namespace) -> None:
         wanted = [_column_names(column.name, column.signal) for column in columns(model)]
         table = read_table(file, wanted, arguments.timezone)
         if not arguments.config:
-            model = msgspec.structs.replace(model, period=Duration(table.period()))
+            model = msgspec.structs.replace(model, period=table.period())
         try:
             _replay_model(name, model, table, folder)
         except OSError as error:
@@ -82,7 +82,7 @@ def _from_config(arguments: Namespace) -> dict[str, Model]:
     for option in ("inputs", "outputs", "setpoint", "estimator", "horizon", "feedthrough"):
         if getattr(arguments, option):
             raise UserError(f"with --config, set {option} in the file and leave out --{option}")
-    models: dict[str, Model] = {**read_config(arguments.config).models}  # type: ignore[assignment]
+    models = read_config(arguments.config).models
     if (name := arguments.model) is None:
         return models
     if name not in models:
@@ -98,13 +98,13 @@ def _from_options(arguments: Namespace) -> Model:
         raise UserError(f"a model takes at most {MOST_SIGNALS} inputs and {MOST_SIGNALS} outputs")
     if len(setpoints) > len(outputs):
         raise UserError("--setpoint takes one column for each output, in the same order")
-    setpoint_of = {y: Signal(Topic(name)) for y, name in zip(outputs, setpoints, strict=False)}
+    setpoint_of = {y: Signal(name) for y, name in zip(outputs, setpoints, strict=False)}
     try:
         return Model(
-            period=Duration(0),  # Found from the file.
-            inputs={Text(name): Input(Topic(name)) for name in inputs},
-            outputs={Text(y): Output(Topic(y), setpoint=setpoint_of.get(y)) for y in outputs},
-            estimator=method_named(arguments.estimator or DEFAULT),  # type: ignore[arg-type]
+            period=0,  # Found from the file.
+            inputs={name: Input(name) for name in inputs},
+            outputs={y: Output(y, setpoint=setpoint_of.get(y)) for y in outputs},
+            estimator=method_named(arguments.estimator or DEFAULT),
             horizon=arguments.horizon,
             feedthrough=arguments.feedthrough,
         )

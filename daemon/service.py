@@ -97,7 +97,9 @@ class Service:
             except VersionRefused:
                 if version != "auto":
                     raise
-                link = await stack.enter_async_context(Link(self._broker, False, will, self._outbox))
+                link = await stack.enter_async_context(
+                    Link(self._broker, False, will, self._outbox)
+                )
             self._traffic.connected = True
             self._traffic.connections += 1
             self._refresher.forget()

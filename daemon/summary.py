@@ -30,7 +30,9 @@ def figure(value: float | None, unit: str = "", digits: int = 3) -> str:
 def plain_table(*headings: str, text_columns: int = 1) -> Table:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for place, heading in enumerate(headings):
-        table.add_column(heading, justify="left" if place < text_columns else "right", overflow="fold")
+        table.add_column(
+            heading, justify="left" if place < text_columns else "right", overflow="fold"
+        )
     return table
 
 

@@ -28,6 +28,7 @@ _ARITHMETIC: dict[str, Any] = {"fastmath": {"reassoc", "contract", "nsz"}, "erro
 # Counting references to array views costs more than a small estimator's arithmetic. Without the
 # counts, code cannot allocate, which also proves that its memory is bounded.
 _IN_PLACE: dict[str, Any] = {**_ARITHMETIC, "_nrt": False}
+_INLINE: Any = {**_IN_PLACE, "forceinline": True}
 
 
 def records(shape: int | tuple[int, ...], **fields: Any) -> Records:
@@ -51,7 +52,7 @@ def allocating_kernel(function: F) -> F:
 
 def inline(function: F) -> F:
     """Compiled into the kernels that call it. It works in place."""
-    return cast(F, register_jitable(forceinline=True, **_IN_PLACE)(function))
+    return cast(F, register_jitable(**_INLINE)(function))
 
 
 def subroutine(function: F) -> F:
@@ -77,7 +78,7 @@ def interface(declaration: F) -> F:
     def choose(*types: Any) -> Callable[..., Any]:
         return by_state[types[0].instance_class]
 
-    overload(call, jit_options={"forceinline": True, **_IN_PLACE}, strict=False)(choose)
+    overload(call, jit_options=_INLINE, strict=False)(choose)
     _implementations[call] = by_state
     return cast(F, call)
 

@@ -81,7 +81,7 @@ def _tune(state: State, unit: int, x: Floats, target: float, count: int) -> None
 
 @implements(predict)
 def _predict(state: State, unit: int, x: Floats) -> float:
-    return smooth(state, unit, x, CANDIDATES[state.choice[unit]])
+    return smooth(state, unit, x, CANDIDATES[int(state.choice[unit])])
 
 
 @implements(learn)

@@ -48,7 +48,7 @@ def build_regressors(past: Floats, x: Floats) -> None:
 
 @subroutine
 def _review(model: Lagged, unit: int, change: float) -> None:
-    """A regression with few samples predicts wildly, so it is heeded as far as it has been right."""
+    """A regression with few samples predicts wildly, so it is heeded as far as it was right."""
     status, claim = model.status[unit], predict(model.regression, unit, model.scratch_x)
     if claim * claim > 0:
         status.agreement = 0.8 * status.agreement + claim * change

@@ -46,13 +46,13 @@ class Kernel(LaggedMethod, tag="kernel", frozen=True):
 
 
 AnyMethod = Rls | Gradient | RobbinsMonro | Kernel
-ESTIMATORS: dict[str, type[Method]] = {
+ESTIMATORS: dict[str, type[AnyMethod]] = {
     kind.__struct_config__.tag: kind for kind in get_args(AnyMethod)
 }
 DEFAULT = "rls"
 
 
-def method_named(name: str, **options: Any) -> Method:
+def method_named(name: str, **options: Any) -> AnyMethod:
     """Raises ValueError for an unknown name or option, or an option out of its range."""
     if name not in ESTIMATORS:
         raise ValueError(f"unknown estimator {name!r}: choose from {', '.join(ESTIMATORS)}")

@@ -114,7 +114,7 @@ class Pool:
         return {name: counts[:, :, code].copy() for code, name in skips.REASONS.items()}
 
     def errors(self, slots: int | slice = slice(None)) -> Floats:
-        """Recent RMS errors by slot and output: of the predictions, and of holding the last value."""
+        """Recent RMS errors by slot and output: predicting, and holding the last value."""
         score = np.asarray(self._track.score).reshape(-1, self.shape.outputs)[slots]
         squares = np.stack([score["squared"], score["squared_holding"]], axis=-1)
         return np.where(score["errors"][..., None] > 0, np.sqrt(squares), np.nan)

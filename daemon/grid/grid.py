@@ -1,7 +1,6 @@
 """Runs batches of readings through the grid."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 import numpy as np
 
@@ -39,7 +38,7 @@ def _advance(
     expiring: bool,
     out: Rows,
 ) -> tuple[int, int, int]:
-    """Returns the message to go on from once `out` is emptied, the rows in it and the free nodes."""
+    """Stops if `out` fills. Returns the message to go on from, the rows, and the free nodes."""
     shared = state.shared[0]
     shared.rows = 0
     if expiring:
@@ -51,7 +50,7 @@ def _advance(
                 shared.deadline = min(shared.deadline, state.models[m].deadline)
     while True:
         while shared.touched:
-            m = state.touched[shared.touched - 1]
+            m = int(state.touched[shared.touched - 1])
             if not release(state, m, clock if expiring else NEVER, out):
                 return message, shared.rows, shared.free_count
             state.models[m].touched = False
@@ -74,8 +73,8 @@ class Grid:
         self._deadline = self._state.shared["deadline"].view(np.ndarray)
         width = max(map(row_width, models))
         size = BUFFERED_VALUES // width
-        numbers = np.zeros((2, size), np.int64)
-        self._out = Rows(*numbers, np.zeros(size, np.bool_), np.full((size, width), np.nan))
+        owners, numbers = np.zeros((2, size), np.int64)
+        self._out = Rows(owners, numbers, np.zeros(size, np.bool_), np.full((size, width), np.nan))
 
     def feed(self, readings: Readings, clock: int) -> Iterator[Rows]:
         """Yields the rows that the readings complete. Each batch is valid until the next."""
@@ -132,4 +131,4 @@ class Grid:
                 self._state, *arrays, message, clock, expiring, out
             )
             if count:
-                yield Rows(*(array[:count] for array in out))
+                yield out.part(slice(count))

@@ -41,7 +41,9 @@ def _jump(model: Record) -> int:
 
 
 @subroutine
-def _admit(state: State, signal: Record, stamp: int, value: float, arrival: int, clock: int) -> None:
+def _admit(
+    state: State, signal: Record, stamp: int, value: float, arrival: int, clock: int
+) -> None:
     model = state.models[signal.model]
     if stamp <= signal.used:
         state.refused[signal.model, REPEATED if stamp == signal.used else LATE] += 1

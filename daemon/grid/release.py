@@ -54,7 +54,9 @@ def release(state: State, m: int, clock: int, out: Rows) -> bool:
 def _waits_for(state: State, signal: Record, row: int, period: int, stored: bool) -> int:
     """How many of its model's waits `row` gives this signal; none if it has all it will get."""
     if signal.first != NONE and state.nodes[signal.first].row <= row:
-        return int(signal.fast and signal.newest < row * period) * (STORED_PATIENCE if stored else 1)
+        return int(signal.fast and signal.newest < row * period) * (
+            STORED_PATIENCE if stored else 1
+        )
     usual_gap = min(signal.gap, signal.gap_before)
     due = signal.silence + 1 >= usual_gap if signal.kind == MEASURED else usual_gap == 1
     if signal.overdue or signal.kind == HELD or not due:

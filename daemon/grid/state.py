@@ -33,6 +33,9 @@ class Rows(NamedTuple):
     restarts: Flags
     values: Floats
 
+    def part(self, which: slice | Integers) -> "Rows":
+        return Rows._make(array[which] for array in self)
+
 
 def allocate(models: Sequence[Model]) -> State:
     every = [(m, column) for m, model in enumerate(models) for column in columns(model)]
