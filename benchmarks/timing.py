@@ -1,0 +1,19 @@
+"""Times rivals in turns, so that a busy machine slows all of them alike."""
+
+import time
+from collections.abc import Callable
+
+ROUNDS = 7
+
+Trial = tuple[Callable[[], object], int]  # What to run, and how many samples it takes in.
+
+
+def microseconds_per_sample(*trials: Trial) -> list[float]:
+    """Each one's least CPU time over the rounds. The first round also compiles."""
+    best = [float("inf")] * len(trials)
+    for _ in range(ROUNDS):
+        for place, (run, samples) in enumerate(trials):
+            began = time.process_time()
+            run()
+            best[place] = min(best[place], 1e6 * (time.process_time() - began) / samples)
+    return best

@@ -1,0 +1,87 @@
+import math
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from duhamel.adapters.payloads import Decoder, Source
+from duhamel.adapters.readings import UNDATED, Readings
+
+ARRIVAL, NOON = 1_800_000_000 * 10**9, 1_772_445_600 * 10**9
+
+
+def decode(payload, field, time_field=None, retained=False, keeps=False):
+    """The one reading as (stamp, value), or the reason for refusing it."""
+    readings, refusals = Readings(), []
+    decoder = Decoder([Source(0, "t", field, time_field, keeps)], lambda *why: refusals.append(why))
+    decoder.decode("t", payload, retained, ARRIVAL, readings)
+    assert len(readings.values) == len(readings.stamps) == 1 - len(refusals)
+    return refusals[0][0] if refusals else (readings.stamps[0], readings.values[0])
+
+
+@pytest.mark.parametrize(
+    ("payload", "field", "value"),
+    [
+        (b"41.5", None, 41.5),
+        (b" +4.15e1\r\n", None, 41.5),
+        (b'"41.5"', None, 41.5),
+        (b"ON", None, 1),
+        (b"false", None, 0),
+        (b'{"a": 7}', "a", 7),
+        (b'{"a": "7.5"}', "a", 7.5),
+        (b'{"a": {"b": [1, {"c": 2}]}}', "a.b.1.c", 2),
+        (b'{"unit 1": {"TIC.PV": 3}}', "unit 1.TIC.PV", 3),
+        (b'{"a": 1, "b": NaN}', "a", 1),
+        (b"[4, 5]", "1", 5),
+    ],
+)
+def test_values(payload, field, value):
+    assert decode(payload, field) == (ARRIVAL, value)
+
+
+@pytest.mark.parametrize("cell", [b"null", b"NaN", b'"Bad"', b"[1]"])
+def test_what_is_no_number_is_a_bad_reading(cell):
+    assert math.isnan(decode(b'{"a": %s}' % cell, "a")[1])
+
+
+@pytest.mark.parametrize(
+    "stamp",
+    [
+        *(b"1772445600" + zeros for zeros in (b"", b".0", b"000", b"000000", b"000000000")),
+        b'"1772445600"',
+        b'"2026-03-02T10:00:00Z"',
+        b'"2026-03-02 11:00:00+01:00"',
+    ],
+)
+def test_stamps(stamp):
+    assert decode(b'{"time": %s, "a": 1}' % stamp, "a") == (NOON, 1)
+    assert decode(b'{"head": {"at": %s}, "a": 1}' % stamp, "a", "head.at") == (NOON, 1)
+
+
+@pytest.mark.parametrize(
+    ("payload", "reason"),
+    [
+        (b"", "unreadable"),
+        (b'{"a": 4', "unreadable"),
+        (b"21.5\xb0C", "unreadable"),
+        (b"[" * 100_000, "unreadable"),
+        (b" " * 2_000_000, "too_large"),
+        (b'{"b": 1}', "no_field"),
+        (b'{"a": 1, "time": "noon"}', "bad_time"),
+        (b'{"a": 1, "time": 1e300}', "bad_time"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_refusals(payload, reason):
+    assert decode(payload, "a") == reason
+
+
+def test_a_retained_value_counts_only_with_a_stamp_or_as_a_setting():
+    assert decode(b"3", None, retained=True) == "retained"
+    assert decode(b"3", None, retained=True, keeps=True) == (UNDATED, 3)
+    assert decode(b'{"time": 1772445600, "a": 3}', "a", retained=True) == (NOON, 3)
+
+
+@given(st.binary() | st.text('{}[]":,.0123456789aetim-N ').map(str.encode))
+def test_any_bytes_give_a_reading_or_a_refusal(payload):
+    assert all(decode(payload, field) for field in (None, "a", "a.0"))

@@ -1,0 +1,38 @@
+"""Small simulated plants whose right answers are known."""
+
+import numpy as np
+from scipy import signal
+
+
+def steps(rng, rows, hold):
+    """An input that an operator moves about once in `hold` rows."""
+    moves = np.cumsum(rng.random(rows) < 1 / hold)
+    return rng.normal(size=moves[-1] + 1)[moves]
+
+
+def lag(u, gain=2.0, time_constant=5.0, dead_time=0):
+    """A sampled first-order lag, from rest at zero."""
+    pole = np.exp(-1 / time_constant)
+    return signal.lfilter([*[0] * (1 + dead_time), gain * (1 - pole)], [1, -pole], u)
+
+
+def drift(rng, rows, size, memory):
+    """A load that wanders with standard deviation `size`."""
+    pole = np.exp(-1 / memory)
+    return signal.lfilter([size * np.sqrt(1 - pole**2)], [1, -pole], rng.normal(size=rows))
+
+
+def record(rows=1500, seed=0, noise=0.01, hold=4, **plant):
+    """The input and output of a lag under steps."""
+    rng = np.random.default_rng(seed)
+    u = steps(rng, rows, hold)
+    return u, lag(u, **plant) + noise * rng.normal(size=rows)
+
+
+def rms(errors):
+    return float(np.sqrt(np.mean(np.square(errors))))
+
+
+def error_to_holding(predicted, y, start):
+    """Below 1, the predictions from row `start` beat repeating the last value."""
+    return rms((predicted.ravel() - y)[start:]) / rms(np.diff(y)[start - 1 :])

@@ -1,0 +1,116 @@
+"""Each kernel beside a slow, obvious version, compiled and with the compiler off."""
+
+import doctest
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from known_plants import lag, record, rms
+from numpy.testing import assert_allclose
+
+from duhamel.estimators import Estimator, Regression, estimator, kernel, regression, rls
+from duhamel.estimators.response import first_order_fit
+
+RNG = np.random.default_rng(0)
+X = RNG.uniform(-1, 1, size=(200, 3))
+X[:2] = [[0, 0, 0], [1, 1, 1]]
+Y = X @ [2, -1, 0.5] + 0.1 * RNG.normal(size=200)
+Y[0] = 0
+
+
+def test_rls_is_ridge_regression():
+    line = Regression("rls", regressors=3, forgetting=1)
+    predicted, x = line.update(X, Y), np.column_stack([np.ones(200), X])
+    ridge = np.diag(1 / np.array([rls.OFFSET_VAGUENESS, *[rls.VAGUENESS] * 3]))
+    for k in range(2, 200):
+        weights = np.linalg.solve(x[:k].T @ x[:k] + ridge, x[:k].T @ Y[:k])
+        assert predicted[k] == pytest.approx(x[k] @ weights, abs=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("name", "rate"),
+    [
+        ("gradient", lambda j, energy: 0.1 / energy),
+        ("robbins_monro", lambda j, energy: min(0.5 / (j + 10) ** 0.6, 1 / energy)),
+    ],
+)
+def test_gradient_methods_work_on_standardised_regressors(name, rate):
+    predicted, offset, weights = Regression(name, regressors=3).update(X, Y), 0.0, np.zeros(3)
+    for k in range(1, 200):
+        assert predicted[k] == pytest.approx(offset + X[k] @ weights, abs=1e-9)
+        mean, spread = X[: k + 1].mean(0), X[: k + 1].std(0)
+        z = (X[k] - mean) / spread
+        move = rate(k, 1 + z @ z) * (Y[k] - offset - X[k] @ weights)
+        offset, weights = offset + move * (1 - z @ (mean / spread)), weights + move * z / spread
+
+
+def test_kernel_is_a_weighted_mean_over_its_window():
+    smoother = Regression("kernel", regressors=3, window=150)
+    smoother.update(X, Y)
+    factor = kernel.CANDIDATES[smoother.save()["regression.choice"][0]]
+    for query in X[-20:] + 0.01:
+        distances = (X[-150:] - query) / (factor * X.std(0) * 150 ** (-1 / 7))
+        weights = np.maximum(1 - distances**2, 0).prod(axis=1)
+        assert_allclose(smoother.predict(query), weights @ Y[-150:] / weights.sum(), atol=1e-4)
+    assert np.isnan(smoother.predict([50, 0, 0]))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_kernel_finds_its_bandwidth(seed):
+    rng, grid = np.random.default_rng(seed), np.linspace(0.05, 0.95, 50)
+    x, smoother = rng.random(200), Regression("kernel", regressors=1)
+    smoother.update(x, np.sin(2 * np.pi * x) + 0.2 * rng.normal(size=200))
+    assert rms(smoother.predict(grid) - np.sin(2 * np.pi * grid)) < 0.09
+
+
+def test_rls_follows_a_change():
+    line = Regression("rls", regressors=3, forgetting=0.95)
+    line.update(X, Y)
+    line.update(X, -Y)
+    assert line.predict([1, 0, 0])[0] == pytest.approx(-2, abs=0.15)
+
+
+@pytest.mark.parametrize(("dead_time", "time_constant"), [(0, 0.7), (0, 12), (7, 3), (40, 90)])
+def test_first_order_fit_recovers_a_sampled_lag(dead_time, time_constant):
+    response = lag(np.ones(1200), 1, time_constant, dead_time)
+    assert_allclose(first_order_fit(response), (dead_time, time_constant), atol=0.01)
+
+
+def test_rls_describes_a_known_plant_in_its_own_units():
+    plant = Estimator("rls")
+    plant.update(*record(600, noise=0.001, gain=-3, dead_time=2))
+    (channel,) = plant.describe(period=10)[0]
+    figures = channel.gain, channel.dead_time, channel.time_constant
+    assert_allclose(figures, (-3, 20, 50), rtol=0.02)
+    assert channel.step_response[:3] == pytest.approx([0, 0, 0], abs=0.01)
+    assert not channel.trusted
+
+
+@pytest.mark.parametrize("module", [estimator, regression])
+def test_docstring_examples(module):
+    failed, tried = doctest.testmod(module)
+    assert tried and not failed
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: Estimator("rsl"), "unknown estimator 'rsl'"),
+        (lambda: Estimator("rls", forgetting=2), "forgetting"),
+        (lambda: Estimator("rls", inputs=2).update(np.ones((5, 3)), np.ones(5)), "2 column"),
+        (lambda: Estimator("rls").update(np.ones(4), np.ones(5)), "4 rows"),
+    ],
+)
+def test_misuse_is_named(make, message):
+    with pytest.raises(ValueError, match=message):
+        make()
+
+
+def test_all_of_this_without_the_compiler():
+    """Plain Python also checks every index, which compiled code does not."""
+    command = [sys.executable, "-m", "pytest", "-q", __file__, "-k", "not without_the_compiler"]
+    environment = os.environ | {"NUMBA_DISABLE_JIT": "1"}
+    done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout
