@@ -4,12 +4,13 @@ from ...adapters.readings import UNDATED
 from ...estimators.compiled import Record, inline, subroutine
 from .placing import place
 from .queues import insert, remove_first
-from .release import STORED_PATIENCE, note_reading
-from .state import LATE, NEVER, NONE, REPEATED, STRAY, State
+from .release import STORED_PATIENCE, holds, note_reading
+from .state import FOREVER, LATE, NEVER, NONE, REPEATED, STRAY, State
 
 JUMP_ROWS = 5
-# Messages sent again look like a clock set back. But they come in a burst, which ends.
-LONGEST_RESEND = 2000
+# Messages sent again look like a clock set back. But they come in a burst, which ends: MQTT
+# allows no more unacknowledged messages than this.
+LONGEST_RESEND = 65_536
 
 
 @inline
@@ -19,20 +20,41 @@ def take(state: State, signal: Record, stamp: int, value: float, arrival: int, c
         signal.held, signal.overdue = value, True
         return
     model.last_seen = arrival
-    if signal.parked != NEVER:
-        if stamp == signal.parked:
-            state.refused[signal.model, REPEATED] += 1
-            return
-        _settle_parked(state, model, signal, stamp, arrival, clock)
+    if abs(stamp) >= FOREVER:  # Sums of stamps must not overflow.
+        state.refused[signal.model, STRAY] += 1
+        return
+    if stamp == signal.parked:
+        state.refused[signal.model, REPEATED] += 1
+        return
+    if stamp > signal.newest:  # A message sent again tells nothing about the clock.
+        _watch_lag(model, signal, stamp, arrival - stamp, clock)
+        if signal.parked != NEVER:
+            _settle_parked(state, model, signal, stamp, arrival, clock)
     if model.frontier != NEVER and stamp > model.frontier + _jump(model):
         signal.parked, signal.parked_value = stamp, value
+        model.parked = min(model.parked, stamp)
         return
-    if model.next_row != NEVER and stamp < model.next_row * model.period - _jump(model):
-        if stamp < signal.used and _clock_went_back(model, stamp, clock):
-            _start_again(state, model)
-    else:
+    if model.next_row == NEVER:
+        if signal.waiting == 1 and stamp < signal.newest - _jump(model):
+            _forget(state, model, signal)  # Nothing had confirmed its first stamp.
+    elif stamp >= model.next_row * model.period - _jump(model):
         model.behind = 0
+    elif stamp < signal.used and _clock_went_back(model, stamp, clock):
+        _start_again(state, model)
     _admit(state, signal, stamp, value, arrival, clock)
+    if model.parked <= model.frontier + _jump(model):
+        # The others have caught up with a rare signal's stamp. Was it true when it came?
+        least_lag = min(arrival - stamp, 0) - _jump(model)
+        _unpark(state, model, model.frontier + _jump(model), least_lag, arrival, clock)
+
+
+@inline
+def _watch_lag(model: Record, signal: Record, stamp: int, lag: int, clock: int) -> None:
+    """Readings that suddenly come much later than they did, for rows yet to go, were stored."""
+    wanted = model.next_row != NEVER and stamp > (model.next_row - 1) * model.period
+    if wanted and lag - model.wait > max(signal.lag, 0):
+        model.burst_end = clock + STORED_PATIENCE * model.wait
+    signal.lag = lag
 
 
 @inline
@@ -52,15 +74,19 @@ def _admit(
     signal.overdue = False
     if row < model.next_row:
         # Its row has gone, but it still tells the signal's rhythm and its value from here on.
-        note_reading(signal, stamp, value, model.next_row - 1 - row)
-        state.refused[signal.model, LATE] += 1
+        rows_ago = model.next_row - 1 - row
+        note_reading(signal, stamp, value, signal.silence - rows_ago, rows_ago)
+        if rows_ago or not holds(signal):
+            state.refused[signal.model, LATE] += 1
         return
     new = insert(state, signal, stamp)
     if new == NONE:
         state.refused[signal.model, REPEATED] += 1
         return
     node = state.nodes[new]
-    node.row, node.value, node.since = row, value, clock
+    node.row, node.value = row, value
+    # A faster signal opens its row up to a period early, which must not use up the wait.
+    node.since = clock + (row * model.period - stamp if signal.fast else 0)
     node.stored = arrival - stamp > model.wait
     model.frontier = max(model.frontier, stamp)
 
@@ -74,34 +100,54 @@ def _settle_parked(
         state.refused[signal.model, STRAY] += 1
         signal.parked = NEVER
         return
-    reach = max(signal.parked, model.frontier) + _jump(model)
+    _unpark(state, model, max(signal.parked, model.frontier) + _jump(model), NEVER, arrival, clock)
+
+
+@subroutine
+def _unpark(
+    state: State, model: Record, reach: int, least_lag: int, arrival: int, clock: int
+) -> None:
+    model.parked = FOREVER
     for s in range(model.start, model.stop):
-        other = state.signals[s]
-        if NEVER < other.parked <= reach:
-            _admit(state, other, other.parked, other.parked_value, arrival, clock)
-            other.parked = NEVER
+        signal = state.signals[s]
+        if signal.parked > reach:
+            model.parked = min(model.parked, signal.parked)
+        elif signal.parked != NEVER:
+            if signal.lag < least_lag:
+                state.refused[signal.model, STRAY] += 1
+            else:
+                _admit(state, signal, signal.parked, signal.parked_value, arrival, clock)
+            signal.parked = NEVER
 
 
 @subroutine
 def _clock_went_back(model: Record, stamp: int, clock: int) -> bool:
-    """True once stamps far behind have kept coming, with no others among them."""
-    if model.behind == 0:
-        model.behind_since = clock
-    if model.behind == 0 or stamp != model.behind_stamp:
-        model.behind, model.behind_stamp = model.behind + 1, stamp
+    """True once stamps far behind have kept coming and rising, with no others among them."""
+    if model.behind == 0 or stamp <= model.behind_first:
+        model.behind, model.behind_since, model.behind_first = 1, clock, stamp
+    elif stamp != model.behind_stamp:
+        model.behind += 1
+    model.behind_stamp = stamp
     lasted = clock - model.behind_since >= STORED_PATIENCE * model.wait
     # With a single row so far, it was that row's stamp that strayed.
-    return model.behind >= LONGEST_RESEND or (model.behind >= 2 and (lasted or model.rows <= 1))
+    return model.behind >= (2 if model.rows <= 1 else JUMP_ROWS if lasted else LONGEST_RESEND)
 
 
 @subroutine
 def _start_again(state: State, model: Record) -> None:
-    model.next_row = model.frontier = model.phase = NEVER
+    model.next_row = model.phase = NEVER
     model.behind = 0
     for s in range(model.start, model.stop):
-        signal = state.signals[s]
-        state.refused[signal.model, STRAY] += signal.waiting + (signal.parked != NEVER)
-        while signal.waiting:
-            remove_first(state, signal)
-        signal.newest = signal.used = signal.parked = NEVER
-        signal.beats = 0
+        _forget(state, model, state.signals[s])
+
+
+@subroutine
+def _forget(state: State, model: Record, signal: Record) -> None:
+    """Drops all that rests on the signal's stamps so far."""
+    state.refused[signal.model, STRAY] += signal.waiting + (signal.parked != NEVER)
+    while signal.waiting:
+        remove_first(state, signal)
+    signal.newest = signal.used = signal.parked = model.frontier = NEVER
+    signal.beats, signal.lag = 0, FOREVER
+    for s in range(model.start, model.stop):
+        model.frontier = max(model.frontier, state.signals[s].newest)

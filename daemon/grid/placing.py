@@ -5,10 +5,13 @@ a period off the grid. So each signal's offset, its phase, is tracked and taken 
 """
 
 from ...estimators.compiled import Record, inline
+from ..layout import HELD, SETTING
 from .state import NEVER
 
 FAST, REGULAR = 0.75, 0.9  # Mean intervals, in periods, at which a signal changes its class.
 BENEFIT = 0.75  # Within this many periods of where the next reading is due, it is the next.
+SETTLED = 15  # Readings in rhythm after which a phase is known better than its jitter.
+PAUSE = 3  # Periods of silence after which a rhythm is in doubt.
 
 
 @inline
@@ -18,26 +21,48 @@ def _slip(phase: int, period: int) -> int:
 
 
 @inline
+def _nearest(phase: int, stamp: int, period: int) -> int:
+    """The stamp's offset from the grid, taken the nearest way round to `phase`."""
+    return phase + (stamp - phase + period // 2) % period - period // 2
+
+
+@inline
+def _find_phase(model: Record, signal: Record, stamp: int) -> None:
+    """At a start or after a pause. It follows the model's, so that equal times share a row."""
+    period = model.period
+    if signal.beats == SETTLED:
+        if abs(_nearest(signal.phase, stamp, period) - signal.phase) < period // 4:
+            return
+        if stamp > model.frontier + period:  # All paused, so the model's phase is as stale.
+            model.phase = NEVER
+    signal.phase, signal.beats = (
+        _nearest(0 if model.phase == NEVER else model.phase, stamp, period),
+        0,
+    )
+    if model.phase == NEVER and signal.kind not in (HELD, SETTING):
+        model.phase = signal.phase
+
+
+@inline
 def place(model: Record, signal: Record, stamp: int) -> int:
     period = model.period
-    if signal.newest == NEVER:
-        # The nearest way round to the first signal's phase, so that equal times share a row.
-        reference = 0 if model.phase == NEVER else model.phase
-        signal.phase = reference + (stamp - reference + period // 2) % period - period // 2
-        signal.phase -= _slip(signal.phase, period) * period
-        model.phase = signal.phase if model.phase == NEVER else model.phase
+    if stamp > signal.newest + PAUSE * period:
+        _find_phase(model, signal, stamp)
     row = (stamp - signal.phase + period // 2) // period
     if signal.newest != NEVER and stamp > signal.newest:
         interval = (stamp - signal.newest) / period
         signal.interval += (min(interval, 2.0) - signal.interval) / 8
         signal.fast = signal.interval < (REGULAR if signal.fast else FAST)
         lateness = stamp - signal.phase - (signal.newest_row + 1) * period
-        if not signal.fast and abs(lateness) < BENEFIT * period and interval > 1 - BENEFIT:
+        benefit = BENEFIT if interval < 1.5 else 0.5  # Or a reading in between is missing.
+        if not signal.fast and abs(lateness) < benefit * period and interval > 1 - BENEFIT:
             row = signal.newest_row + 1
-            signal.beats = min(signal.beats + 1, 15)
+            signal.beats = min(signal.beats + 1, SETTLED)
             signal.phase += int(lateness / (signal.beats + 1))
-            slip = _slip(signal.phase, period)
-            signal.phase, row = signal.phase - slip * period, row + slip
+            if signal.beats == SETTLED:
+                slip = _slip(signal.phase, period)
+                signal.phase, row = signal.phase - slip * period, row + slip
+                model.phase = signal.phase
     if signal.fast:  # A row averages the period that ends at its time.
         row = -(-stamp // period)
     if stamp > signal.newest:

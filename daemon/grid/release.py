@@ -2,8 +2,9 @@
 
 import math
 
+from ...adapters.stamps import SECOND
 from ...estimators.compiled import Record, inline, subroutine
-from ..layout import HELD, HELD_IF_SPARSE, MEASURED
+from ..layout import HELD, HELD_IF_SPARSE, MEASURED, SETTING
 from .queues import remove_first
 from .state import FOREVER, NEVER, NONE, Rows, State
 
@@ -11,6 +12,8 @@ LONGEST_GAP = 60  # Rows. A longer gap gives none, and the lag history starts ag
 MOST_WAITING = 65_536  # Readings of one signal.
 STORED_PATIENCE = 5  # Waits. Stored data may come one topic after the other, with pauses.
 SPARSE_SILENCE, REGULAR_STREAK = 3, 20  # Rows after which an input is held, and no longer is.
+SETTING_STREAK = 3  # Rows after which a setting that comes in each is waited for.
+GRACE = 2 * SECOND  # For a measurement that is not due: a rare one, or one that has died.
 
 
 @subroutine
@@ -23,7 +26,8 @@ def release(state: State, m: int, clock: int, out: Rows) -> bool:
             signal = state.signals[s]
             if signal.first != NONE:
                 node = state.nodes[signal.first]
-                row, since = min(row, node.row), min(since, node.since)
+                if node.row < row or (node.row == row and node.since < since):
+                    row, since = node.row, node.since
                 stored |= node.stored
                 crowded |= signal.waiting > MOST_WAITING
         model.deadline = FOREVER
@@ -32,12 +36,12 @@ def release(state: State, m: int, clock: int, out: Rows) -> bool:
         restart = row > model.next_row + LONGEST_GAP
         empty = row > model.next_row and not restart
         row = model.next_row if empty else row
-        waits = 0
+        until = NEVER
         for s in range(model.start, model.stop):
-            waits = max(waits, _waits_for(state, state.signals[s], row, model.period, stored))
-        if waits and not crowded and clock < since + waits * model.wait:
-            model.deadline = since + waits * model.wait
-            shared.deadline = min(shared.deadline, model.deadline)
+            until = max(until, _waits_until(state, model, state.signals[s], row, since, stored))
+        model.waited_until = max(model.waited_until, until, since + model.wait)
+        if clock < until and not crowded:
+            model.deadline, shared.deadline = until, min(shared.deadline, until)
             return True
         if shared.rows == len(out.models):
             return False
@@ -51,43 +55,63 @@ def release(state: State, m: int, clock: int, out: Rows) -> bool:
 
 
 @inline
-def _waits_for(state: State, signal: Record, row: int, period: int, stored: bool) -> int:
-    """How many of its model's waits `row` gives this signal; none if it has all it will get."""
-    if signal.first != NONE and state.nodes[signal.first].row <= row:
-        return int(signal.fast and signal.newest < row * period) * (
-            STORED_PATIENCE if stored else 1
-        )
-    usual_gap = min(signal.gap, signal.gap_before)
-    due = signal.silence + 1 >= usual_gap if signal.kind == MEASURED else usual_gap == 1
-    if signal.overdue or signal.kind == HELD or not due:
-        return 0
-    return STORED_PATIENCE if stored and signal.first == NONE else 1
+def _waits_until(
+    state: State, model: Record, signal: Record, row: int, since: int, stored: bool
+) -> int:
+    """How long `row`, open from `since`, waits for this signal; NEVER if it has all it will get."""
+    passed = signal.first != NONE and state.nodes[signal.first].row > row
+    if signal.first != NONE and not passed:
+        if not signal.fast or signal.newest >= row * model.period:
+            return NEVER
+        due = signal.kind != HELD
+    elif signal.overdue or signal.kind == HELD:
+        due = False
+    elif signal.kind == MEASURED:
+        due = signal.silence + 1 >= min(signal.gap, signal.gap_before)
+    elif signal.kind == SETTING:
+        due = signal.streak >= SETTING_STREAK
+    else:
+        due = min(signal.gap, signal.gap_before) == 1
+    if due:
+        waits = STORED_PATIENCE if stored and not passed else 1
+        return max(since + waits * model.wait, model.waited_until)
+    if passed:
+        return NEVER
+    if since < model.burst_end:
+        return model.burst_end
+    return since + min(model.wait, GRACE) if signal.kind == MEASURED else NEVER
 
 
 @inline
 def _consume(state: State, signal: Record, row: int, empty: bool) -> float:
     """The signal's value in `row`: the mean of its good readings there, else held, else NaN."""
-    total, good, stamp, value = 0.0, 0, NEVER, math.nan
+    total, least, good, stamp, value = 0.0, math.inf, 0, NEVER, math.nan
     while signal.first != NONE and state.nodes[signal.first].row <= row:
         stamp, value = state.nodes[signal.first].stamp, state.nodes[signal.first].value
         if math.isfinite(value):
-            total, good = total + value, good + 1
+            total, least, good = total + value, min(least, value), good + 1
         remove_first(state, signal)
     if stamp != NEVER:
-        note_reading(signal, stamp, value, 0)
-        return total / good if good else math.nan
+        note_reading(signal, stamp, value, signal.silence + 1, 0)
+        # A unit that was off for part of a row was not enabled in it.
+        return math.nan if not good else least if signal.kind == SETTING else total / good
     if not empty:  # An outage of all signals says nothing about this one's habits.
         signal.silence += 1
         signal.sparse |= signal.silence >= SPARSE_SILENCE
         due = signal.silence >= min(signal.gap, signal.gap_before)
         signal.overdue |= due and signal.first == NONE
-    holds = signal.sparse if signal.kind == HELD_IF_SPARSE else signal.kind != MEASURED
-    return signal.held if holds else math.nan
+    return signal.held if holds(signal) and math.isfinite(signal.held) else math.nan
 
 
 @inline
-def note_reading(signal: Record, stamp: int, value: float, rows_ago: int) -> None:
-    signal.gap, signal.gap_before = max(signal.silence + 1 - rows_ago, 1), signal.gap
+def holds(signal: Record) -> bool:
+    return signal.sparse if signal.kind == HELD_IF_SPARSE else signal.kind != MEASURED
+
+
+@inline
+def note_reading(signal: Record, stamp: int, value: float, gap: int, rows_ago: int) -> None:
+    """`gap` is the rows from the signal's last reading to this one."""
+    signal.gap, signal.gap_before = max(gap, 1), signal.gap
     signal.streak = signal.streak + 1 if signal.gap == 1 else 0
     if min(signal.gap, signal.gap_before) > 1:
         signal.sparse = True

@@ -55,6 +55,7 @@ def allocate(models: Sequence[Model]) -> State:
         fast=False,
         phase=0,
         beats=0,
+        lag=FOREVER,  # From stamp to arrival.
         # A reading far ahead, until another confirms it.
         parked=NEVER,
         parked_value=math.nan,
@@ -82,11 +83,15 @@ def allocate(models: Sequence[Model]) -> State:
         frontier=NEVER,  # The latest stamp accepted.
         phase=NEVER,
         deadline=FOREVER,
+        waited_until=NEVER,  # No row's full wait ends before that of the row ahead of it.
+        burst_end=NEVER,  # Until then, stored data may still come for any signal.
+        parked=FOREVER,  # None of its signals has parked an earlier stamp.
         last_seen=0,
         touched=False,
         # A run of stamps far behind, which may be a clock that was set back.
         behind=0,
         behind_since=0,
+        behind_first=NEVER,
         behind_stamp=NEVER,
     )
     table.period = [model.period for model in models]
