@@ -9,9 +9,7 @@ import numpy as np
 from ..adapters.results import ModelReport
 from .engine import Engine
 
-BUSY_SHARE = (
-    0.01  # Of the time, at most, goes into describing models. A fleet's round takes longer.
-)
+BUSY_SHARE = 0.01  # Of the time, at most, goes into describing. A fleet's round takes longer.
 SLICE = 0.002
 
 
@@ -31,8 +29,9 @@ class Refresher:
         if not self._due and began >= self._next_round and self._find_due():
             self._next_round = began + self._interval
         if self._due and began >= self._resume:
+            worked = time.thread_time()  # By the wall clock, a stall would count a hundredfold.
             yield from self._describe(SLICE)
-            self._resume = began + (time.monotonic() - began) / BUSY_SHARE
+            self._resume = began + (time.thread_time() - worked) / BUSY_SHARE
 
     def rest(self, seconds: float) -> Iterator[ModelReport]:
         """All that have changed, as far as time allows."""
