@@ -28,7 +28,7 @@ MOST_UNSENT = 8 << 20  # Bytes. Beyond it nothing more is read, so the broker ho
 MOST_UNCONFIRMED = 1000  # Unless the broker asks for fewer.
 TOPICS_PER_REQUEST = 500
 UNSUPPORTED_VERSION = 132
-HANDSHAKE = 5.0  # Seconds.
+HANDSHAKE, WRITE_RETRY = 5.0, 0.005  # Seconds.
 
 
 class Incoming(NamedTuple):
@@ -78,7 +78,7 @@ class Link(aiomqtt.Client):
         self._paho.disable_logger()
         self._paho.on_publish = None
         self._unread_receipt = MQTTMessageInfo(0)  # `publish` would make a lock for each message.
-        self._version5 = version5
+        self.version5 = version5
         if version5:
             self._handle_publish = self._paho._handle_publish
             self._paho._handle_publish = self._handle_without_properties
@@ -127,6 +127,7 @@ class Link(aiomqtt.Client):
         """All that is waiting. Waits only if there is nothing."""
         if len(self._unsent) > MOST_UNSENT:
             self._check_connected()
+            await asyncio.sleep(WRITE_RETRY)
             return []
         if not self._read() and not self._inbox:
             readable = self._loop.create_future()
@@ -135,7 +136,7 @@ class Link(aiomqtt.Client):
                 if not readable.done():
                     readable.set_result(None)
 
-            timer = self._loop.call_later(0.005 if self._unsent else timeout, wake)
+            timer = self._loop.call_later(WRITE_RETRY if self._unsent else timeout, wake)
             self._loop.add_reader(self._descriptor, wake)
             try:
                 await readable
@@ -236,7 +237,7 @@ class Link(aiomqtt.Client):
 
     def _on_message(self, client: Any, userdata: Any, message: MQTTMessage) -> None:
         payload: Any = message.payload
-        if self._version5:
+        if self.version5:
             payload = payload[sum(VariableByteIntegers.decode(payload)) :]
         self._inbox.append(
             Incoming(message.topic, payload, message.retain, time.time_ns(), message.mid)

@@ -50,7 +50,8 @@ class Service:
         self._refresher = Refresher(self.engine, seconds(config.refresh))
         self._traffic = Traffic(refused=Counter(dict.fromkeys(payloads.REASONS, 0)))
         self._outbox: deque[Outgoing] = deque()
-        self._throttle = Throttle()
+        # Apart, so that a flood of bad messages cannot hide an outage.
+        self._broker_log, self._message_log = Throttle(), Throttle()
         self._stopping = asyncio.Event()
         self._clock = 0  # Runs only while connected: no row gives up waiting during an outage.
         self.why_unready: str | None = "connecting to the broker"
@@ -79,7 +80,7 @@ class Service:
                 return await self._connect()
             except MqttError as error:
                 self.why_unready = f"no connection to the broker at {self._broker}: {error}"
-                self._throttle.warn(str(error), "%s. Retrying.", self.why_unready)
+                self._broker_log.warn(str(error), "%s. Retrying.", self.why_unready)
             finally:
                 self._traffic.connected = False
             if self._stopping.is_set():
@@ -131,7 +132,8 @@ class Service:
             return
         self.why_unready = None
         self._outbox.append(self._status(b"online"))
-        log.info("online at %s, listening to %d topic(s)", self._broker, len(topics))
+        version = "5" if link.version5 else "3.1.1"
+        log.info("online at %s by MQTT %s, on %d topic(s)", self._broker, version, len(topics))
 
     def _handle(self, link: Link, messages: list[Incoming]) -> None:
         blocks = []
@@ -167,11 +169,11 @@ class Service:
             self._outbox.append(Outgoing(topic, payload, retain))
         else:
             self._traffic.dropped += 1
-            self._throttle.warn("outbox", "the broker confirms too slowly: dropping messages")
+            self._broker_log.warn("outbox", "the broker confirms too slowly: dropping messages")
 
     def _status(self, word: bytes) -> Outgoing:
         return Outgoing(self._status_topic, word, retain=True)
 
     def _refuse(self, reason: str, topic: str, cause: str) -> None:
         self._traffic.refused[reason] += 1
-        self._throttle.warn((reason, topic), "skipped a message on %r: %s", topic, cause)
+        self._message_log.warn((reason, topic), "skipped a message on %r: %s", topic, cause)
