@@ -1,0 +1,64 @@
+import contextlib
+import os
+
+import pytest
+from rig import MOSQUITTO, Broker, Client, Daemon
+
+
+class Bench(contextlib.ExitStack):
+    """Makes brokers, daemons and clients, and ends them all afterwards."""
+
+    def __init__(self, folders):
+        super().__init__()
+        self._folders = folders
+
+    def broker(self, *lines, embedded=False, start=True):
+        broker = self._own(Broker(self._folders.mktemp("broker"), lines, embedded))
+        if start:
+            broker.start()
+        return broker
+
+    def daemon(self, broker, models, start=True, **settings):
+        daemon = self._own(Daemon(self._folders.mktemp("daemon"), broker, models, **settings))
+        if start:
+            daemon.start()
+        return daemon
+
+    def client(self, broker, topic="duhamel/#"):
+        return self.enter_context(Client(broker, topic))
+
+    def _own(self, program):
+        self.callback(self._end, program)
+        return program
+
+    @staticmethod
+    def _end(program):
+        program.kill()
+        if (program.folder / "log").exists():
+            print(program.log)  # Shown if a test fails.
+            assert isinstance(program, Broker) or "Traceback" not in program.log
+
+
+@pytest.fixture
+def bench(tmp_path_factory):
+    with Bench(tmp_path_factory) as bench:
+        yield bench
+
+
+@pytest.fixture(scope="module")
+def shared_bench(tmp_path_factory):
+    with Bench(tmp_path_factory) as bench:
+        yield bench
+
+
+@pytest.fixture
+def mosquitto(request):
+    """For tests that the embedded broker cannot serve."""
+    if not MOSQUITTO:
+        pytest.skip(f"{request.node.name} needs Mosquitto: install it, or set MOSQUITTO")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _skip_nothing():
+    if os.environ.get("DUHAMEL_SKIP_NOTHING") == "1" and not MOSQUITTO:
+        pytest.fail("Mosquitto was not found, and DUHAMEL_SKIP_NOTHING is set")
