@@ -25,6 +25,11 @@ def listen(address: str) -> socket.socket:
         ) from None
 
 
+def url_of(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
 @contextlib.asynccontextmanager
 async def serve(
     listener: socket.socket, registry: CollectorRegistry, why_unready: Callable[[], str | None]

@@ -117,13 +117,13 @@ def _run(arguments: Namespace) -> None:
     process.exit_on_signals()
     config = read_config(arguments.config)
 
-    from ..adapters.web import listen
+    from ..adapters.web import listen, url_of
     from .service import Service
 
     logs.set_up()
     listener, service = listen(config.http), Service(config)
     process.prepare(service.engine.compile, logs.log.info)
-    logs.log.info("%d model(s); metrics at http://%s/metrics", len(config.models), config.http)
+    logs.log.info("%d model(s); metrics at %s/metrics", len(config.models), url_of(listener))
     process.run_until_signal(service.run(listener), service.stop)
     logs.log.info("stopped")
 

@@ -19,7 +19,7 @@ from ..adapters.broker import Broker
 from ..adapters.embedded_broker import embedded_broker, free_port
 from ..adapters.errors import UserError
 from ..adapters.messages import topic_for
-from ..adapters.web import listen
+from ..adapters.web import listen, url_of
 from . import process
 from .config_file import read_config
 from .plant import PROCESSES
@@ -59,7 +59,6 @@ async def _run(
     stop: asyncio.Event,
     seconds: float | None,
 ) -> None:
-    host, port = listener.getsockname()[:2]
     daemon = asyncio.create_task(service.run(listener))
     try:
         deadline = time.monotonic() + CONNECT_SECONDS
@@ -69,7 +68,7 @@ async def _run(
             await asyncio.sleep(0.05)
         console.print(
             f"Three control loops publish to mqtt://{broker} at {SPEED} times real speed.\n"
-            f"duhamel learns them from the messages alone. Metrics: http://{host}:{port}/metrics\n"
+            f"duhamel learns them from the messages alone. Metrics: {url_of(listener)}/metrics\n"
             "True values are in brackets. Ctrl-C stops.\n",
             soft_wrap=True,
         )

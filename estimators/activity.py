@@ -4,6 +4,7 @@ from .compiled import Record, Records, inline, records
 
 PATIENCE = 100  # Rows.
 MOVE = 0.03  # Of an input's range. Less is taken for noise.
+NEW_GROUND = 0.001  # Of the response so far.
 
 
 def activities(units: int) -> Records:
@@ -25,7 +26,9 @@ def is_idle(activity: Record, input_moved: bool, output: float) -> bool:
         activity.driven, activity.still = True, 0
         activity.lowest = activity.highest = output
     elif activity.still < PATIENCE:
-        activity.still = activity.still + 1 if activity.lowest <= output <= activity.highest else 0
-        activity.lowest = min(activity.lowest, output)
-        activity.highest = max(activity.highest, output)
+        margin = NEW_GROUND * (activity.highest - activity.lowest)
+        activity.still += 1
+        if not activity.lowest - margin <= output <= activity.highest + margin:
+            activity.lowest = min(activity.lowest, output)
+            activity.highest, activity.still = max(activity.highest, output), 0
     return activity.driven and activity.still >= PATIENCE
