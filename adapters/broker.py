@@ -19,7 +19,12 @@ def parse_url(url: str) -> Broker:
     """Raises ValueError with the cure. It never repeats the URL, which may hold a password."""
     try:
         parts = urlsplit(url)
-        if parts.scheme == "mqtt" and parts.hostname and not parts.username:
+        if (
+            parts.scheme == "mqtt"
+            and parts.hostname
+            and parts.hostname.encode("idna")
+            and not parts.username
+        ):
             return Broker(parts.hostname, parts.port or 1883)
     except ValueError:
         pass

@@ -4,6 +4,7 @@ import contextlib
 import logging
 import socket
 from collections.abc import AsyncIterator
+from importlib.util import find_spec
 
 from .errors import UserError
 
@@ -13,16 +14,19 @@ def free_port() -> int:
         return probe.getsockname()[1]
 
 
-@contextlib.asynccontextmanager
-async def embedded_broker(port: int) -> AsyncIterator[str]:
-    """Listens on loopback, and gives its URL."""
-    try:
-        from amqtt.broker import Broker
-    except ImportError:
+def require_amqtt() -> None:
+    if not find_spec("amqtt"):
         raise UserError(
             "the embedded broker is not installed. Run `pip install amqtt`, "
             "or name your own with --broker mqtt://HOST."
-        ) from None
+        )
+
+
+@contextlib.asynccontextmanager
+async def embedded_broker(port: int) -> AsyncIterator[str]:
+    """Listens on loopback, and gives its URL."""
+    from amqtt.broker import Broker
+
     for name in ("amqtt", "transitions"):  # They log every connection's end as an error.
         logging.getLogger(name).setLevel(logging.CRITICAL)
     broker = Broker(

@@ -90,6 +90,14 @@ def _model_metrics(standings: Iterable[Standing]) -> Iterator[Metric]:
         "1 minus the error's ratio to that of holding the last value.",
         *("model", "output", "horizon"),
     )
+    by_channel = "model", "output", "input"
+    trusted = _gauge("channel_trusted", "1 while gain and dynamics are trusted.", *by_channel)
+    figures = (
+        _gauge("gain", "The trusted gain, in the plant's units.", *by_channel),
+        _gauge("slope", "The trusted slope of an integrating channel, per second.", *by_channel),
+        _gauge("dead_time_seconds", "The trusted dead time.", *by_channel),
+        _gauge("time_constant_seconds", "The trusted time constant.", *by_channel),
+    )
     now = time.time()
     for standing in standings:
         model = standing.model
@@ -106,4 +114,9 @@ def _model_metrics(standings: Iterable[Standing]) -> Iterator[Metric]:
                 error.add_metric([model, name], output.error)
             if fresh and output.skill is not None:
                 skill.add_metric([model, name, "1"], output.skill)
-    yield from (samples, seen, readings, rows, error, skill)
+            for input_name, values in output.trusted.items() if fresh else ():
+                trusted.add_metric([model, name, input_name], not math.isnan(values[2]))
+                for family, value in zip(figures, values, strict=True):
+                    if not math.isnan(value):
+                        family.add_metric([model, name, input_name], value)
+    yield from (samples, seen, readings, rows, error, skill, trusted, *figures)

@@ -14,7 +14,8 @@ from .stamps import read_stamp
 
 LARGEST_PAYLOAD = 1 << 20
 TIME_KEYS = ("time", "timestamp", "ts")
-WORDS = {"true": 1.0, "on": 1.0, "false": 0.0, "off": 0.0}
+WORDS: dict[str, float] = dict.fromkeys(("false", "off", "man", "manual"), 0.0)
+WORDS |= dict.fromkeys(("true", "on", "auto", "automatic", "cas", "cascade"), 1.0)
 REASONS = ("unreadable", "too_large", "bad_time", "no_field", "retained", "unknown_topic")
 
 _decode_json = msgspec.json.Decoder().decode

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from .errors import UserError
 from .messages import encode
-from .results import Block, ModelReport, seconds
+from .results import Block, Event, ModelReport, seconds
 
 FILES = ("predictions.csv", "model.json", "events.jsonl")
 
@@ -44,6 +44,9 @@ class ReplayFiles:
         ]
         table = pl.DataFrame(dict(zip(self._header, columns, strict=True)))
         table.write_csv(self._predictions, include_header=False)
+
+    def add_events(self, events: Sequence[Event]) -> None:
+        self._events.writelines(encode(event) + b"\n" for event in events)
 
     def write_model(self, report: ModelReport) -> None:
         (self._folder / "model.json").write_bytes(msgspec.json.format(encode(report)) + b"\n")

@@ -26,6 +26,8 @@ class OutputStanding(msgspec.Struct):
     error: float | None
     skill: float | None
     skipped: dict[str, int]  # Rows not learnt from, by reason. Here and below, zeros are left out.
+    # By input: gain, slope, dead time and time constant, each NaN unless trusted.
+    trusted: dict[str, list[float]]
 
 
 class Standing(msgspec.Struct):
@@ -39,10 +41,17 @@ class Standing(msgspec.Struct):
     outputs: dict[str, OutputStanding]
 
 
+class Stretch(msgspec.Struct):
+    start: float
+    end: float
+    share: float
+
+
 class OutputReport(msgspec.Struct):
     error: float | None
     skill: float | None
     inputs: dict[str, Any]
+    taught_by: list[Stretch]
 
 
 class ModelReport(msgspec.Struct):
@@ -52,6 +61,14 @@ class ModelReport(msgspec.Struct):
     period: float
     samples: int
     outputs: dict[str, OutputReport]
+
+
+class Event(msgspec.Struct, omit_defaults=True):
+    model: str
+    time: float
+    kind: str
+    message: str
+    details: dict[str, Any] | None = None
 
 
 def seconds(times: Any) -> Any:

@@ -15,6 +15,8 @@ from .stamps import LATEST, SECOND, microseconds_per_unit
 
 TIME_NAMES = ("time", "timestamp", "ts", "datetime", "date_time", "date", "t")
 
+Spans = Sequence[tuple[int, int]]
+
 
 @dataclass(frozen=True)
 class Table:
@@ -34,6 +36,18 @@ class Table:
                 ends=array("q", (width * np.arange(1, len(stamps) + 1, dtype=np.int64)).tobytes()),
                 arrivals=array("q", stamps.tobytes()),
             )
+
+    def within(self, only: Spans, skipped: Spans) -> "Table":
+        """Both ends of a span belong to it."""
+        if not only and not skipped:
+            return self
+        kept = np.full(len(self.stamps), not only)
+        for spans, wanted in ((only, True), (skipped, False)):
+            for start, end in spans:
+                kept[(start <= self.stamps) & (self.stamps <= end)] = wanted
+        if not kept.any():
+            raise UserError("--only and --skip leave no rows")
+        return Table(self.stamps[kept], self.values[kept], self.zone)
 
     def period(self) -> int:
         """The usual spacing, with no more digits than the stamps' jitter supports."""

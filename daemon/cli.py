@@ -62,6 +62,12 @@ def _parser() -> ArgumentParser:
         "--setpoint", type=_names, default=[], metavar="SP", help="a column for each output"
     )
     replay.add_argument(
+        "--mode", type=_names, default=[], metavar="M", help="likewise: 0 in manual"
+    )
+    replay.add_argument("--enabled", metavar="COLUMN", help="0 while the unit is down")
+    for option, text in (("--only", "take this span"), ("--skip", "leave this span out")):
+        replay.add_argument(option, action="append", default=[], metavar="FROM..TO", help=text)
+    replay.add_argument(
         "--estimator",
         type=_estimator,
         metavar="NAME",

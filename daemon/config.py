@@ -1,5 +1,6 @@
 """What a configuration holds. config_file.py reads it from YAML."""
 
+import math
 import re
 from collections.abc import Callable
 from decimal import Decimal
@@ -63,6 +64,8 @@ Topic = Annotated[str, _text(_check_topic)]
 Url = Annotated[str, _text(parse_url)]
 Address = Annotated[str, _text(parse_address)]
 Duration = Annotated[int, Meta(extra={"read": read_duration})]
+Number = Annotated[float, Meta(ge=-1e30, le=1e30)]
+Span = tuple[Number, Number]
 
 
 class Section(msgspec.Struct, forbid_unknown_fields=True, frozen=True): ...
@@ -76,10 +79,16 @@ class Signal(Section, frozen=True):
 
 class Input(Signal, frozen=True):
     hold: bool | None = None
+    limits: Span = (-math.inf, math.inf)
+
+
+class Mode(Signal, frozen=True):
+    manual: Number = 0.0
 
 
 class Output(Signal, frozen=True):
     setpoint: Signal | None = None
+    mode: Mode | None = None
 
 
 class Model(Section, frozen=True):

@@ -79,6 +79,8 @@ def _build(kind: Any, node: yaml.Node, keys: Keys) -> Any:
             return _build_struct(kind, _entries(node, keys), node, keys)
         if isinstance(kind, inspect.DictType):
             return _build_dict(kind, node, keys)
+        if isinstance(kind, inspect.TupleType):
+            return _build_span(kind, node, keys)
         if not isinstance(node, yaml.ScalarNode):
             raise ValueError("expected a single value")
         if node.tag == NULL:
@@ -115,6 +117,14 @@ def _build_number(kind: Any, text: str) -> float:
     ends = f"{'above' if kind.ge is None else 'from'} {lowest:g} "
     ends += f"{'and below' if kind.le is None else 'up to'} {highest:g}"
     raise ValueError(f"expected a {'whole ' * whole}number {ends}, found {text!r}")
+
+
+def _build_span(kind: inspect.TupleType, node: yaml.Node, keys: Keys) -> tuple[float, float]:
+    if isinstance(node, yaml.SequenceNode) and len(node.value) == 2:
+        low, high = (_build(kind.item_types[0], end, keys) for end in node.value)
+        if low < high:
+            return low, high
+    raise ValueError("expected [lowest, highest], such as [0, 100]")
 
 
 def _build_union(kind: inspect.UnionType, node: yaml.Node, keys: Keys) -> Any:

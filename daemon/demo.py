@@ -16,7 +16,7 @@ from rich.live import Live
 from rich.table import Table
 
 from ..adapters.broker import Broker
-from ..adapters.embedded_broker import embedded_broker, free_port
+from ..adapters.embedded_broker import embedded_broker, free_port, require_amqtt
 from ..adapters.errors import UserError
 from ..adapters.messages import topic_for
 from ..adapters.web import listen, url_of
@@ -36,6 +36,8 @@ def demo(url: str | None, http: str | None, seconds: float | None) -> None:
     console, stop, port = Console(markup=False, highlight=False), asyncio.Event(), free_port()
     address = url or f"mqtt://127.0.0.1:{port}"
     broker, listener = broker_at(address), listen(http or "127.0.0.1:0")
+    if not url:
+        require_amqtt()
     with tempfile.TemporaryDirectory() as folder:
         settings = configuration(address)
         settings.update(instance="demo", refresh="500ms")

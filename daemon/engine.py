@@ -2,19 +2,30 @@
 
 import math
 from collections.abc import Iterator, Mapping
+from concurrent.futures import Executor
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..adapters.readings import Readings
-from ..adapters.results import Block, ModelReport, OutputReport, OutputStanding, Standing, seconds
+from ..adapters.results import (
+    Block,
+    Event,
+    ModelReport,
+    OutputReport,
+    OutputStanding,
+    Standing,
+    Stretch,
+    seconds,
+)
 from ..estimators.compiled import Floats, Integers
 from ..estimators.interface import Shape
 from ..estimators.options import Method
-from ..estimators.pool import NO_PLANS, Pool
+from ..estimators.pool import NO_PLANS, Pool, make_pool
 from .config import Model
 from .grid import Grid, Rows
-from .layout import row_width
+from .layout import row_width, wire
+from .news import model_changed
 
 
 @dataclass(frozen=True)
@@ -27,7 +38,8 @@ class _Group:
 
 
 class Engine:
-    def __init__(self, models: Mapping[str, Model]) -> None:
+    def __init__(self, models: Mapping[str, Model], worker: Executor | None = None) -> None:
+        """A `worker` does periodic work ahead of time. The results are the same without."""
         self.names, self._models = list(models), list(models.values())
         self.grid = Grid(self._models)
         self._periods = np.array([model.period for model in self._models], np.int64)
@@ -36,13 +48,16 @@ class Engine:
             shape = Shape(len(model.inputs), len(model.outputs), model.feedthrough, model.horizon)
             kinds.setdefault((model.estimator, shape, row_width(model)), []).append(m)
         self._groups = [
-            _Group(Pool(method, shape, len(members)), width, members)
+            _Group(make_pool(method, shape, len(members)), width, members)
             for (method, shape, width), members in kinds.items()
         ]
         self._group_of, self._slot_of = np.zeros((2, len(models)), np.int64)
         for g, group in enumerate(self._groups):
             self._group_of[group.members] = g
             self._slot_of[group.members] = range(len(group.members))
+            group.pool.worker = worker
+            for slot, m in enumerate(group.members):
+                wire(self._models[m], group.pool.wiring(slot))
 
     def compile(self) -> None:
         """Loads or compiles all that the models need, so that no sample waits for it."""
@@ -58,20 +73,56 @@ class Engine:
 
     def learn(self, rows: Rows, plans: Floats = NO_PLANS) -> Iterator[Block]:
         """Predicts rows from the grid and learns from them: one compiled call for each pool."""
-        for group, (models, numbers, restarts, values) in self._by_group(rows):
+        start = 0
+        for stop in np.flatnonzero(rows.late).tolist():
+            yield from self._learn_new(rows.part(slice(start, stop)), plans)
+            self._learn_late(int(rows.models[stop]), int(rows.numbers[stop]), rows.values[stop])
+            start = stop + 1
+        yield from self._learn_new(rows.part(slice(start, None)) if start else rows, plans)
+
+    def _learn_new(self, rows: Rows, plans: Floats) -> Iterator[Block]:
+        for group, (models, numbers, restarts, _, values) in self._by_group(rows):
             pool, values = group.pool, values[:, : group.width].copy()
-            predictions = pool.update(self._slot_of[models], values, restarts, plans)
+            predictions = pool.update(self._slot_of[models], values, restarts, numbers, plans)
             measured = values[:, pool.shape.inputs : pool.shape.inputs + pool.shape.outputs]
             yield Block(models.copy(), numbers * self._periods[models], measured, *predictions)
 
+    def _learn_late(self, m: int, number: int, values: Floats) -> None:
+        pool, slot = self._place(m)
+        if not pool.take_late(slot, number, values[pool.shape.inputs :][: pool.shape.outputs]):
+            self.grid.count_late(m)
+
+    def conclude(self, m: int) -> None:
+        """Brings a model's report up to its very last row."""
+        pool, slot = self._place(m)
+        pool.conclude(slot)
+
+    def take_events(self) -> list[Event]:
+        events = []
+        for group in self._groups:
+            for change in group.pool.changes:
+                m = group.members[change.slot]
+                events.append(model_changed(self.names[m], self._models[m], change))
+            group.pool.changes.clear()
+        return events
+
+    def _place(self, m: int) -> tuple[Pool, int]:
+        return self._groups[self._group_of[m]].pool, int(self._slot_of[m])
+
     def report(self, m: int) -> ModelReport:
-        model, pool = self._models[m], self._groups[self._group_of[m]].pool
-        slot = int(self._slot_of[m])
+        model, (pool, slot) = self._models[m], self._place(m)
         period, (rows, time) = seconds(model.period), self.grid.position(m)
-        channels, scores = pool.describe(slot, period), pool.errors(slot).tolist()
+        parts = pool.describe(slot, period), pool.errors(slot).tolist(), pool.taught_by(slot)
         outputs = {
-            name: OutputReport(*_error_and_skill(*score), dict(zip(model.inputs, row, strict=True)))
-            for name, row, score in zip(model.outputs, channels, scores, strict=True)
+            name: OutputReport(
+                *_error_and_skill(*score),
+                dict(zip(model.inputs, channels, strict=True)),
+                [
+                    Stretch(seconds(a * model.period), seconds(b * model.period), share)
+                    for a, b, share in lessons
+                ],
+            )
+            for name, channels, score, lessons in zip(model.outputs, *parts, strict=True)
         }
         when = None if time is None else seconds(time)
         return ModelReport(self.names[m], when, pool.method.name, period, rows, outputs)
@@ -81,11 +132,15 @@ class Engine:
         refused = self.grid.refused()
         for group in self._groups:
             scores, skipped = group.pool.errors().tolist(), group.pool.skipped()
+            periods = seconds(self._periods[group.members])[:, None, None, None]
+            trusted = (group.pool.trusted_figures() * periods ** np.array([0, -1, 1, 1])).tolist()
             for slot, m in enumerate(group.members):
                 model = self._models[m]
                 outputs = {
                     name: OutputStanding(
-                        *_error_and_skill(*scores[slot][y]), _counts(skipped, (slot, y))
+                        *_error_and_skill(*scores[slot][y]),
+                        _counts(skipped, (slot, y)),
+                        dict(zip(model.inputs, trusted[slot][y], strict=True)),
                     )
                     for y, name in enumerate(model.outputs)
                 }
@@ -93,7 +148,7 @@ class Engine:
                 yield Standing(self.names[m], *figures, outputs)
 
     def _by_group(self, rows: Rows) -> Iterator[tuple[_Group, Rows]]:
-        if len(self._groups) == 1:
+        if len(self._groups) == 1 and len(rows.models):
             yield self._groups[0], rows
             return
         groups = self._group_of[rows.models]

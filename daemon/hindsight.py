@@ -29,6 +29,7 @@ class Hindsight:
 
     def add(self, rows: Rows) -> Iterator[tuple[Block, Floats]]:
         """Yields results, each with what was forecast for its rows `horizon` rows earlier."""
+        rows = rows.part(np.flatnonzero(~rows.late)) if self._horizon else rows
         if not self._horizon:
             yield from ((block, block.predicted) for block in self._engine.learn(rows))
             return

@@ -1,7 +1,7 @@
 """Numbers every model's signals, and gives each a column in its model's rows."""
 
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..adapters.payloads import Source
 from .config import Model, Signal
@@ -17,14 +17,30 @@ class Column(NamedTuple):
 
 
 def columns(model: Model) -> Iterator[Column]:
-    """A row holds the inputs, the outputs, then optionally `enabled`."""
+    """A row holds the inputs, the outputs, then the signals that tell their circumstances."""
     kinds = {None: HELD_IF_SPARSE, True: HELD, False: MEASURED}
-    for place, (name, signal) in enumerate(model.inputs.items()):
-        yield Column(name, signal, place, kinds[signal.hold])
-    for place, (name, signal) in enumerate(model.outputs.items(), len(model.inputs)):
-        yield Column(name, signal, place, MEASURED)
-    if model.enabled:
-        yield Column("enabled", model.enabled, len(model.inputs) + len(model.outputs), SETTING)
+    every: list[tuple[str, Signal | None, int]] = []
+    every += [(name, signal, kinds[signal.hold]) for name, signal in model.inputs.items()]
+    every += [(name, signal, MEASURED) for name, signal in model.outputs.items()]
+    every += [("enabled", model.enabled, SETTING)]
+    for name, output in model.outputs.items():
+        every += [
+            (f"{name}.setpoint", output.setpoint, HELD),
+            (f"{name}.mode", output.mode, SETTING),
+        ]
+    given = [(name, signal, kind) for name, signal, kind in every if signal]
+    for place, (name, signal, kind) in enumerate(given):
+        yield Column(name, signal, place, kind)
+
+
+def wire(model: Model, wiring: Any) -> None:
+    """Tells an estimator where in a row those circumstances are."""
+    first = len(model.inputs) + len(model.outputs)
+    places = {column.name: column.place for column in columns(model) if column.place >= first}
+    wiring.limits[:] = [signal.limits for signal in model.inputs.values()]
+    for y, (name, output) in enumerate(model.outputs.items()):
+        found = (places.get(key, -1) for key in ("enabled", f"{name}.setpoint", f"{name}.mode"))
+        wiring.columns[y] = *found, output.mode.manual if output.mode else 0
 
 
 def row_width(model: Model) -> int:

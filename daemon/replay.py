@@ -1,8 +1,10 @@
 """`duhamel replay`: a file through the same engine as live data."""
 
+import contextlib
 import zoneinfo
 from argparse import Namespace
 from collections.abc import Iterator
+from datetime import UTC
 from pathlib import Path
 
 import msgspec
@@ -12,10 +14,11 @@ from rich.progress import Progress
 from ..adapters.errors import UserError, suggestion
 from ..adapters.replay_files import FILES, ReplayFiles
 from ..adapters.results import Block
+from ..adapters.stamps import LATEST, read_stamp
 from ..adapters.table import Table, read_table
 from ..estimators.compiled import Floats
 from ..estimators.options import DEFAULT, method_named
-from .config import MOST_SIGNALS, Input, Model, Output, Signal
+from .config import MOST_SIGNALS, Input, Mode, Model, Output, Signal
 from .config_file import read_config
 from .engine import Engine
 from .hindsight import Hindsight
@@ -39,6 +42,9 @@ def replay(arguments: Namespace) -> None:
             raise UserError(f"the results would overwrite {file}. Choose another --out.")
         wanted = [_column_names(column.name, column.signal) for column in columns(model)]
         table = read_table(file, wanted, arguments.timezone)
+        table = table.within(
+            *(_spans(texts, table.zone) for texts in (arguments.only, arguments.skip))
+        )
         if not arguments.config:
             model = msgspec.structs.replace(model, period=table.period())
         try:
@@ -59,8 +65,10 @@ def _replay_model(name: str, model: Model, table: Table, folder: Path) -> None:
             files.add_rows(block, ahead)
             tally.add(block)
             progress.advance(task, len(block.times))
+        engine.conclude(0)
+        files.add_events(events := engine.take_events())
         files.write_model(report := engine.report(0))
-    print_summary(report, next(engine.standings()), tally, folder)
+    print_summary(report, next(engine.standings()), tally, events, folder)
 
 
 def _results(engine: Engine, model: Model, table: Table) -> Iterator[tuple[Block, Floats]]:
@@ -74,12 +82,35 @@ def _results(engine: Engine, model: Model, table: Table) -> Iterator[tuple[Block
     yield from hindsight.finish()
 
 
+def _spans(texts: list[str], zone: str | None) -> list[tuple[int, int]]:
+    def read(text: str) -> tuple[int, int]:
+        with contextlib.suppress(ValueError):
+            start, end = map(str.strip, text.split(".."))
+            local = zoneinfo.ZoneInfo(zone) if zone and zone != "UTC" else UTC
+            return read_stamp(start, local) if start else -LATEST, read_stamp(
+                end, local
+            ) if end else LATEST
+        example = "2026-03-02T10:00..2026-03-02T12:00" if zone else "100..250"
+        raise UserError(f"{text!r} is not a span of time. Write it like {example}.")
+
+    return list(map(read, texts))
+
+
 def _column_names(name: str, signal: Signal) -> list[str]:
     return [signal.field or signal.topic, name]
 
 
 def _from_config(arguments: Namespace) -> dict[str, Model]:
-    for option in ("inputs", "outputs", "setpoint", "estimator", "horizon", "feedthrough"):
+    for option in (
+        "inputs",
+        "outputs",
+        "setpoint",
+        "mode",
+        "enabled",
+        "estimator",
+        "horizon",
+        "feedthrough",
+    ):
         if getattr(arguments, option):
             raise UserError(f"with --config, set {option} in the file and leave out --{option}")
     models = read_config(arguments.config).models
@@ -96,17 +127,21 @@ def _from_options(arguments: Namespace) -> Model:
         raise UserError("name the columns with --inputs and --outputs, or give --config")
     if max(len(inputs), len(outputs)) > MOST_SIGNALS:
         raise UserError(f"a model takes at most {MOST_SIGNALS} inputs and {MOST_SIGNALS} outputs")
-    if len(setpoints) > len(outputs):
-        raise UserError("--setpoint takes one column for each output, in the same order")
+    if max(len(setpoints), len(arguments.mode)) > len(outputs):
+        raise UserError("--setpoint and --mode take one column for each output, in the same order")
     setpoint_of = {y: Signal(name) for y, name in zip(outputs, setpoints, strict=False)}
+    mode_of = {y: Mode(name) for y, name in zip(outputs, arguments.mode, strict=False)}
     try:
         return Model(
             period=0,  # Found from the file.
             inputs={name: Input(name) for name in inputs},
-            outputs={y: Output(y, setpoint=setpoint_of.get(y)) for y in outputs},
+            outputs={
+                y: Output(y, setpoint=setpoint_of.get(y), mode=mode_of.get(y)) for y in outputs
+            },
             estimator=method_named(arguments.estimator or DEFAULT),
             horizon=arguments.horizon,
             feedthrough=arguments.feedthrough,
+            enabled=arguments.enabled and Signal(arguments.enabled),
         )
     except ValueError as error:
         raise UserError(str(error)) from None

@@ -8,6 +8,7 @@ import socket
 import time
 from collections import Counter, deque
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from aiomqtt import MqttError
@@ -43,7 +44,8 @@ class Service:
             client_id=config.mqtt.client_id or f"duhamel-{instance}",
             keepalive=min(max(round(seconds(config.mqtt.keepalive)), 1), 65_535),
         )
-        self.engine = Engine(config.models)
+        self._worker = ThreadPoolExecutor(1, "review")
+        self.engine = Engine(config.models, self._worker)
         self._decoder = payloads.Decoder(sources(config.models), self._refuse)
         names = [Names(name, list(model.outputs)) for name, model in config.models.items()]
         self._encoder = PredictionEncoder(names, config.publish == "batch")
@@ -71,6 +73,7 @@ class Service:
                 working.cancel()
             with contextlib.suppress(asyncio.CancelledError):
                 await working
+        self._worker.shutdown(wait=False, cancel_futures=True)
 
     async def _stay_connected(self) -> None:
         delay = FIRST_RETRY
@@ -148,6 +151,9 @@ class Service:
             blocks += self.engine.expire(self._clock)
         for block in blocks:
             self._publish_predictions(link, block)
+        for event in self.engine.take_events():
+            log.info("%s: %s", event.model, event.message)
+            self._send_reliably(topic_for("event", event.model), encode(event))
         link.acknowledge(messages)
         link.flush()
         if answered:

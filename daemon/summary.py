@@ -1,5 +1,6 @@
 """What a replay prints when it is done."""
 
+from datetime import UTC, datetime
 from pathlib import Path
 
 import numpy as np
@@ -7,7 +8,9 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from ..adapters.results import Block, ModelReport, Standing
+from ..adapters.results import Block, Event, ModelReport, Standing
+
+MOST_EVENTS = 5
 
 
 class Tally:
@@ -36,7 +39,9 @@ def plain_table(*headings: str, text_columns: int = 1) -> Table:
     return table
 
 
-def print_summary(report: ModelReport, standing: Standing, tally: Tally, folder: Path) -> None:
+def print_summary(
+    report: ModelReport, standing: Standing, tally: Tally, events: list[Event], folder: Path
+) -> None:
     console = Console(markup=False, highlight=False, emoji=False)
     console.print(
         f"{report.model}: {report.samples:,} rows, {report.period:g} s apart, "
@@ -56,19 +61,34 @@ def print_summary(report: ModelReport, standing: Standing, tally: Tally, folder:
         for input_name, channel in output.inputs.items():
             name = f"{input_name} to {output_name}"
             times = figure(channel.dead_time, " s"), figure(channel.time_constant, " s")
-            channels.add_row(name, figure(channel.gain), *times, "yes" if channel.trusted else "no")
+            gain = (
+                figure(channel.slope, "/s, ramp") if channel.integrating else figure(channel.gain)
+            )
+            if channel.gain_low is not None:
+                gain += f" ({figure(channel.gain_low)} to {figure(channel.gain_high)})"
+            verdict = "yes" if channel.trusted else "gain only" if channel.gain_trusted else "no"
+            channels.add_row(name, gain, *times, verdict)
             if channel.reason:
                 reasons.setdefault(channel.reason, []).append(name)
     console.print(channels, "")
     for reason, names in reasons.items():
         more = f" and {len(names) - 3} more" if len(names) > 3 else ""
         console.print(f"{', '.join(names[:3])}{more}: {reason}")
+    for event in events[:MOST_EVENTS]:
+        console.print(f"At {_moment(event.time)}: {event.message}.")
+    if len(events) > MOST_EVENTS:
+        console.print(f"{len(events) - MOST_EVENTS} more events are in events.jsonl.")
     if standing.refused:
         console.print(f"Readings left out: {_listed(standing.refused)}.")
     for name, output in standing.outputs.items():
         if output.skipped:
             console.print(f"Rows not learnt for {name}: {_listed(output.skipped)}.")
     console.print(f"Results are in {folder}", soft_wrap=True)
+
+
+def _moment(time: float) -> str:
+    """Small numbers count from the start of a test, and not from 1970."""
+    return f"{time:g} s" if time < 1e8 else f"{datetime.fromtimestamp(time, UTC):%F %T} UTC"
 
 
 def _listed(counts: dict[str, int]) -> str:

@@ -3,7 +3,8 @@
 from .compiled import Record, Records, inline, records
 
 PATIENCE = 100  # Rows.
-MOVE = 0.03  # Of an input's range. Less is taken for noise.
+MOVE = 0.03  # Of an input's larger moves. Less is taken for noise,
+JITTERS = 8  # unless it is this many times the usual change in a row.
 NEW_GROUND = 0.001  # Of the response so far.
 
 
@@ -13,9 +14,14 @@ def activities(units: int) -> Records:
 
 @inline
 def has_moved(gate: Record) -> bool:
-    if abs(gate.value - gate.anchor) <= MOVE * gate.reach:
+    """One shutdown or glitch must not make all later moves look small, so `sway` grows slowly."""
+    distance = abs(gate.value - gate.anchor)
+    if distance <= min(MOVE * gate.sway, JITTERS * gate.jitter + 1e-4 * gate.sway):
         return False
-    gate.anchor = gate.value
+    gate.anchor, gate.sway = (
+        gate.value,
+        max(0.999 * gate.sway, min(distance, 2 * gate.sway or distance)),
+    )
     return True
 
 

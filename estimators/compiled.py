@@ -24,7 +24,11 @@ Records = Any
 F = TypeVar("F", bound=Callable[..., Any])
 
 # NaN means "unknown" everywhere, so the fastmath flags that assume it away stay off.
-_ARITHMETIC: dict[str, Any] = {"fastmath": {"reassoc", "contract", "nsz"}, "error_model": "numpy"}
+_ARITHMETIC: dict[str, Any] = {
+    "fastmath": {"reassoc", "contract", "nsz"},
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+}
 # Counting references to array views costs more than a small estimator's arithmetic. Without the
 # counts, code cannot allocate, which also proves that its memory is bounded.
 _IN_PLACE: dict[str, Any] = {**_ARITHMETIC, "_nrt": False}
@@ -42,12 +46,7 @@ def records(shape: int | tuple[int, ...], **fields: Any) -> Records:
 
 def kernel(function: F) -> F:
     """Compiled and cached, for Python to call. It works in place."""
-    return _cached(function, _IN_PLACE)
-
-
-def allocating_kernel(function: F) -> F:
-    """Compiled and cached, for Python or another allocating kernel to call."""
-    return _cached(function, _ARITHMETIC)
+    return _cached(function)
 
 
 def inline(function: F) -> F:
@@ -94,13 +93,15 @@ def implements(declared: Callable[..., Any]) -> Callable[[F], F]:
     return register
 
 
-def _cached(function: F, options: dict[str, Any]) -> F:
-    dispatcher: Any = numba.njit(**options)(function)
+def _cached(function: F) -> F:
+    dispatcher: Any = numba.njit(nogil=True, **_IN_PLACE)(function)
     if dispatcher is function:  # NUMBA_DISABLE_JIT
         return function
     settings: Any = config
     folder, chosen = Path(inspect.getfile(function)).parent, settings.CACHE_DIR
-    settings.CACHE_DIR = str(Path(chosen or folder / "__pycache__", _digest(folder)))
+    library = Path(__file__).parent
+    root = library if folder.is_relative_to(library) else folder
+    settings.CACHE_DIR = str(Path(chosen or folder / "__pycache__", _digest(root)))
     with contextlib.suppress(RuntimeError):  # Nowhere to write: compile at every start.
         dispatcher.enable_caching()
     settings.CACHE_DIR = chosen
@@ -110,6 +111,6 @@ def _cached(function: F, options: dict[str, Any]) -> F:
 @functools.cache
 def _digest(folder: Path) -> str:
     """Names the cache after all of a folder's kernels: numba misses edits to helpers elsewhere."""
-    sources = [path.read_bytes() for path in sorted(folder.glob("*.py"))]
+    sources = [path.read_bytes() for path in (Path(__file__), *sorted(folder.rglob("*.py")))]
     kernels = b"".join(source for source in sources if b"compiled import" in source)
     return f"kernels-{hashlib.sha256(kernels).hexdigest()[:12]}"

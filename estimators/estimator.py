@@ -10,7 +10,7 @@ from .arguments import as_rows
 from .compiled import Floats
 from .interface import Shape
 from .options import DEFAULT, method_named
-from .pool import Pool, Predictions
+from .pool import Predictions, make_pool
 from .response import Channel
 from .state import Saved
 
@@ -39,7 +39,7 @@ class Estimator:
         if inputs < 1 or outputs < 1 or horizon < 0:
             raise ValueError("inputs and outputs must be at least 1, and horizon at least 0")
         self.shape = Shape(int(inputs), int(outputs), bool(feedthrough), int(horizon))
-        self._pool = Pool(method_named(name, **options), self.shape, 1)
+        self._pool = make_pool(method_named(name, **options), self.shape, 1)
 
     def update(self, inputs: ArrayLike, outputs: ArrayLike, restart: bool = False) -> Predictions:
         """Predicts each row and then learns from it. Takes one row or many; NaN is missing.
@@ -64,8 +64,11 @@ class Estimator:
         return self._pool.forecast(0, planned).transpose(1, 2, 0)
 
     def describe(self, period: float = 1.0) -> list[list[Channel]]:
-        """The channels by output and input, with `period` as the time between rows."""
-        return self._pool.describe(0, period)
+        """The channels by output and input, from all rows so far, `period` apart."""
+        pool = make_pool(self._pool.method, self.shape, 1)  # Asking must not change the learning.
+        pool.restore(0, self.save())
+        pool.conclude(0)
+        return pool.describe(0, period)
 
     def save(self) -> Saved:
         """The whole state as named arrays, which `numpy.savez` can write."""

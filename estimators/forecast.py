@@ -5,9 +5,9 @@ from typing import Any
 
 from .compiled import Floats, subroutine
 from .interface import Shape, simulate
-from .scoring import FEWEST_ERRORS, half_width
+from .scoring import half_width
 from .screening import FAR, is_fault_code
-from .stream import Track
+from .stream import Track, is_ready
 from .vectors import copy_past, push
 
 RUNAWAY = 10.0  # Times the output's range so far. A forecast is withheld from there on.
@@ -40,18 +40,24 @@ def forecast(
             if h < len(inputs) and math.isfinite(inputs[h, i]):
                 planned = inputs[h, i] - signal.origin
                 if abs(planned - value) <= FAR * signal.reach or not is_fault_code(inputs[h, i]):
-                    value = planned
+                    limits = track.fixed_wiring.limits[unit, i]
+                    value = min(max(inputs[h, i], limits[0]), limits[1]) - signal.origin
             plan[h, i] = value
     run_free(track, model, shape, unit, plan, 0.0, path)
 
-    # The band adds up the echoes of one error for each row ahead.
-    width = half_width(score, min(gate[0].missed, 1000))
-    run_free(track, model, shape, unit, plan, width, high)
-    margin = RUNAWAY * (gate[0].highest - gate[0].lowest)
-    variance, sane = width**2, score.errors >= FEWEST_ERRORS
+    # The band adds up the echoes of one error for each row ahead, and what trials show beyond.
+    row, width = track.row[unit], half_width(score, min(gate[0].missed, 1000))
+    run_free(track, model, shape, unit, plan, width if width == width else 0.0, high)
+    variance, leads = width**2, min(row.tried_leads, len(path))
+    shortfall = row.error_growth * variance
+    for h in range(len(path)):
+        low[h], variance = variance, variance + (high[h] - path[h]) ** 2
+        shortfall -= low[h] / leads if h < leads else 0.0
+    margin, sane = RUNAWAY * (gate[0].highest - gate[0].lowest), is_ready(row, gate[0])
     for h in range(len(path)):
         sane &= gate[0].lowest - margin <= path[h] <= gate[0].highest + margin
-        band, echo = min(math.sqrt(variance), margin), high[h] - path[h]
-        variance += echo**2
+        further = 2 * shortfall * min(h / row.tried_leads, 1) if leads and shortfall > 0 else 0.0
+        band = math.sqrt(low[h] + further)
+        band = margin if band > margin else band
         path[h] = gate[0].origin + path[h] if sane else math.nan
         low[h], high[h] = path[h] - band, path[h] + band

@@ -1,7 +1,8 @@
 """What an estimator implements.
 
 State is a named tuple of arrays whose first axis is the unit: one output of one model. Fields
-named `scratch...` are working space, shared by all units and never saved.
+named `scratch...` are working space, shared by all units. Those named `fixed...` follow
+from the configuration. Neither kind is saved.
 
 A regression implements `predict` and `learn`, and lagged.py makes a dynamic model of it. An
 estimator with dynamics of its own implements `expect`, `absorb` and `simulate` instead.

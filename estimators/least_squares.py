@@ -4,10 +4,18 @@ The factors keep P positive in floating point, which the textbook update does no
 nested: their first j columns are those of the regression on the first j regressors alone.
 """
 
+from typing import Any
+
 from .compiled import Floats, inline
 
 # Forgetting takes at most this many times the information that a sample brings.
 REPLACEMENT = 2.0
+
+
+@inline
+def triangle(size: Any) -> Any:
+    """How many numbers lie above the diagonal."""
+    return size * (size - 1) // 2
 
 
 @inline
@@ -22,7 +30,7 @@ def update_columns(
     stop: int,
     scale: float,
 ) -> float:
-    """Takes `x` into columns `start` to `stop`; `upper[j]` is column j of U above the diagonal.
+    """Takes `x` into columns `start` to `stop`; `upper` holds U's columns end to end.
 
     Begin at column 0 with the sample's variance as `scale`. Afterwards the weights of the first
     `stop` regressors move by `gain * error / scale`, with the scale returned.
@@ -33,7 +41,7 @@ def update_columns(
     most = 1 / forgetting - 1
     inverse = 1 / scale
     for j in range(start, stop):
-        column, novelty = upper[j], x[j]
+        column, novelty = upper[triangle(j) :], x[j]
         for i in range(j):
             novelty += column[i] * x[i]
         weighted = diagonal[j] * novelty
@@ -46,7 +54,7 @@ def update_columns(
         before = scale
         scale += novelty * weighted
         inverse = 1 / scale
-        forgotten = min(most, REPLACEMENT * information)
+        forgotten = min(most, REPLACEMENT * abs(information))
         diagonal[j] = min(diagonal[j] * before * inverse * (1 + forgotten), ceiling[j])
     return scale
 

@@ -5,13 +5,15 @@ An estimator lives in the module that has its name.
 
 from importlib import import_module
 from types import ModuleType
-from typing import Annotated, Any, get_args
+from typing import Annotated, Any, ClassVar, get_args
 
 import msgspec
 from msgspec import Meta
 
 
 class Method(msgspec.Struct, tag_field="name", forbid_unknown_fields=True, frozen=True):
+    learns_late: ClassVar[bool] = False  # From a measurement whose row has gone.
+
     @property
     def name(self) -> str:
         return str(self.__struct_config__.tag)
@@ -19,6 +21,12 @@ class Method(msgspec.Struct, tag_field="name", forbid_unknown_fields=True, froze
     @property
     def module(self) -> ModuleType:
         return import_module(f".{self.name}", __package__)
+
+
+class Auto(Method, tag="auto", frozen=True):
+    """Chooses its own structure, and judges its own model."""
+
+    learns_late: ClassVar[bool] = True
 
 
 class LaggedMethod(Method, frozen=True):
@@ -45,15 +53,16 @@ class Kernel(LaggedMethod, tag="kernel", frozen=True):
     window: Annotated[int, Meta(ge=10, le=20_000)] = 1000
 
 
-AnyMethod = Rls | Gradient | RobbinsMonro | Kernel
+AnyMethod = Auto | Rls | Gradient | RobbinsMonro | Kernel
 ESTIMATORS: dict[str, type[AnyMethod]] = {
     kind.__struct_config__.tag: kind for kind in get_args(AnyMethod)
 }
-DEFAULT = "rls"
+DEFAULT = "auto"
 
 
 def method_named(name: str, **options: Any) -> AnyMethod:
     """Raises ValueError for an unknown name or option, or an option out of its range."""
     if name not in ESTIMATORS:
         raise ValueError(f"unknown estimator {name!r}: choose from {', '.join(ESTIMATORS)}")
-    return msgspec.convert(options, ESTIMATORS[name])
+    plain = {key: getattr(value, "item", lambda v=value: v)() for key, value in options.items()}
+    return msgspec.convert(plain, ESTIMATORS[name])

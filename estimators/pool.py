@@ -1,6 +1,7 @@
 """Many models of one method and shape, in shared arrays, advanced by one compiled call."""
 
 from collections.abc import Mapping
+from concurrent.futures import Executor
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,11 +12,11 @@ from .forecast import forecast
 from .interface import Shape
 from .lagged import allocate_lagged
 from .options import LaggedMethod, Method
-from .response import Channel, first_order_fit
+from .response import Channel, explained, first_order_fit
 from .step_test import step_test
-from .stream import Track, allocate_track, step
+from .stream import Track, Wiring, allocate_track, step
 
-NO_PLANS = np.empty((0, 0, 0))
+NO_PLANS, NO_TICKS = np.empty((0, 0, 0)), np.empty(0, np.int64)
 
 
 class Predictions(NamedTuple):
@@ -28,26 +29,51 @@ class Predictions(NamedTuple):
     forecasts: Floats
 
 
+class Change(NamedTuple):
+    """A channel that is no longer what it was. Figures are gain, dead time and lag, in rows."""
+
+    slot: int
+    output: int
+    tick: int
+    input: int
+    integrating: bool
+    old: Floats
+    new: Floats
+
+
+class _Batch(NamedTuple):
+    slots: Integers
+    rows: Floats
+    restarts: Flags
+    ticks: Integers
+    plans: Floats
+    results: Floats
+    forecasts: Floats
+
+
 @kernel
 def _advance(
-    track: Track,
-    model: Any,
-    shape: Shape,
-    slots: Integers,
-    rows: Floats,
-    restarts: Flags,
-    plans: Floats,
-    plan: Floats,
-    results: Floats,
-    forecasts: Floats,
-) -> None:
-    for r in range(len(rows)):
+    track: Track, model: Any, shape: Shape, batch: _Batch, plan: Floats, start: int
+) -> int:
+    """Returns the row after which a unit's alarm is due, or -1 at the end."""
+    for r in range(start, len(batch.rows)):
+        due, restart = False, batch.restarts[r]
         for output in range(shape.outputs):
-            unit = slots[r] * shape.outputs + output
-            step(track, model, shape, unit, rows[r], output, restarts[r], results[r, output])
+            unit = batch.slots[r] * shape.outputs + output
+            row = track.row[unit]
+            row.tick = (
+                batch.ticks[r] if len(batch.ticks) else row.tick + (1 + restart) * (row.number > 0)
+            )
+            step(
+                track, model, shape, unit, batch.rows[r], output, restart, batch.results[r, output]
+            )
             if shape.horizon:
-                inputs = plans[r] if len(plans) else plan[:0]
-                forecast(track, model, shape, unit, inputs, plan, forecasts[r, output])
+                inputs = batch.plans[r] if len(batch.plans) else plan[:0]
+                forecast(track, model, shape, unit, inputs, plan, batch.forecasts[r, output])
+            due |= row.number >= row.alarm
+        if due:
+            return r
+    return -1
 
 
 @kernel
@@ -58,15 +84,31 @@ def _forecast(
         forecast(track, model, shape, slot * shape.outputs + output, inputs, plan, bands[output])
 
 
+def make_pool(method: Method, shape: Shape, size: int) -> "Pool":
+    if isinstance(method, LaggedMethod):
+        return Pool(method, shape, size)
+    from .auto.pool import AutoPool
+
+    return AutoPool(method, shape, size)
+
+
 class Pool:
     def __init__(self, method: Method, shape: Shape, size: int) -> None:
-        assert isinstance(method, LaggedMethod)
         self.method, self.shape = method, shape
-        units = size * shape.outputs
-        self._model = allocate_lagged(method, units, shape)
-        self._track = allocate_track(units, shape, method.lags)
+        self.changes: list[Change] = []  # For the caller to take.
+        self.worker: Executor | None = None  # May do periodic work ahead of time.
+        self._model, depth = self._allocate(size * shape.outputs)
+        self._track = allocate_track(size * shape.outputs, shape, depth)
         self._plan = np.zeros((shape.horizon + 1, shape.inputs))
-        self._arrays = dict((*state.fields(self._track), *state.fields(self._model, "model.")))
+
+    def _allocate(self, units: int) -> tuple[Any, int]:
+        """The estimator's state, and how many rows of the past it reads."""
+        assert isinstance(self.method, LaggedMethod)
+        return allocate_lagged(self.method, units, self.shape), self.method.lags
+
+    def wiring(self, slot: int) -> Wiring:
+        """By output, for the caller to fill in."""
+        return Wiring._make(array[self._units(slot)] for array in self._track.fixed_wiring)
 
     def compile(self) -> None:
         """Loads or compiles now what later calls would stall on."""
@@ -77,18 +119,27 @@ class Pool:
         first_order_fit(np.ones(2))
 
     def update(
-        self, slots: Integers, rows: Floats, restarts: Flags, plans: Floats = NO_PLANS
+        self,
+        slots: Integers,
+        rows: Floats,
+        restarts: Flags,
+        ticks: Integers = NO_TICKS,
+        plans: Floats = NO_PLANS,
     ) -> Predictions:
         """Predicts each row, then learns from it. Row r belongs to the model in `slots[r]`.
 
-        A row holds the inputs, the outputs and optionally `enabled`; NaN is a missing value.
-        `restarts` marks the rows after a long gap. Forecasts hold the inputs, or follow
-        `plans[r]`, the inputs of the rows after r.
+        A row holds the inputs, the outputs and what `wiring` names; NaN is a missing value.
+        `restarts` marks the rows after a long gap, and `ticks` numbers them on the time grid.
+        Forecasts hold the inputs, or follow `plans[r]`, the inputs of the rows after r.
         """
         results = np.empty((len(rows), self.shape.outputs, 4))
         forecasts = np.empty((len(rows), self.shape.outputs, 3, self.shape.horizon))
-        arguments = slots, rows, restarts, plans, self._plan, results, forecasts
-        _advance(self._track, self._model, self.shape, *arguments)
+        batch, r = _Batch(slots, rows, restarts, ticks, plans, results, forecasts), -1
+        while (r := _advance(self._track, self._model, self.shape, batch, self._plan, r + 1)) >= 0:
+            for unit in self._unit_range(int(slots[r])):
+                row = np.asarray(self._track.row)[unit]
+                if row["number"] >= row["alarm"]:
+                    self._attend(unit)
         return Predictions(*results.transpose(2, 0, 1), forecasts=forecasts)
 
     def forecast(self, slot: int, inputs: Floats) -> Floats:
@@ -101,12 +152,36 @@ class Pool:
     def describe(self, slot: int, period: float) -> list[list[Channel]]:
         """The channels by output and input, with `period` as the time between rows."""
         return [
-            [
-                step_test(self._track, self._model, self.shape, unit, index, period)
-                for index in range(self.shape.inputs)
-            ]
-            for unit in range(slot * self.shape.outputs, (slot + 1) * self.shape.outputs)
+            explained(self._describe_unit(unit, period), self._track.skipped[unit])
+            for unit in self._unit_range(slot)
         ]
+
+    def _describe_unit(self, unit: int, period: float) -> list[Channel]:
+        return [
+            step_test(self._track, self._model, self.shape, unit, index, period)
+            for index in range(self.shape.inputs)
+        ]
+
+    def trusted_figures(self) -> Floats:
+        """By slot, output and input: gain, slope, dead time and lag in rows, if trusted."""
+        return np.full(
+            (len(self._track.row) // self.shape.outputs, self.shape.outputs, self.shape.inputs, 4),
+            np.nan,
+        )
+
+    def taught_by(self, slot: int) -> list[list[tuple[int, int, float]]]:
+        """By output, the first and last tick of each stretch that taught it, and its share."""
+        return [[] for _ in self._unit_range(slot)]
+
+    def take_late(self, slot: int, tick: int, outputs: Floats) -> int:
+        """Learns from measurements of an earlier row. Returns how many it could use."""
+        return 0
+
+    def conclude(self, slot: int) -> None:
+        """Does all periodic work now, so that `describe` rests on every row so far."""
+
+    def _attend(self, unit: int) -> None:
+        """Does a unit's periodic work, and sets its next alarm."""
 
     def skipped(self) -> dict[str, Integers]:
         """The rows not learnt from, by reason, then by slot and output."""
@@ -120,10 +195,21 @@ class Pool:
         return np.where(score["errors"][..., None] > 0, np.sqrt(squares), np.nan)
 
     def save(self, slot: int) -> state.Saved:
-        return state.save(self._arrays, self._units(slot))
+        return state.save(self._arrays(), self._units(slot))
 
     def restore(self, slot: int, saved: Mapping[str, Any]) -> None:
-        state.restore(self._arrays, self._units(slot), saved)
+        state.restore(self._arrays(), self._units(slot), saved)
+
+    def _parts(self) -> dict[str, Any]:
+        return {"": self._track, "model.": self._model}
+
+    def _arrays(self) -> dict[str, np.ndarray]:
+        return dict(
+            pair for prefix, part in self._parts().items() for pair in state.fields(part, prefix)
+        )
+
+    def _unit_range(self, slot: int) -> range:
+        return range(slot * self.shape.outputs, (slot + 1) * self.shape.outputs)
 
     def _units(self, slot: int) -> slice:
         return slice(slot * self.shape.outputs, (slot + 1) * self.shape.outputs)

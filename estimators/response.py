@@ -5,13 +5,32 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .compiled import Floats, allocating_kernel, subroutine
+from . import skips
+from .compiled import Floats, Integers, kernel, subroutine
 
 SETTLED = 0.002  # Of the response's largest value.
 MOST_POINTS = 200
 
 
 @dataclass(frozen=True)
+class Rational:
+    """num(s) / den(s) times exp(-delay s), with the highest power first."""
+
+    num: list[float]
+    den: list[float]
+    delay: float
+
+
+@dataclass(frozen=True)
+class TransferFunction:
+    """`num` and `den` include the dead time, by Pade's approximation. `exact` keeps it apart."""
+
+    num: list[float]
+    den: list[float]
+    exact: Rational
+
+
+@dataclass
 class Channel:
     """One input's effect on one output. An unknown figure is None."""
 
@@ -23,11 +42,33 @@ class Channel:
     gain_low: float | None = None
     gain_high: float | None = None
     dead_time: float | None = None
+    dead_time_low: float | None = None
+    dead_time_high: float | None = None
     time_constant: float | None = None
+    time_constant_low: float | None = None
+    time_constant_high: float | None = None
     integrating: bool = False
     slope: float | None = None
+    slope_low: float | None = None
+    slope_high: float | None = None
+    oscillation_period: float | None = None
+    transfer_function: TransferFunction | None = None
     step_period: float | None = None
     step_response: list[float] | None = None
+
+
+def explained(channels: list[Channel], skipped: Integers) -> list[Channel]:
+    """Where nearly no row could be used, that is the reason to give for a lack of figures."""
+    usable, worst = skipped[[skips.LEARNT, skips.IDLE]].sum(), int(skipped.argmax())
+    if skipped[worst] > max(20, 20 * usable):
+        for channel in channels:
+            if channel.step_response is None:
+                channel.code = "no_data"
+                channel.reason = (
+                    f"Nearly every row is skipped as {skips.REASONS[worst]!r}. "
+                    "Check the signals' topics, fields and stamps, and the period."
+                )
+    return channels
 
 
 def has_settled(response: Floats) -> bool:
@@ -69,7 +110,7 @@ def _misfit(shape: Floats, dead_time: float, lag: float) -> tuple[float, float, 
     return cost, toward_dead, (dd * le - dl * de) / determinant
 
 
-@allocating_kernel
+@kernel
 def first_order_fit(shape: Floats) -> tuple[float, float]:
     """The dead time and lag of 1 - exp(-(t - dead time) / lag) nearest a response ending at 1."""
     early = late = 0  # The classic two-point estimate, at 28 % and 63 %, is the start.
@@ -77,7 +118,17 @@ def first_order_fit(shape: Floats) -> tuple[float, float]:
         late += 1
         early = late if shape[late - 1] < 0.283 else early
     lag = max(1.5 * (late - early), 0.5)
-    dead_time = max(late - 0.5 - lag, 0.0)
+    best = _descend(shape, max(late - 0.5 - lag, 0.0), lag)
+    if best[2] < 10:  # A quick response has a local best between each two samples.
+        whole, total = math.floor(best[1]), best[1] + best[2]
+        for dead_time in (max(whole - 0.5, 0.0), whole + 1.5):
+            other = _descend(shape, dead_time, max(total - dead_time, 0.5))
+            best = other if other[0] < best[0] - 1e-9 else best
+    return best[1], best[2]
+
+
+@subroutine
+def _descend(shape: Floats, dead_time: float, lag: float) -> tuple[float, float, float]:
     cost, toward_dead, toward_lag = _misfit(shape, dead_time, lag)
     length = 1.0
     for _ in range(40):
@@ -92,4 +143,4 @@ def first_order_fit(shape: Floats) -> tuple[float, float]:
         cost, toward_dead, toward_lag = trial
         if close:
             break
-    return dead_time, lag
+    return cost, dead_time, lag

@@ -6,7 +6,7 @@ import numpy as np
 
 from .compiled import Floats, implements
 from .interface import learn, predict
-from .least_squares import set_prior, update_columns
+from .least_squares import set_prior, triangle, update_columns
 from .options import Rls
 from .vectors import dot
 
@@ -27,7 +27,7 @@ class State(NamedTuple):
 def allocate(method: Rls, units: int, size: int) -> State:
     weights, diagonal, ceiling = (np.zeros((units, size)) for _ in range(3))
     diagonal[:, 0] = ceiling[:, 0] = OFFSET_VAGUENESS
-    upper = np.zeros((units, size, size))
+    upper = np.zeros((units, triangle(size)))
     return State(weights, upper, diagonal, ceiling, float(method.forgetting), np.zeros(size))
 
 

@@ -8,13 +8,15 @@ import math
 
 from .compiled import Record, Records, inline, records, subroutine
 
-BELIEVED, CONFIRMED, ABSENT, FAULT_CODE, DOUBTED = range(5)
+BELIEVED, CONFIRMED, FRESH, ABSENT, FAULT_CODE, DOUBTED = range(6)
 
 FAR = 3.0  # Times the largest jump so far.
 FAR_AT_FIRST = 100.0  # Added to FAR and divided by the count: a few readings say little.
-FADE = 0.999  # An output's largest jump is forgotten over about 1,000 moves.
+FADE = 0.9999  # An output's largest jump is forgotten over about 10,000 moves.
 HUGE = 1e30
 LONG_ABSENCE = 10_000
+LEAP = 10.0  # Times the largest jump so far, and beyond the range so far.
+EXILE = 30  # Readings for which an output that has leapt is not learnt from, unless it returns.
 # What devices and historians write for "no value".
 FAULT_CODES = (
     -999.0, -999.25, -999.9, 9999.0, -9999.0, 99999.0, -99999.0, 999999.0, -999999.0,
@@ -34,6 +36,12 @@ def gates(units: int, signals: int) -> Records:
         highest=0.0,
         reach=0.0,
         anchor=0.0,
+        sway=0.0,
+        jitter=0.0,
+        repeats=0,
+        usual_repeats=0.0,
+        lively=False,
+        exile=0,
         doubted=math.nan,
         odd_jump=0.0,
         odd_count=0,
@@ -42,22 +50,52 @@ def gates(units: int, signals: int) -> Records:
 
 @inline
 def screen(gate: Record, reading: float, is_input: bool) -> int:
-    """Leaves the last believed value in `gate.value`. After CONFIRMED, use `take_doubted`."""
+    """Leaves the last believed value in `gate.value`. After CONFIRMED, use `take_doubted`.
+
+    FRESH is a believed reading with no history to it.
+    """
     value = reading - gate.origin
     usual = abs(value - gate.value) <= FAR * gate.reach and math.isnan(gate.doubted)
     verdict = BELIEVED if usual and gate.readings else _examine(gate, reading, is_input)
-    if verdict > CONFIRMED:
+    if verdict > FRESH:
         gate.missed += 1
         return verdict
     value = reading - gate.origin
-    gate.lowest, gate.highest = min(gate.lowest, value), max(gate.highest, value)
+    jump = abs(value - gate.value)
+    gate.jitter += (jump - gate.jitter) / 16 if jump or gate.jitter > 1e-100 else 0.0
+    if not is_input:
+        _watch_output(gate, value, jump, verdict)
+    if not gate.exile:
+        gate.lowest, gate.highest = min(gate.lowest, value), max(gate.highest, value)
     if is_input:  # An input may step across its whole range at any time.
         gate.reach = gate.highest - gate.lowest
-    elif value != gate.value:
-        gate.reach = max(abs(value - gate.value), FADE * gate.reach)
     gate.value, gate.missed = value, 0
     gate.readings += 1
     return verdict
+
+
+@inline
+def _watch_output(gate: Record, value: float, jump: float, verdict: int) -> None:
+    """A sensor that drops out leaps far away and back. One that freezes stops dead."""
+    if jump == 0:
+        gate.repeats += 1
+        return
+    usual = gate.usual_repeats
+    gate.usual_repeats = max(min(gate.repeats, 2 * usual + 3), 0.998 * usual)
+    gate.repeats, gate.lively = 0, jump > 1e-3 * gate.reach and gate.readings > 50
+    span = gate.highest - gate.lowest
+    outside = max(value - gate.highest, gate.lowest - value)
+    if verdict == CONFIRMED and gate.lively and outside > max(LEAP * gate.reach, span) > 0:
+        gate.exile = EXILE
+    elif gate.exile:
+        gate.exile = gate.exile - 1 if outside > span else 0
+    else:
+        gate.reach = max(jump, FADE * gate.reach)
+
+
+@inline
+def is_frozen(gate: Record) -> bool:
+    return gate.lively and gate.repeats > 8 + 4 * gate.usual_repeats
 
 
 @inline
@@ -81,7 +119,10 @@ def _examine(gate: Record, reading: float, is_input: bool) -> int:
         return FAULT_CODE
     if gate.readings == 0:
         gate.origin = reading
-        return BELIEVED
+        return FRESH
+    if gate.readings == 1 and not is_input and abs(value - gate.doubted) < jump / 20:
+        gate.origin, gate.doubted = reading, math.nan  # It was the first reading that was wrong.
+        return FRESH
     if abs(value - gate.doubted) < jump < 10 * abs(gate.doubted - gate.value):
         return CONFIRMED
     gate.doubted = math.nan

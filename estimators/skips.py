@@ -8,6 +8,7 @@ SPIKE = 4
 DISABLED = 5
 HISTORY = 6
 IDLE = 7
+FROZEN = 8
 
 REASONS = {
     MISSING_OUTPUT: "missing_output",
@@ -17,4 +18,5 @@ REASONS = {
     DISABLED: "disabled",
     HISTORY: "incomplete_history",
     IDLE: "idle",
+    FROZEN: "frozen",
 }

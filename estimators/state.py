@@ -11,7 +11,7 @@ Saved = dict[str, np.ndarray]
 def fields(state: Any, prefix: str = "") -> Iterator[tuple[str, np.ndarray]]:
     """Every array of a nested named tuple, and every field of its records, as a view."""
     for name, value in state._asdict().items():
-        if name.startswith("scratch"):
+        if name.startswith(("scratch", "fixed")):
             continue
         if hasattr(value, "_asdict"):
             yield from fields(value, f"{prefix}{name}.")

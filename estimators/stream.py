@@ -9,12 +9,30 @@ from . import skips
 from .activity import activities, has_moved, is_idle
 from .compiled import Floats, Integers, Record, Records, inline, records, subroutine
 from .interface import Shape, absorb, expect
-from .scoring import FEWEST_ERRORS, half_width, record_error, scores
-from .screening import ABSENT, CONFIRMED, FAULT_CODE, LONG_ABSENCE, gates, screen, take_doubted
+from .scoring import FIRST_PREDICTION, half_width, record_error, scores
+from .screening import (
+    ABSENT,
+    CONFIRMED,
+    FAULT_CODE,
+    FRESH,
+    LONG_ABSENCE,
+    gates,
+    is_fault_code,
+    is_frozen,
+    screen,
+    take_doubted,
+)
 from .vectors import copy_past, fill, push
 
 PREDICTED, LOW, HIGH, NEXT = range(4)
 LARGEST_CHANGE = 5.0  # Times the output's largest jump so far.
+
+
+class Wiring(NamedTuple):
+    """Where a unit finds its optional signals in a row, or -1, and its inputs' limits."""
+
+    columns: Records
+    limits: Floats
 
 
 class Track(NamedTuple):
@@ -26,6 +44,7 @@ class Track(NamedTuple):
     score: Records
     row: Records
     skipped: Integers
+    fixed_wiring: Wiring
     scratch_past: Floats
 
 
@@ -39,13 +58,28 @@ def allocate_track(units: int, shape: Shape, depth: int) -> Track:
         row=records(
             units,
             number=0,
+            tick=0,  # Its place on the time grid.
+            alarm=2**62,  # The number at which the pool must attend to this unit.
             output=0.0,  # Measured where believed, else predicted.
+            seen=False,  # The output has a reading,
+            measured=False,  # and it is the plant's.
+            setpoint=math.nan,
+            manual=False,
+            inputs_missed=0,
             skip=0,
             sound_rows=0,  # How many of the rows before it were believed throughout.
             restarted=False,
             expected=math.nan,
+            # Where an estimator tries its forecasts: their mean squared error over this many
+            # leads, beside that of the first.
+            tried_leads=0,
+            error_growth=1.0,
         ),
         skipped=np.zeros((units, 1 + len(skips.REASONS)), np.int64),
+        fixed_wiring=Wiring(
+            records(units, enabled=-1, setpoint=-1, mode=-1, manual=0.0),
+            np.tile([-math.inf, math.inf], (units, shape.inputs, 1)),
+        ),
         scratch_past=np.zeros((signals, depth)),
     )
 
@@ -61,33 +95,38 @@ def step(
     restart: bool,
     result: Floats,
 ) -> None:
-    """`values` holds the inputs, the outputs, and optionally whether the unit is enabled."""
+    """`values` holds the inputs, the outputs, and what the unit's wiring names."""
     past, gate, row, score = track.past[unit], track.gates[unit], track.row[unit], track.score[unit]
+    wired, limits = track.fixed_wiring.columns[unit], track.fixed_wiring.limits[unit]
     row.restarted = restart or gate[0].readings == 0
     if row.restarted:
         _lose_history(row, gate)
     last, blind = gate[0].value, min(gate[0].missed, 1000)
 
-    skip, moved = skips.LEARNT, False
+    skip, moved, row.inputs_missed = skips.LEARNT, False, 0
     for i in range(1, len(gate)):
-        verdict = _admit(gate[i], past[i], row, values[i - 1], True)
-        skip = _skip_for(verdict, skips.MISSING_INPUT) or skip
+        reading = _limited(values[i - 1], limits[i - 1, 0], limits[i - 1, 1])
+        skip = _skip_for(_admit(gate[i], past[i], row, reading, True), skips.MISSING_INPUT) or skip
         moved |= has_moved(gate[i])
+        row.inputs_missed = max(row.inputs_missed, gate[i].missed)
         if shape.feedthrough:
             push(past[i], gate[i].value)
     if shape.feedthrough and not row.restarted:
         row.expected = _bounded(expect(model, unit, past), past, gate[0])
     predicted, width = row.expected, half_width(score, blind)
-    origin = gate[0].origin if score.errors >= FEWEST_ERRORS else math.nan
-    result[PREDICTED] = origin + predicted
+    result[PREDICTED] = gate[0].origin + predicted if row.number >= FIRST_PREDICTION else math.nan
     result[LOW], result[HIGH] = result[PREDICTED] - width, result[PREDICTED] + width
 
-    enabled = len(values) == shape.inputs + shape.outputs or values[-1] > 0
     verdict = _admit(gate[0], past[0], row, values[shape.inputs + output], False)
-    measured = verdict <= CONFIRMED
-    skip = (_skip_for(verdict, skips.MISSING_OUTPUT) or skip) if enabled else skips.DISABLED
-    row.output = gate[0].value if measured or row.restarted else predicted
-    if measured and enabled and not row.restarted:
+    row.restarted |= verdict == FRESH
+    row.seen = verdict <= FRESH
+    row.output = gate[0].value if row.seen or row.restarted else predicted
+    flaw = _skip_for(verdict, skips.MISSING_OUTPUT) or _flaw(gate[0])
+    enabled = wired.enabled < 0 or abs(values[wired.enabled]) > 0
+    row.measured, skip = enabled and not flaw, (flaw or skip) if enabled else skips.DISABLED
+    row.setpoint = values[wired.setpoint] - gate[0].origin if wired.setpoint >= 0 else math.nan
+    row.manual = wired.mode >= 0 and values[wired.mode] == wired.manual
+    if row.measured and not row.restarted:
         record_error(score, row.output - predicted, row.output - last, blind)
 
     idle = is_idle(track.activity[unit], moved, gate[0].value)
@@ -95,7 +134,8 @@ def step(
     absorb(model, unit, past, row)
     track.skipped[unit, row.skip] += 1
     row.number += 1
-    row.sound_rows = 0 if skip else row.sound_rows + 1
+    # Whether a doubted reading spoils the history shows in the next row.
+    row.sound_rows = 0 if skip and (skip != skips.SPIKE or gate[0].exile) else row.sound_rows + 1
 
     push(past[0], row.output)
     if shape.feedthrough:
@@ -104,22 +144,43 @@ def step(
     for i in range(1, len(gate)):
         push(past[i], gate[i].value)
     row.expected = _bounded(expect(model, unit, past), past, gate[0])
-    result[NEXT] = gate[0].origin + row.expected if score.errors >= FEWEST_ERRORS else math.nan
+    result[NEXT] = gate[0].origin + row.expected if is_ready(row, gate[0]) else math.nan
+
+
+@inline
+def is_ready(row: Record, output_gate: Record) -> bool:
+    return row.number >= FIRST_PREDICTION and output_gate.readings > 0
+
+
+@inline
+def _limited(reading: float, lowest: float, highest: float) -> float:
+    """What a controller asks beyond a limit never reaches the plant."""
+    if (reading < lowest or reading > highest) and not is_fault_code(reading):
+        return lowest if reading < lowest else highest
+    return reading
 
 
 @inline
 def _admit(gate: Record, lags: Floats, row: Record, reading: float, is_input: bool) -> int:
+    doubted = not math.isnan(gate.doubted)
     verdict = screen(gate, reading, is_input)
     if verdict == CONFIRMED:
         lags[0] = take_doubted(gate)
-    if row.restarted:
+    elif doubted:
+        row.sound_rows = 0
+    if row.restarted or verdict == FRESH:
         fill(lags, gate.value)
     return verdict
 
 
 @inline
+def _flaw(gate: Record) -> int:
+    return skips.FROZEN if is_frozen(gate) else skips.SPIKE if gate.exile else skips.LEARNT
+
+
+@inline
 def _skip_for(verdict: int, if_absent: int) -> int:
-    if verdict <= CONFIRMED:
+    if verdict <= FRESH:
         return skips.LEARNT
     if verdict == ABSENT:
         return if_absent
@@ -138,3 +199,4 @@ def _lose_history(row: Record, gate: Records) -> None:
     row.expected, row.sound_rows = math.nan, 0
     for signal in range(len(gate)):
         gate[signal].missed, gate[signal].doubted = LONG_ABSENCE, math.nan
+        gate[signal].exile = gate[signal].repeats = 0

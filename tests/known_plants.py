@@ -36,3 +36,24 @@ def rms(errors):
 def error_to_holding(predicted, y, start):
     """Below 1, the predictions from row `start` beat repeating the last value."""
     return rms((predicted.ravel() - y)[start:]) / rms(np.diff(y)[start - 1 :])
+
+
+def control_loop(
+    rng, sp, gain=2.0, time_constant=20.0, dead_time=3, kc=0.4, ti=20, stiction=0.0, **disturbances
+):
+    """The input and output of a PI loop. A `time_constant` of None integrates.
+
+    `load` adds to the output, `inflow` to the plant's input and `probe` to the controller's.
+    """
+    load, inflow, probe = (disturbances.get(name, 0 * sp) for name in ("load", "inflow", "probe"))
+    pole = np.exp(-1 / time_constant) if time_constant else 1
+    state = integral = 0.0
+    us, ys, valve = [], [], [0.0] * (1 + dead_time)
+    seen = load + 0.02 * rng.normal(size=len(sp))
+    for wanted, added, extra, bias in np.column_stack([sp, seen, inflow, probe]).tolist():
+        ys.append(state + added)
+        integral += (wanted - ys[-1]) / ti
+        us.append(kc * (wanted - ys[-1] + integral) + bias)
+        valve.append(us[-1] if abs(us[-1] - valve[-1]) > stiction else valve[-1])
+        state = pole * state + (1 - pole or 1) * gain * (valve[-1 - dead_time] + extra)
+    return np.array(us), np.array(ys)

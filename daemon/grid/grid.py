@@ -11,7 +11,7 @@ from ..layout import row_width
 from .intake import take
 from .queues import with_room
 from .release import release
-from .state import FOREVER, NEVER, REASONS, STRAY, Rows, State, allocate
+from .state import FOREVER, LATE, NEVER, REASONS, STRAY, Rows, State, allocate
 
 BUFFERED_VALUES = 1 << 16
 DONE = -1
@@ -74,7 +74,8 @@ class Grid:
         width = max(map(row_width, models))
         size = BUFFERED_VALUES // width
         owners, numbers = np.zeros((2, size), np.int64)
-        self._out = Rows(owners, numbers, np.zeros(size, np.bool_), np.full((size, width), np.nan))
+        restarts, late = np.zeros((2, size), np.bool_)
+        self._out = Rows(owners, numbers, restarts, late, np.full((size, width), np.nan))
 
     def feed(self, readings: Readings, clock: int) -> Iterator[Rows]:
         """Yields the rows that the readings complete. Each batch is valid until the next."""
@@ -111,6 +112,9 @@ class Grid:
         model = np.asarray(self._state.models)[m]
         row, period = int(model["next_row"]), int(model["period"])
         return int(model["rows"]), None if row == NEVER else (row - 1) * period
+
+    def count_late(self, m: int) -> None:
+        self._state.refused[m, LATE] += 1
 
     def refused(self) -> dict[str, Integers]:
         return dict(zip(REASONS, self._state.refused.T.copy(), strict=True))

@@ -1,5 +1,7 @@
 """Judges a reading's stamp: on time, late, repeated, a stray, or a clock that has jumped."""
 
+import math
+
 from ...adapters.readings import UNDATED
 from ...estimators.compiled import Record, inline, subroutine
 from .placing import place
@@ -76,9 +78,9 @@ def _admit(
         # Its row has gone, but it still tells the signal's rhythm and its value from here on.
         rows_ago = model.next_row - 1 - row
         note_reading(signal, stamp, value, signal.silence - rows_ago, rows_ago)
-        if rows_ago or not holds(signal):
-            state.refused[signal.model, LATE] += 1
-        return
+        if not (signal.welcome_late and math.isfinite(value)):
+            state.refused[signal.model, LATE] += rows_ago > 0 or not holds(signal)
+            return
     new = insert(state, signal, stamp)
     if new == NONE:
         state.refused[signal.model, REPEATED] += 1

@@ -12,6 +12,7 @@ LONGEST_GAP = 60  # Rows. A longer gap gives none, and the lag history starts ag
 MOST_WAITING = 65_536  # Readings of one signal.
 STORED_PATIENCE = 5  # Waits. Stored data may come one topic after the other, with pauses.
 SPARSE_SILENCE, REGULAR_STREAK = 3, 20  # Rows after which an input is held, and no longer is.
+POLLED_STREAK = 300  # Longer than a valve that reports by exception keeps moving.
 SETTING_STREAK = 3  # Rows after which a setting that comes in each is waited for.
 GRACE = 2 * SECOND  # For a measurement that is not due: a rare one, or one that has died.
 
@@ -33,6 +34,11 @@ def release(state: State, m: int, clock: int, out: Rows) -> bool:
         model.deadline = FOREVER
         if row == FOREVER:
             return True
+        if row < model.next_row:
+            if shared.rows == len(out.models):
+                return False
+            _release_late(state, m, row, out)
+            continue
         restart = row > model.next_row + LONGEST_GAP
         empty = row > model.next_row and not restart
         row = model.next_row if empty else row
@@ -46,12 +52,25 @@ def release(state: State, m: int, clock: int, out: Rows) -> bool:
         if shared.rows == len(out.models):
             return False
         r = shared.rows
-        out.models[r], out.numbers[r], out.restarts[r] = m, row, restart
+        out.models[r], out.numbers[r], out.restarts[r], out.late[r] = m, row, restart, False
         for s in range(model.start, model.stop):
             signal = state.signals[s]
             out.values[r, signal.place] = _consume(state, signal, row, empty)
         shared.rows += 1
         model.next_row, model.rows = row + 1, model.rows + 1
+
+
+@subroutine
+def _release_late(state: State, m: int, row: int, out: Rows) -> None:
+    model, r = state.models[m], state.shared[0].rows
+    out.models[r], out.numbers[r], out.restarts[r], out.late[r] = m, row, False, True
+    for s in range(model.start, model.stop):
+        signal = state.signals[s]
+        out.values[r, signal.place] = math.nan
+        if signal.first != NONE and state.nodes[signal.first].row == row:
+            out.values[r, signal.place] = state.nodes[signal.first].value
+            remove_first(state, signal)
+    state.shared[0].rows += 1
 
 
 @inline
@@ -97,7 +116,7 @@ def _consume(state: State, signal: Record, row: int, empty: bool) -> float:
         return math.nan if not good else least if signal.kind == SETTING else total / good
     if not empty:  # An outage of all signals says nothing about this one's habits.
         signal.silence += 1
-        signal.sparse |= signal.silence >= SPARSE_SILENCE
+        signal.sparse |= signal.silence >= SPARSE_SILENCE and not signal.polled
         due = signal.silence >= min(signal.gap, signal.gap_before)
         signal.overdue |= due and signal.first == NONE
     return signal.held if holds(signal) and math.isfinite(signal.held) else math.nan
@@ -114,7 +133,8 @@ def note_reading(signal: Record, stamp: int, value: float, gap: int, rows_ago: i
     signal.gap, signal.gap_before = max(gap, 1), signal.gap
     signal.streak = signal.streak + 1 if signal.gap == 1 else 0
     if min(signal.gap, signal.gap_before) > 1:
-        signal.sparse = True
+        signal.sparse, signal.polled = True, False
     elif signal.streak >= REGULAR_STREAK:
         signal.sparse = False
+        signal.polled |= value == signal.held or signal.streak >= POLLED_STREAK
     signal.used, signal.held, signal.silence = stamp, value, rows_ago

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...estimators.compiled import Flags, Floats, Integers, Records, records
-from ..config import Model
+from ..config import Model, Output
 from ..layout import columns
 
 NONE = -1
@@ -31,6 +31,7 @@ class Rows(NamedTuple):
     models: Integers
     numbers: Integers
     restarts: Flags
+    late: Flags  # Not a new row, but a measurement for one that has gone.
     values: Floats
 
     def part(self, which: slice | Integers) -> "Rows":
@@ -44,6 +45,7 @@ def allocate(models: Sequence[Model]) -> State:
         model=0,
         place=0,
         kind=0,
+        welcome_late=False,
         # Its waiting readings, in order of their stamps.
         first=NONE,
         last=NONE,
@@ -67,11 +69,15 @@ def allocate(models: Sequence[Model]) -> State:
         gap_before=1,
         streak=0,
         sparse=False,
+        polled=False,  # It comes whether or not it has changed, so its silence is a failure.
         overdue=False,
     )
     signals.model = [m for m, _ in every]
     signals.place = [column.place for _, column in every]
     signals.kind = [column.kind for _, column in every]
+    signals.welcome_late = [
+        models[m].estimator.learns_late and isinstance(column.signal, Output) for m, column in every
+    ]
     table = records(
         len(models),
         period=0,

@@ -6,15 +6,22 @@ from duhamel.adapters.readings import UNDATED, Readings
 from duhamel.daemon.config import Input, Model, Output, Signal
 from duhamel.daemon.grid import Grid
 from duhamel.daemon.layout import row_width
+from duhamel.estimators.options import method_named
 
 SECOND, HOUR, DAY = 10**9, 3600, 86_400
 EPOCH = 20_000 * DAY * SECOND
 U, Y, ENABLED = range(3)
 
 
-def model(period=1, hold=None, enabled=False):
+def model(period=1, hold=None, enabled=False, estimator="rls"):
     inputs, outputs = {"u": Input("u", hold=hold)}, {"y": Output("y")}
-    return Model(period * SECOND, inputs, outputs, enabled=Signal("on") if enabled else None)
+    return Model(
+        period * SECOND,
+        inputs,
+        outputs,
+        method_named(estimator),
+        enabled=Signal("on") if enabled else None,
+    )
 
 
 def nanoseconds(time):
@@ -44,14 +51,14 @@ class Bench:
         self.models = models or (model(),)
         self.grid = Grid(self.models)
         self.all_rows = [[] for _ in self.models]
-        self.rows, self.restarts = self.all_rows[0], []
+        self.rows, self.restarts, self.late = self.all_rows[0], [], []
 
     def collect(self, batches):
         for batch in batches:
-            for m, number, restart, values in zip(*(a.tolist() for a in batch), strict=True):
+            for m, number, restart, late, values in zip(*(a.tolist() for a in batch), strict=True):
                 time = (number * self.models[m].period - EPOCH) // SECOND
                 known = [None if math.isnan(v) else v for v in values[: row_width(self.models[m])]]
-                self.all_rows[m].append((time, *known))
+                (self.late if late else self.all_rows[m]).append((time, *known))
                 if restart and m == 0:
                     self.restarts.append(time)
         return self

@@ -9,10 +9,10 @@ def test_the_demo_shows_estimates_beside_true_values_and_leaves_no_files(tmp_pat
     result = duhamel("demo", "--seconds", 4, cwd=tmp_path)
     assert (result.returncode, result.stderr) == (0, "")
     for loop, gain in {"furnace": 2.1, "cooler": -0.35, "header": 85}.items():
-        rows, estimate, truth = re.findall(rf"{loop} +([\d,]+) +(\S+) \((\S+)\)", result.stdout)[-1]
+        line = re.findall(rf"{loop} +([\d,]+) +(\S+) \((\S+)\).*\) +(.+)", result.stdout)[-1]
+        _, estimate, truth, verdict = line
         assert float(truth) == gain
-        if int(rows.replace(",", "")) >= 300:  # A busy machine gets through fewer.
-            assert float(estimate) == pytest.approx(gain, rel=0.5)
+        assert verdict.strip() != "yes" or float(estimate) == pytest.approx(gain, rel=0.2)
     assert not list(tmp_path.iterdir())
 
 

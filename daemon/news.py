@@ -1,0 +1,29 @@
+"""Puts what the engine notices into words."""
+
+from ..adapters.results import Event, seconds
+from ..estimators.pool import Change
+from .config import Model
+
+NOTABLE = 0.15
+
+
+def model_changed(name: str, model: Model, change: Change) -> Event:
+    period = seconds(model.period)
+    source, target = list(model.inputs)[change.input], list(model.outputs)[change.output]
+    keys = ("slope", "dead_time") if change.integrating else ("gain", "dead_time", "time_constant")
+    units = 1 / period if change.integrating else 1, period, period
+    old, new = (
+        {key: float(value) * unit for key, value, unit in zip(keys, figures, units, strict=False)}
+        for figures in (change.old, change.new)
+    )
+    sizes = [abs(old[keys[0]]), *[max(change.old[-1], change.new[-1]) * period] * 2]
+    moves = {key: abs(new[key] - old[key]) / size for key, size in zip(keys, sizes, strict=False)}
+    parts = [
+        f"{key.replace('_', ' ')} {'rose' if new[key] > old[key] else 'fell'} "
+        f"from {old[key]:.3g} to {new[key]:.3g}{' s' * (key != keys[0])}"
+        for key in keys
+        if moves[key] >= min(NOTABLE, max(moves.values()))
+    ]
+    details = {"output": target, "input": source, "old": old, "new": new}
+    message = f"{source} to {target}: {', '.join(parts)}"
+    return Event(name, seconds(change.tick * model.period), "model_changed", message, details)

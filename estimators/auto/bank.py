@@ -1,0 +1,185 @@
+"""Regularised least-squares filters. Each serves several members: one for each tier of features.
+
+The priors are pseudo-observations, which are added or taken back as the signals' scales and the
+noise become known. So no unit, and no quiet start, biases them.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..compiled import Floats, Record, Records, inline, records, subroutine
+from ..least_squares import triangle, update_columns
+from ..vectors import dot, fill
+from .features import Features, plan_features, variance_of
+
+# forgetting, tiers, prior strength, how far priors adapt, evening of noisy spells, observed, rests
+FILTERS = (
+    (0.9999, range(7), 2.0, 0.9, 0.5, False, True),
+    (0.995, range(2, 6), 3.0, 0.0, 0.0, False, False),
+    (0.93, range(4), 3.0, 0.0, 0.0, False, False),
+    (0.9995, range(2, 6), 10.0, 0.0, 0.0, True, True),
+)
+NOISE_MEMORY = 500
+
+
+class Plan(NamedTuple):
+    features: Features
+    filters: Records
+    members: Records
+
+
+class Bank(NamedTuple):
+    weights: Floats  # All members', end to end. The next four hold all filters' likewise.
+    upper: Floats
+    diagonal: Floats
+    ceiling: Floats
+    noise: Records  # By unit and filter.
+    means: Floats
+    variances: Floats
+    priced_at: Floats  # Each feature's variance when its priors were last set.
+    status: Records
+    scratch_gain: Floats
+    scratch_unit_vector: Floats
+
+
+def plan_bank(inputs: int) -> Plan:
+    features = plan_features(inputs)
+    sizes = [sorted({int(features.tiers[tier]) for tier in spec[1]}) for spec in FILTERS]
+    members = records(sum(map(len, sizes)), filter=0, size=0, start=0)
+    members.filter = [f for f, own in enumerate(sizes) for _ in own]
+    members["size"] = np.concatenate(sizes)
+    members.start = members["size"].cumsum() - members["size"]
+    settings = dict(  # noqa: C408
+        forgetting=1.0, prior=0.0, adapting=0.0, evening=0.0, observed=False, rests=False
+    )
+    filters = records(len(FILTERS), first=0, stop=0, size=0, start=0, corner=0, **settings)
+    for place, name in zip((0, 2, 3, 4, 5, 6), settings, strict=True):
+        filters[name] = [spec[place] for spec in FILTERS]
+    filters.stop = np.cumsum([len(own) for own in sizes])
+    filters.first = [0, *filters.stop[:-1]]
+    filters["size"] = widths = np.array([own[-1] for own in sizes])
+    filters.start = widths.cumsum() - widths
+    filters.corner = triangle(widths).cumsum() - triangle(widths)
+    return Plan(features, filters, members)
+
+
+def allocate_bank(plan: Plan, units: int) -> Bank:
+    widths, count = plan.filters["size"], len(plan.features.expected)
+    variances = np.zeros((units, len(plan.features.differences)))
+    variances[:, 0] = 1
+    return Bank(
+        weights=np.zeros((units, plan.members["size"].sum())),
+        upper=np.zeros((units, triangle(widths).sum())),
+        diagonal=np.zeros((units, widths.sum())),
+        ceiling=np.zeros((units, widths.sum())),
+        noise=records((units, len(widths)), usual=0.0, recent=0.0),
+        means=np.zeros_like(variances),
+        variances=variances,
+        priced_at=np.zeros((units, count)),
+        status=records(units, lessons=0, change=0.0),
+        scratch_gain=np.zeros(count),
+        scratch_unit_vector=np.zeros(count),
+    )
+
+
+@inline
+def claim(weights: Floats, member: Record, x: Floats) -> float:
+    """The change of the output that a member expects."""
+    return dot(weights[member.start : member.start + member.size], x)
+
+
+@inline
+def leverage(bank: Bank, unit: int, own: Record, x: Floats, start: int, stop: int) -> float:
+    """How unfamiliar features `start` to `stop` are: their share of x' P x."""
+    upper, diagonal = bank.upper[unit][own.corner :], bank.diagonal[unit][own.start :]
+    total = 0.0
+    for j in range(start, stop):
+        total += diagonal[j] * (x[j] + dot(x[:j], upper[triangle(j) :])) ** 2
+    return total
+
+
+@subroutine
+def note_scales(plan: Plan, bank: Bank, unit: int, x: Floats, change: float) -> None:
+    status, means, variances = bank.status[unit], bank.means[unit], bank.variances[unit]
+    status.lessons += 1
+    share = 1 / min(status.lessons, 20_000)
+    status.change += share * (change**2 - status.change)
+    for j in range(1, len(means)):
+        away = x[j] - means[j]
+        means[j] += share * away
+        variances[j] += share * ((1 - share) * away**2 - variances[j])
+    priced_at = bank.priced_at[unit]
+    turn = status.lessons % (len(priced_at) * (1 if status.lessons < 300 else 4))
+    for j in range(len(priced_at)):
+        variance = variance_of(plan.features, variances, j)
+        if variance > 1e-100 and (j == turn or variance > 2 * priced_at[j]):
+            priced_at[j] = variance
+            for f in range(len(plan.filters)):
+                if j < plan.filters[f].size:
+                    _set_prior(plan, bank, unit, f, j, variance / plan.features.expected[j])
+
+
+@subroutine
+def _set_prior(plan: Plan, bank: Bank, unit: int, f: int, j: int, firmness: float) -> None:
+    own, noise, change = plan.filters[f], bank.noise[unit, f].usual, bank.status[unit].change
+    upper, diagonal = bank.upper[unit][own.corner :], bank.diagonal[unit][own.start :]
+    ceiling = bank.ceiling[unit][own.start :]
+    wanted = 1 / (own.prior * firmness * (max(noise / change, 1e-8) if 0 < noise < change else 1))
+    if ceiling[j] == 0:
+        diagonal[j] = ceiling[j] = wanted
+        return
+    doubt = diagonal[j]
+    for k in range(j + 1, own.size):
+        doubt += diagonal[k] * upper[triangle(k) + j] ** 2
+    if own.adapting and j > 1 and noise > 0 and bank.status[unit].lessons > 20:
+        # A weight that has proved to be small gets a firmer prior, and a large one a looser.
+        weight = bank.weights[unit, plan.members[own.stop - 1].start + j]
+        wanted += own.adapting * (weight**2 / noise + doubt - wanted)
+    if 0.7 * ceiling[j] < wanted < 1.5 * ceiling[j]:
+        return
+    precision = max(1 / wanted - 1 / ceiling[j], -0.5 / doubt)
+    ceiling[j] = 1 / (1 / ceiling[j] + precision)
+    x = bank.scratch_unit_vector
+    x[j] = 1.0
+    _update(plan, bank, unit, own, x, 0.0, 1 / precision, 1.0, j)
+    x[j] = 0.0
+
+
+@inline
+def teach(plan: Plan, bank: Bank, unit: int, f: int, x: Floats, target: float, miss: float) -> None:
+    """`miss` is the squared error of the filter's best member."""
+    own, noise, variance = plan.filters[f], bank.noise[unit, f], 1.0
+    share = max(2 / (bank.status[unit].lessons + 1), 1 / NOISE_MEMORY)
+    noise.usual += share * (min(miss, 4 * target**2 + noise.usual) - noise.usual)
+    if noise.usual > 0:
+        variance += own.evening * (min(noise.recent / noise.usual, 100) - 1)
+    noise.recent += 0.15 * (miss - noise.recent)
+    _update(plan, bank, unit, own, x, target, variance, own.forgetting, 0)
+
+
+@subroutine
+def _update(
+    plan: Plan,
+    bank: Bank,
+    unit: int,
+    own: Record,
+    x: Floats,
+    target: float,
+    scale: float,
+    forgetting: float,
+    start: int,
+) -> None:
+    upper, diagonal = bank.upper[unit][own.corner :], bank.diagonal[unit][own.start :]
+    ceiling, gain = bank.ceiling[unit][own.start :], bank.scratch_gain
+    fill(gain[:start], 0.0)
+    for m in range(own.first, own.stop):
+        member = plan.members[m]
+        if member.size > start:
+            stop, weights = member.size, bank.weights[unit][member.start :]
+            scale = update_columns(
+                upper, diagonal, ceiling, x, forgetting, gain, start, stop, scale
+            )
+            start, step = stop, (target - dot(weights[:stop], x)) / scale
+            for j in range(stop):
+                weights[j] += gain[j] * step

@@ -1,0 +1,8 @@
+from grid_bench import Bench, U, Y
+
+
+def test_an_input_that_was_sent_even_when_unchanged_is_missing_once_it_falls_silent():
+    bench = Bench()
+    for t in range(60):
+        bench.send(t, {U: t // 5, Y: t} if t < 40 else {Y: t})
+    assert [u for _, u, _ in bench.wait(100).rows[39:]] == [7] + [None] * 20
