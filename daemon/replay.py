@@ -36,6 +36,9 @@ def replay(arguments: Namespace) -> None:
         raise UserError(f"unknown time zone {arguments.timezone!r}. {hint}")
     models = _from_config(arguments) if arguments.config else {file.stem: _from_options(arguments)}
     out = arguments.out or Path(f"{file.stem}-replay")
+    if arguments.save_state and not arguments.config:
+        raise UserError("--save-state needs --config, which names the state folder")
+    learnt: dict[str, Engine] = {}
     for name, model in models.items():
         folder = out / name if len(models) > 1 else out
         if any((folder / written).resolve() == file.resolve() for written in FILES):
@@ -48,12 +51,16 @@ def replay(arguments: Namespace) -> None:
         if not arguments.config:
             model = msgspec.structs.replace(model, period=table.period())
         try:
-            _replay_model(name, model, table, folder)
+            learnt[name] = _replay_model(name, model, table, folder)
         except OSError as error:
             raise UserError(f"cannot write to {folder}: {error}. Choose another --out.") from None
+    if arguments.save_state:
+        from .state_commands import warm_start
+
+        warm_start(arguments.config, learnt)
 
 
-def _replay_model(name: str, model: Model, table: Table, folder: Path) -> None:
+def _replay_model(name: str, model: Model, table: Table, folder: Path) -> Engine:
     engine, tally, errors = Engine({name: model}), Tally(len(model.outputs)), Console(stderr=True)
     prepare(engine.compile, errors.print)
     with (
@@ -69,6 +76,7 @@ def _replay_model(name: str, model: Model, table: Table, folder: Path) -> None:
         files.add_events(events := engine.take_events())
         files.write_model(report := engine.report(0))
     print_summary(report, next(engine.standings()), tally, events, folder)
+    return engine
 
 
 def _results(engine: Engine, model: Model, table: Table) -> Iterator[tuple[Block, Floats]]:
