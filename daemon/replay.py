@@ -4,6 +4,7 @@ import contextlib
 import zoneinfo
 from argparse import Namespace
 from collections.abc import Iterator
+from dataclasses import fields
 from datetime import UTC
 from pathlib import Path
 
@@ -15,16 +16,19 @@ from ..adapters.errors import UserError, suggestion
 from ..adapters.replay_files import FILES, ReplayFiles
 from ..adapters.results import Block
 from ..adapters.stamps import LATEST, read_stamp
-from ..adapters.table import Table, read_table
+from ..adapters.tables.names import Wanted
+from ..adapters.tables.options import FileOptions
+from ..adapters.tables.reader import TableFile
+from ..adapters.tables.table import Table
 from ..estimators.compiled import Floats
 from ..estimators.options import DEFAULT, method_named
 from .config import MOST_SIGNALS, Input, Mode, Model, Output, Signal
 from .config_file import read_config
 from .engine import Engine
 from .hindsight import Hindsight
-from .layout import columns
+from .layout import Column, columns
 from .process import prepare
-from .summary import Tally, print_summary
+from .summary import Tally, print_reading, print_signals, print_summary
 
 READINGS_PER_BLOCK = 1 << 16
 
@@ -34,6 +38,13 @@ def replay(arguments: Namespace) -> None:
     if arguments.timezone != "UTC" and arguments.timezone not in zoneinfo.available_timezones():
         hint = suggestion(arguments.timezone, sorted(zoneinfo.available_timezones()))
         raise UserError(f"unknown time zone {arguments.timezone!r}. {hint}")
+    options = {option.name: getattr(arguments, option.name) for option in fields(FileOptions)}
+    source = TableFile(file, FileOptions(**options))
+    if not arguments.config and not arguments.inputs:
+        print_signals(file, source.signals())
+        raise UserError("choose from these with --inputs and --outputs, or give --config")
+    for option in ("inputs", "outputs", "setpoint", "mode"):
+        setattr(arguments, option, source.whole_names(getattr(arguments, option) or []))
     models = _from_config(arguments) if arguments.config else {file.stem: _from_options(arguments)}
     out = arguments.out or Path(f"{file.stem}-replay")
     if arguments.save_state and not arguments.config:
@@ -43,13 +54,14 @@ def replay(arguments: Namespace) -> None:
         folder = out / name if len(models) > 1 else out
         if any((folder / written).resolve() == file.resolve() for written in FILES):
             raise UserError(f"the results would overwrite {file}. Choose another --out.")
-        wanted = [_column_names(column.name, column.signal) for column in columns(model)]
-        table = read_table(file, wanted, arguments.timezone)
+        wanted = [_wanted(column, bool(arguments.config)) for column in columns(model)]
+        table = source.read(wanted, arguments.period or model.period)
         table = table.within(
             *(_spans(texts, table.zone) for texts in (arguments.only, arguments.skip))
         )
         if not arguments.config:
-            model = msgspec.structs.replace(model, period=table.period())
+            model = msgspec.structs.replace(model, period=arguments.period or table.period())
+        print_reading(table)
         try:
             learnt[name] = _replay_model(name, model, table, folder)
         except OSError as error:
@@ -67,22 +79,23 @@ def _replay_model(name: str, model: Model, table: Table, folder: Path) -> Engine
         ReplayFiles(folder, list(model.outputs), model.horizon > 0, table.zone) as files,
         Progress(console=errors, transient=True, disable=not errors.is_terminal) as progress,
     ):
-        task = progress.add_task("replaying", total=len(table.stamps))
+        start, end = table.span
+        task = progress.add_task("replaying", total=end - start)
         for block, ahead in _results(engine, model, table):
             files.add_rows(block, ahead)
             tally.add(block)
-            progress.advance(task, len(block.times))
+            progress.update(task, completed=int(block.times.max(initial=start)) - start)
         engine.conclude(0)
         files.add_events(events := engine.take_events())
         files.write_model(report := engine.report(0))
-    print_summary(report, next(engine.standings()), tally, events, folder)
+    print_summary(report, next(engine.standings()), tally, events, folder, table.zone)
     return engine
 
 
 def _results(engine: Engine, model: Model, table: Table) -> Iterator[tuple[Block, Floats]]:
     """The clock stands still, so a row waits for all that the file has for it."""
     hindsight = Hindsight(engine, model)
-    for readings in table.readings(READINGS_PER_BLOCK // table.values.shape[1]):
+    for readings in table.readings(READINGS_PER_BLOCK):
         for rows in engine.grid.feed(readings, 0):
             yield from hindsight.add(rows)
     for rows in engine.grid.flush():
@@ -104,8 +117,11 @@ def _spans(texts: list[str], zone: str | None) -> list[tuple[int, int]]:
     return list(map(read, texts))
 
 
-def _column_names(name: str, signal: Signal) -> list[str]:
-    return [signal.field or signal.topic, name]
+def _wanted(column: Column, configured: bool) -> Wanted:
+    """The signal's name comes first, because many signals may share a field such as `value`."""
+    topic, field = column.signal.topic, column.signal.field
+    names = [column.name, *filter(None, [field]), topic] if configured else [topic]
+    return Wanted(names, (topic, field))
 
 
 def _from_config(arguments: Namespace) -> dict[str, Model]:

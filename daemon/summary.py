@@ -1,7 +1,8 @@
-"""What a replay prints when it is done."""
+"""What a replay prints: what it made of the file, and what it learnt."""
 
 from datetime import UTC, datetime
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 import numpy as np
 from rich import box
@@ -9,6 +10,8 @@ from rich.console import Console
 from rich.table import Table
 
 from ..adapters.results import Block, Event, ModelReport, Standing
+from ..adapters.stamps import SECOND
+from ..adapters.tables.table import Table as FileTable
 
 MOST_EVENTS = 5
 
@@ -39,10 +42,28 @@ def plain_table(*headings: str, text_columns: int = 1) -> Table:
     return table
 
 
+def print_signals(file: Path, first_values: dict[str, str]) -> None:
+    table = plain_table(f"in {_printable(file.name)}", "first value", text_columns=2)
+    for name, value in first_values.items():
+        table.add_row(_printable(name), _printable(value))
+    _console().print(table, "")
+
+
+def print_reading(table: FileTable) -> None:
+    first, last = (_moment(stamp / SECOND, table.zone) for stamp in table.span)
+    for note in (*table.notes, f"From {first} to {last}.\n"):
+        _console().print(note, soft_wrap=True)
+
+
 def print_summary(
-    report: ModelReport, standing: Standing, tally: Tally, events: list[Event], folder: Path
+    report: ModelReport,
+    standing: Standing,
+    tally: Tally,
+    events: list[Event],
+    folder: Path,
+    zone: str | None,
 ) -> None:
-    console = Console(markup=False, highlight=False, emoji=False)
+    console = _console()
     console.print(
         f"{report.model}: {report.samples:,} rows, {report.period:g} s apart, "
         f"estimator {report.estimator}\n"
@@ -75,7 +96,7 @@ def print_summary(
         more = f" and {len(names) - 3} more" if len(names) > 3 else ""
         console.print(f"{', '.join(names[:3])}{more}: {reason}")
     for event in events[:MOST_EVENTS]:
-        console.print(f"At {_moment(event.time)}: {event.message}.")
+        console.print(f"At {_moment(event.time, zone)}: {event.message}.")
     if len(events) > MOST_EVENTS:
         console.print(f"{len(events) - MOST_EVENTS} more events are in events.jsonl.")
     if standing.refused:
@@ -86,9 +107,21 @@ def print_summary(
     console.print(f"Results are in {folder}", soft_wrap=True)
 
 
-def _moment(time: float) -> str:
+def _console() -> Console:
+    return Console(markup=False, highlight=False, emoji=False)
+
+
+def _printable(text: str) -> str:
+    """A file's control characters must not reach the terminal."""
+    return "".join(letter if letter.isprintable() else "?" for letter in text)
+
+
+def _moment(time: float, zone: str | None) -> str:
     """Small numbers count from the start of a test, and not from 1970."""
-    return f"{time:g} s" if time < 1e8 else f"{datetime.fromtimestamp(time, UTC):%F %T} UTC"
+    if time < 1e8:
+        return f"{time:.10g} s"
+    local = UTC if zone in (None, "UTC") else ZoneInfo(zone)
+    return f"{datetime.fromtimestamp(time, local):%Y-%m-%d %H:%M:%S %Z}"
 
 
 def _listed(counts: dict[str, int]) -> str:

@@ -67,6 +67,45 @@ def test_takes_its_model_from_a_configuration(replay):
     assert_allclose(table["temp_predicted"], replay(np.arange(600))[0]["y_predicted"])
 
 
+def test_signals_that_share_a_field_go_by_their_names(replay, duhamel):
+    config = (
+        "mqtt: {url: 'mqtt://127.0.0.1'}\nmodels: {oven: {period: 2s, estimator: rls,\n"
+        "  inputs: {u: {topic: a, field: value}}, outputs: {y: {topic: b, field: value}}}}"
+    )
+    Path("plant.yaml").write_text(config)
+    arguments = "replay", "log.csv", "--config", "plant.yaml", "--out", "out"
+    Path("log.csv").write_text("value,u,y\n1,2,3\n4,5,6\n")
+    assert duhamel(*arguments)[0] == 0
+    assert pl.read_csv("out/predictions.csv")["time", "y"].rows() == [(0, 3), (2, 6)]
+    Path("log.csv").write_text("time,value\n0,1\n2,3\n")
+    status, text = duhamel(*arguments)
+    assert (status, "'u' and 'y' would both be read" in text) == (2, True), text
+
+
+def test_a_long_file_gives_what_a_wide_one_gives(replay, duhamel):
+    wide, *_ = replay(np.arange(600))
+    pl.read_csv("log.csv").unpivot(index="time", variable_name="tag").write_csv("long.csv")
+    assert duhamel("replay", "long.csv", *SIGNALS)[0] == 0
+    assert pl.read_csv("out/predictions.csv").equals(wide)
+
+
+def test_says_what_it_understood(duhamel):
+    Path("log.csv").write_text(
+        'Oven\ntime;u;"y, top"\n;%;C\n13.3.26 10:01;1;Bad\n13.3.26 10:00;2;3,5'
+    )
+    status, text = duhamel("replay", "log.csv", *SIGNALS, "--outputs", "y, top")
+    assert status == 0, text
+    for told in ("decimal commas", "day first", "newest first", "line 3", "1 'Bad'", "60 s apart"):
+        assert told in text
+    assert "From 2026-03-13 10:00:00 UTC to 2026-03-13 10:01:00 UTC" in text
+
+
+def test_lists_the_columns_without_inputs(duhamel):
+    Path("log.csv").write_text("time,gas,temp\n0,41.5,412\n")
+    status, text = duhamel("replay", "log.csv")
+    assert (status, "gas" in text, "41.5" in text, "--inputs" in text) == (2, True, True, True)
+
+
 def test_a_name_like_a_formula_stays_text(duhamel):
     Path("log.csv").write_text("time,u,=1+1\n0,1,2\n1,2,3\n")
     assert duhamel("replay", "log.csv", *SIGNALS, "--outputs", "=1+1")[0] == 0
@@ -77,8 +116,9 @@ def test_a_name_like_a_formula_stays_text(duhamel):
     ("content", "options", "message"),
     [
         ("time,u,y1\n0,1,2\n1,1,2\n", (), "no column 'y'. Did you mean 'y1'?"),
+        ("time,u,y\n0,1,2\n1,1,2\n", ("--encoding", "hex"), "Try cp1252"),
         ("time,u,y\n", (), "no rows"),
-        ("time,u,y\n0,1,2\nsoon,1,2\n", (), "line 3"),
+        ("time,u,y\n0,1,2\n1 o'clock,1,2\n2,1,2\n", (), "line 3"),
         ("time,u,y,y\n0,1,2,3\n1,1,2,3\n", (), "two columns named 'y'"),
         ("time,u,y\n0,1,2\n1,1,2\n", ("--estimator", "rsl"), "Did you mean 'rls'?"),
         ("time,u,y\n0,1,2\n1,1,2\n", ("--timezone", "Europe/Olso"), "'Europe/Oslo'"),

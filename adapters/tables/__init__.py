@@ -1,0 +1,1 @@
+"""Reads CSV, Excel and Parquet files, as historians write them, into readings."""

@@ -1,0 +1,80 @@
+"""Turns a file into a table of the wanted signals, and notes what it made of the file."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import fastexcel
+import polars as pl
+
+from ..errors import UserError
+from .cells import Cells, stripped
+from .header import find_header, find_long
+from .names import Wanted, find_all, rejoin
+from .options import FileOptions
+from .sheets import open_sheet
+from .table import Table
+from .traces import Tracer
+
+
+class TableFile:
+    def __init__(self, path: Path, options: FileOptions) -> None:
+        self._path, self._options = path, options
+        with self._naming_the_file():
+            self._sheet = open_sheet(path, options)
+
+    def whole_names(self, pieces: Sequence[str]) -> list[str]:
+        return rejoin(pieces, (cell for row in self._sheet.head for cell in row))
+
+    def signals(self) -> dict[str, str]:
+        """Each column, or each tag of a long file, with its first value."""
+        with self._naming_the_file():
+            header = find_header(self._sheet.head, [], self._options.header_row)
+            if not (long := find_long(header, [], self._options.long)):
+                samples = {name: header.sample(i) for i, name in enumerate(header.names) if name}
+                return {name: first_value(cells) for name, cells in samples.items()}
+            tag, value, found = str(long.tag), str(long.value), {}
+            for block in stripped(self._sheet.blocks(header.row, sorted({long.tag, long.value}))):
+                found = dict(block.unique(tag, keep="first")[tag, value].rows()) | found
+            return dict(sorted(item for item in found.items() if item[0]))
+
+    def read(self, wanted: Sequence[Wanted], period: int | None = None) -> Table:
+        """`period` spaces the rows of a file that has no time column."""
+        with self._naming_the_file():
+            header = find_header(self._sheet.head, wanted, self._options.header_row)
+            long = find_long(header, wanted, self._options.long)
+            cells = Cells(header, long, wanted, self._options, period)
+            cells.read(self._sheet)
+            names = sorted(cells.tags) if long else header.names
+            places = find_all(wanted, names, "tag") if long and names else cells.columns
+            if not cells.rows:
+                hint = " with a time. Name its column with --time." if cells.remarks else ""
+                raise UserError(f"below the header there are no rows{hint}")
+            tracer = Tracer(cells, header, long, self._sheet.point_is_decimal, self._options.good)
+            pairs = dict(zip(places, cells.columns, strict=True))
+            traces = {place: tracer.trace(names[place], column) for place, column in pairs.items()}
+        form = [self._sheet.description, *tracer.form]
+        notes = [f"Read {cells.rows:,} rows of {self._path.name}: {'; '.join(form)}."]
+        return Table([traces[place] for place in places], cells.times.zone, notes + tracer.notes)
+
+    @contextmanager
+    def _naming_the_file(self) -> Iterator[None]:
+        try:
+            yield
+        except UserError as error:
+            raise UserError(f"{self._path}: {error}") from None
+        except OSError as error:
+            raise UserError(f"cannot read {self._path}: {error.strerror or error}") from None
+        except UnicodeError as error:
+            raise UserError(f"cannot read {self._path}: {error}. Try another --encoding.") from None
+        except (pl.exceptions.PolarsError, fastexcel.FastExcelError) as error:
+            cause = str(error).partition("\n")[0]
+            raise UserError(
+                f"cannot read {self._path}: {cause}. Check that it is whole, and what its "
+                "extension says."
+            ) from None
+
+
+def first_value(cells: Sequence[str]) -> str:
+    """Passes over units and descriptions."""
+    return next((cell for cell in cells if cell.lstrip("+-")[:1].isdigit()), "".join(cells[-1:]))

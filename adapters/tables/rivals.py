@@ -1,0 +1,50 @@
+"""Reads a column in every way that it may be meant, until its cells rule ways out."""
+
+from collections.abc import Callable, Mapping
+from typing import Generic, TypeVar
+
+import polars as pl
+
+Way = TypeVar("Way")
+
+
+class Rivals(Generic[Way]):
+    """The cell that tells 03/04 from 04/03 may be the last, and the text is too big to keep."""
+
+    def __init__(self, ways: Mapping[Way, Callable[[pl.Series], pl.Series]]) -> None:
+        self._ways = ways
+        self._read: dict[Way, list[pl.Series]] = {way: [] for way in ways}
+        self.disputed = ""  # Where the ways first differed.
+
+    def add(self, cells: pl.Series, required: pl.Series, lines: pl.Series) -> str | None:
+        """Returns the line and the cell at which the last way failed, if none is left."""
+        furthest, agreed = 0, None
+        for way in list(self._read):
+            values = self._ways[way](cells)
+            if len(failures := (values.is_null() & required).arg_true()):
+                furthest = max(furthest, failures[0])
+                del self._read[way]
+                continue
+            if agreed is None:
+                agreed = values
+            if not len(differences := values.ne_missing(agreed).arg_true()):
+                values = agreed  # Kept once.
+            elif not self.disputed:
+                self.disputed = _place(cells, lines, differences[0])
+            self._read[way].append(values)
+        return None if self._read else _place(cells, lines, furthest)
+
+    @property
+    def ways(self) -> list[Way]:
+        return list(self._read)
+
+    def values(self, way: Way) -> pl.Series:
+        return pl.concat(self._read[way], rechunk=False)
+
+    def agree(self) -> bool:
+        first, *others = map(self.values, self._read)
+        return all(first.equals(other) for other in others)
+
+
+def _place(cells: pl.Series, lines: pl.Series, row: int) -> str:
+    return f"line {lines[row]}: {cells[row][:60]!r}"
