@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from .results import Block, seconds
+from .results import Block, Event, seconds
 
 PREFIX = "duhamel"
 BATCH_TOPIC = f"{PREFIX}/prediction"
@@ -16,6 +16,16 @@ encode = msgspec.json.Encoder().encode  # It writes NaN as null.
 
 def topic_for(kind: str, name: str) -> str:
     return f"{PREFIX}/{kind}/{name}"
+
+
+class Outgoing(NamedTuple):
+    topic: str
+    payload: bytes
+    retain: bool = False
+
+
+def event_message(event: Event, instance: str = "") -> Outgoing:
+    return Outgoing(topic_for("event", event.model or instance), encode(event))
 
 
 class Names(NamedTuple):

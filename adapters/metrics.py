@@ -24,6 +24,7 @@ class Traffic:
 
     connected: bool = False
     connections: int = 0
+    saving: bool = True
     messages: int = 0
     refused: Counter[str] = field(default_factory=Counter)
     dropped: int = 0
@@ -60,6 +61,7 @@ def _gauge(name: str, text: str, *labels: str) -> GaugeMetricFamily:
 def _traffic_metrics(traffic: Traffic) -> Iterator[Metric]:
     for family, value in (
         (_gauge("connected", "1 while connected to the broker."), traffic.connected),
+        (_gauge("saving", "0 while the state cannot be saved."), traffic.saving),
         (_counter("connections", "Connections made to the broker."), traffic.connections),
         (_counter("messages", "Messages received."), traffic.messages),
         (_counter("publications_dropped", "Messages lost to a full queue."), traffic.dropped),

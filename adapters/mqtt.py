@@ -21,28 +21,25 @@ from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties, VariableByteIntegers
 
 from .broker import Broker
+from .messages import Outgoing
 
 WINDOW = 65_535  # Unacknowledged messages that an MQTT 5 broker may send.
+USUAL_WINDOW = 20  # Mosquitto's, for MQTT 3.1.1.
+LARGEST_PACKET = 16 << 20  # An MQTT 5 broker drops larger ones.
 READ_SIZE = 1 << 17
 MOST_UNSENT = 8 << 20  # Bytes. Beyond it nothing more is read, so the broker holds the backlog.
 MOST_UNCONFIRMED = 1000  # Unless the broker asks for fewer.
 TOPICS_PER_REQUEST = 500
-UNSUPPORTED_VERSION = 132
+UNSUPPORTED_VERSION, REFUSED_LOGIN = 132, (134, 135)
 HANDSHAKE, WRITE_RETRY = 5.0, 0.005  # Seconds.
 
 
 class Incoming(NamedTuple):
     topic: str
     payload: bytes
-    retained: bool
+    stale: str | None  # "retained", or "queued" if it is sent again.
     arrival: int
     ticket: int  # What acknowledges it, or 0 at QoS 0.
-
-
-class Outgoing(NamedTuple):
-    topic: str
-    payload: bytes
-    retain: bool = False
 
 
 class VersionRefused(aiomqtt.MqttError):
@@ -50,25 +47,35 @@ class VersionRefused(aiomqtt.MqttError):
 
 
 class Link(aiomqtt.Client):
-    def __init__(
-        self, broker: Broker, version5: bool, will: Outgoing, outbox: deque[Outgoing]
-    ) -> None:
-        """`outbox` holds messages to send at QoS 1. Those left unconfirmed go back into it."""
+    def __init__(self, broker: Broker, version5: bool, will: Outgoing | None) -> None:
         properties = Properties(PacketTypes.CONNECT)
-        properties.ReceiveMaximum = WINDOW
+        properties.ReceiveMaximum, properties.MaximumPacketSize = WINDOW, LARGEST_PACKET
+        properties.SessionExpiryInterval = broker.session
+        clean: dict[str, Any] = {"clean_start" if version5 else "clean_session": not broker.session}
         super().__init__(
             broker.host,
             broker.port,
             identifier=broker.client_id,
+            username=broker.username,
+            password=broker.password,
+            tls_context=broker.tls,
+            transport="websockets" if broker.websocket_path else "tcp",
+            websocket_path=broker.websocket_path,
             protocol=aiomqtt.ProtocolVersion.V5 if version5 else aiomqtt.ProtocolVersion.V311,
             properties=properties if version5 else None,
-            will=aiomqtt.Will(will.topic, will.payload, 1, will.retain),
+            will=will and aiomqtt.Will(will.topic, will.payload, 1, will.retain),
             keepalive=broker.keepalive,
             timeout=HANDSHAKE,
             max_inflight_messages=0,  # paho's own limit rescans its queue at every confirmation.
-            socket_options=[(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)],
+            **clean,
         )
-        self._outbox, self._unconfirmed = outbox, deque[tuple[Any, Outgoing]]()
+        self.outbox: deque[Outgoing | int] = deque()  # For QoS 1, and the marks of `ask`.
+        self.window = WINDOW if version5 else USUAL_WINDOW
+        self.resumed = False  # The broker had kept the session.
+        self.asking = False
+        self._unconfirmed: deque[Any] = deque()
+        self._pings: deque[int | None] = deque()
+        self._answers: list[int] = []
         self._most_unconfirmed = MOST_UNCONFIRMED
         self._inbox: list[Incoming] = []
         self._unread, self._unsent, self._ended = io.BytesIO(), bytearray(), False
@@ -77,6 +84,11 @@ class Link(aiomqtt.Client):
         self._paho.manual_ack_set(True)
         self._paho.disable_logger()
         self._paho.on_publish = None
+        self._send_ping, self._handle_pong = self._paho._send_pingreq, self._paho._handle_pingresp
+        self._paho._send_pingreq, self._paho._handle_pingresp = self._ping, self._note_pong
+        self._finish_publication = self._paho._do_on_publish
+        self._paho._do_on_publish = self._note_confirmation
+        self.denied: str | None = None  # The last topic that the broker would not take.
         self._unread_receipt = MQTTMessageInfo(0)  # `publish` would make a lock for each message.
         self.version5 = version5
         if version5:
@@ -91,6 +103,11 @@ class Link(aiomqtt.Client):
             self._paho._sock_close()
             if isinstance(error, MqttConnectError) and error.rc == UNSUPPORTED_VERSION:
                 raise VersionRefused(str(error)) from None
+            if isinstance(error, MqttConnectError) and error.rc in REFUSED_LOGIN:
+                raise aiomqtt.MqttError("the broker refused the login") from None
+            if "CERTIFICATE_VERIFY_FAILED" in str(error):
+                cause = str(error).split("failed: ")[-1].split(" (_ssl")[0]
+                raise aiomqtt.MqttError(f"its certificate is not trusted: {cause}") from None
             if reached and type(error) is aiomqtt.MqttError:  # Some ignore what they cannot read.
                 raise VersionRefused("the broker does not answer") from None
             raise
@@ -98,6 +115,7 @@ class Link(aiomqtt.Client):
         if (sock := paho.socket()) is None:
             raise aiomqtt.MqttError("the broker closed the connection")
         self._descriptor = sock.fileno()
+        getattr(sock, "_socket", sock).setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self._loop.remove_reader(self._descriptor)
         self._loop.remove_writer(self._descriptor)
         self._receive_bytes, self._send_bytes = paho._sock_recv, paho._sock_send
@@ -108,8 +126,6 @@ class Link(aiomqtt.Client):
 
     async def __aexit__(self, *_: object) -> None:
         """Drops the connection, so that the broker sends the will. `finish` ends it cleanly."""
-        self._forget_confirmed()
-        self._outbox.extendleft(message for _, message in reversed(self._unconfirmed))
         self._paho._sock_close()
         if self._disconnected.done():
             self._disconnected.exception()  # Or asyncio logs it as never retrieved.
@@ -122,6 +138,10 @@ class Link(aiomqtt.Client):
             answers: Any = await self.subscribe([(topic, 1) for topic in part], timeout=60)
             refused += [topic for topic, code in zip(part, answers, strict=True) if code.is_failure]
         return refused
+
+    async def unsubscribe_all(self, topics: Sequence[str]) -> None:
+        for start in range(0, len(topics), TOPICS_PER_REQUEST):
+            await self.unsubscribe(list(topics[start : start + TOPICS_PER_REQUEST]), timeout=60)
 
     async def receive(self, timeout: float) -> list[Incoming]:  # noqa: ASYNC109
         """All that is waiting. Waits only if there is nothing."""
@@ -149,22 +169,35 @@ class Link(aiomqtt.Client):
             self._check_connected()
         return messages
 
-    def acknowledge(self, messages: Sequence[Incoming]) -> None:
-        for message in messages:
-            if message.ticket:
-                self._paho.ack(message.ticket, 1)
+    def acknowledge(self, tickets: Sequence[int]) -> None:
+        for ticket in tickets:
+            self._paho.ack(ticket, 1)
 
-    def send(self, topic: str, payload: bytes) -> None:
-        """Queues a message at QoS 0, for `flush`."""
-        self._paho._send_publish(0, topic.encode(), payload, info=self._unread_receipt)
+    def send(self, messages: Sequence[tuple[str, bytes]]) -> None:
+        """Queues messages at QoS 0, for `flush`."""
+        for topic, payload in messages:
+            self._paho._send_publish(0, topic.encode(), payload, info=self._unread_receipt)
+
+    def ask(self, mark: int) -> None:
+        """`take_answers` gives the mark back once the broker has read all that was sent before."""
+        self.outbox.append(mark)
+        self.asking = True
+
+    def take_answers(self) -> list[int]:
+        answers, self._answers = self._answers, []
+        return answers
 
     def flush(self) -> None:
         """Writes all that is queued, in one system call."""
-        self._forget_confirmed()
-        while self._outbox and len(self._unconfirmed) < self._most_unconfirmed:
-            message = self._outbox.popleft()
-            receipt = self._paho.publish(message.topic, message.payload, 1, message.retain)
-            self._unconfirmed.append((receipt, message))
+        while self._unconfirmed and self._unconfirmed[0]._published:
+            self._unconfirmed.popleft()
+        while self.outbox and len(self._unconfirmed) < self._most_unconfirmed:
+            if isinstance(item := self.outbox.popleft(), int):
+                self._ping(item)
+            else:
+                self._unconfirmed.append(
+                    self._paho.publish(item.topic, item.payload, 1, item.retain)
+                )
         self._paho.loop_write()
         if self._unsent:
             try:
@@ -174,18 +207,38 @@ class Link(aiomqtt.Client):
             except OSError as error:
                 raise aiomqtt.MqttError(f"the connection was lost: {error}") from None
 
-    async def finish(self, seconds: float) -> None:
-        """Sends what is queued, then says goodbye. What still arrives is not acknowledged."""
+    async def finish(self, seconds: float) -> bool:
+        """Sends what is queued, then says goodbye. True if the broker has it all.
+
+        What still arrives is not acknowledged.
+        """
+        self.ask(mark := -1)
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(seconds):
-                self.flush()
-                while self._outbox or self._unconfirmed or self._unsent:
+                while mark not in self._answers or self._unconfirmed:
+                    self.flush()
                     await self.receive(0.05)
                     await asyncio.sleep(0)
-                    self.flush()
                 self._paho._sock_send = self._send_bytes
                 self._paho.disconnect()
                 self._paho.loop_write()
+                return True
+        return False
+
+    def _note_confirmation(self, mid: int, reason: Any, properties: Any) -> int:
+        if reason.is_failure:
+            self.denied = self._paho._out_messages[mid].topic
+        return self._finish_publication(mid, reason, properties)
+
+    def _ping(self, mark: int | None = None) -> int:
+        self._pings.append(mark)
+        return self._send_ping()
+
+    def _note_pong(self) -> int:
+        if self._pings and (mark := self._pings.popleft()) is not None:
+            self._answers.append(mark)
+            self.asking = False
+        return self._handle_pong()
 
     def _read(self) -> bool:
         chunks, size = [], 0
@@ -215,10 +268,6 @@ class Link(aiomqtt.Client):
         self._unsent += data
         return len(data)
 
-    def _forget_confirmed(self) -> None:
-        while self._unconfirmed and self._unconfirmed[0][0]._published:
-            self._unconfirmed.popleft()
-
     def _check_connected(self) -> None:
         if self._paho.socket() is None:
             error = self._disconnected.exception() if self._disconnected.done() else None
@@ -239,9 +288,8 @@ class Link(aiomqtt.Client):
         payload: Any = message.payload
         if self.version5:
             payload = payload[sum(VariableByteIntegers.decode(payload)) :]
-        self._inbox.append(
-            Incoming(message.topic, payload, message.retain, time.time_ns(), message.mid)
-        )
+        stale = "retained" if message.retain else "queued" if message.dup else None
+        self._inbox.append(Incoming(message.topic, payload, stale, time.time_ns(), message.mid))
 
     def _on_connect(
         self, client: Any, userdata: Any, flags: Any, reason_code: Any, properties: Any = None
@@ -249,11 +297,13 @@ class Link(aiomqtt.Client):
         self._most_unconfirmed = min(
             MOST_UNCONFIRMED, getattr(properties, "ReceiveMaximum", WINDOW)
         )
+        self.resumed = flags.session_present
         super()._on_connect(client, userdata, flags, reason_code, properties)
 
     def _on_disconnect(
         self, client: Any, userdata: Any, flags: Any, reason_code: Any, properties: Any = None
     ) -> None:
         if not self._connected.done():  # aiomqtt would wait for its timeout.
-            self._connected.set_exception(VersionRefused("the broker closed the connection"))
+            cause = "the broker closed the connection. It may want TLS, or a client certificate"
+            self._connected.set_exception(VersionRefused(cause))
         super()._on_disconnect(client, userdata, flags, reason_code, properties)

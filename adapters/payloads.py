@@ -2,9 +2,10 @@
 
 import json
 import math
+import re
 from array import array
 from collections.abc import Callable, Iterable
-from itertools import compress
+from itertools import accumulate, compress
 from typing import Any, NamedTuple
 
 import msgspec
@@ -13,10 +14,20 @@ from .readings import UNDATED, Readings
 from .stamps import read_stamp
 
 LARGEST_PAYLOAD = 1 << 20
+DEEPEST = 64
 TIME_KEYS = ("time", "timestamp", "ts")
 WORDS: dict[str, float] = dict.fromkeys(("false", "off", "man", "manual"), 0.0)
 WORDS |= dict.fromkeys(("true", "on", "auto", "automatic", "cas", "cascade"), 1.0)
-REASONS = ("unreadable", "too_large", "bad_time", "no_field", "retained", "unknown_topic")
+REASONS = (
+    "unreadable",
+    "too_large",
+    "too_deep",
+    "bad_time",
+    "no_field",
+    "unknown_topic",
+    "retained",
+    "queued",
+)
 
 _decode_json = msgspec.json.Decoder().decode
 _ABSENT: Any = object()
@@ -62,53 +73,73 @@ class Decoder:
         return list(self._routes)
 
     def decode(
-        self, topic: str, payload: bytes, retained: bool, arrival: int, readings: Readings
+        self, topic: str, payload: bytes, stale: str | None, arrival: int, readings: Readings
     ) -> None:
-        """Adds the message's readings: all of them, or none."""
+        """Adds the message's readings. `stale` is "retained" or "queued" if it is not fresh."""
         start = len(readings.signals)
         try:
-            self._add(topic, payload, retained, arrival, readings)
+            if (route := self._routes.get(topic)) is None:
+                raise Refusal("unknown_topic", "no signal is configured on it")
+            body = _parse(payload)
         except Refusal as refusal:
-            del readings.signals[start:], readings.stamps[start:], readings.values[start:]
-            self._refuse(refusal.args[0], topic, refusal.args[1])
-        else:
+            return self._refuse(refusal.args[0], topic, refusal.args[1])
+        document: dict[Any, Any] = body if type(body) is dict else {None: body}
+        trouble = None
+        for time_field, group in route.items():
+            try:
+                self._add(document, time_field, group, stale, arrival, readings)
+            except Refusal as refusal:  # Signals with another stamp are not affected.
+                trouble = refusal.args
+        if len(readings.signals) > start:
             readings.end_message(arrival)
+        elif not trouble:
+            found = ", ".join(list(body)[:8])[:200] if type(body) is dict else "a bare value"
+            trouble = "no_field", f"it holds none of the configured fields, but {found!r}"
+        return self._refuse(trouble[0], topic, trouble[1]) if trouble else None
 
     def _add(
-        self, topic: str, payload: bytes, retained: bool, arrival: int, readings: Readings
+        self,
+        document: dict[Any, Any],
+        time_field: str | None,
+        group: _Group,
+        stale: str | None,
+        arrival: int,
+        readings: Readings,
     ) -> None:
-        if (route := self._routes.get(topic)) is None:
-            raise Refusal("unknown_topic", "no signal is configured on it")
-        body = _parse(payload)
-        document: dict[Any, Any] = body if type(body) is dict else {None: body}
-        start = len(readings.signals)
-        for time_field, group in route.items():
-            stamp = _stamp_of(document, time_field)
-            if stamp is None and retained:
-                stamp, group = UNDATED, _only(group, [s in self._keeping for s in group.signals])
-                if not group.signals:
-                    raise Refusal("retained", "a retained value without a time may be of any age")
-            try:  # Most messages hold every field, as a number.
-                values = array("d", [document[field] for field in group.fields])
-            except (KeyError, TypeError, OverflowError):
-                cells = [_find(document, field) for field in group.fields]
-                group = _only(group, [cell is not _ABSENT for cell in cells])
-                values = array("d", [_number(cell) for cell in cells if cell is not _ABSENT])
-            readings.signals += group.signals
-            readings.values += values
-            readings.stamps += array("q", (arrival if stamp is None else stamp,)) * len(values)
-        if len(readings.signals) == start:
-            found = ", ".join(list(body)[:8])[:200] if type(body) is dict else "a bare value"
-            raise Refusal("no_field", f"it holds none of the configured fields, but {found!r}")
+        try:  # Most messages hold every field, as a number.
+            signals, values = group.signals, array("d", [document[field] for field in group.fields])
+        except (KeyError, TypeError, OverflowError):
+            cells = [_find(document, field) for field in group.fields]
+            signals = _only(group.signals, [cell is not _ABSENT for cell in cells])
+            values = array("d", [_number(cell) for cell in cells if cell is not _ABSENT])
+            if not values:
+                return
+        stamp = _stamp_of(document, time_field)
+        if stamp is None and stale:
+            keeping = [signal in self._keeping for signal in signals]
+            stamp, signals, values = UNDATED, _only(signals, keeping), _only(values, keeping)
+            if not values:
+                raise Refusal(stale, f"a {stale} value without a time may be of any age")
+        readings.signals += signals
+        readings.values += values
+        readings.stamps += array("q", (arrival if stamp is None else stamp,)) * len(values)
 
 
-def _only(group: _Group, wanted: list[bool]) -> _Group:
-    return _Group(array("q", compress(group.signals, wanted)), list(compress(group.fields, wanted)))
+def _only(column: array, wanted: list[bool]) -> array:
+    return array(column.typecode, compress(column, wanted))
+
+
+def _depth(payload: bytes) -> int:
+    brackets = re.sub(rb'"(?:[^"\\]|\\.)*+"?|[^"[\]{}]+', b"", payload)
+    return max(accumulate(1 if bracket in b"[{" else -1 for bracket in brackets), default=0)
 
 
 def _parse(payload: bytes) -> Any:
     if len(payload) > LARGEST_PAYLOAD:
         raise Refusal("too_large", f"{len(payload)} bytes is over the limit of {LARGEST_PAYLOAD}")
+    crowded = len(payload) > DEEPEST and payload.count(b"[") + payload.count(b"{") > DEEPEST
+    if crowded and _depth(payload) > DEEPEST:
+        raise Refusal("too_deep", f"it is nested more than {DEEPEST} deep")
     try:
         try:
             return _decode_json(payload)
@@ -117,7 +148,7 @@ def _parse(payload: bytes) -> Any:
             if text[:1] in ("{", "["):
                 return json.loads(text)  # It takes the bare NaN that sensors send.
             return WORDS[text.lower()] if text.lower() in WORDS else float(text)
-    except (ValueError, RecursionError):
+    except ValueError:
         raise Refusal("unreadable", f"neither JSON nor a number: {bytes(payload[:60])!r}") from None
 
 

@@ -2,6 +2,9 @@
 
 from array import array
 from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
 
 UNDATED = -(2**63)  # The stamp of a retained value: true now, but of unknown age.
 
@@ -22,3 +25,21 @@ class Readings:
     def end_message(self, arrival: int) -> None:
         self.ends.append(len(self.signals))
         self.arrivals.append(arrival)
+
+
+class Step(NamedTuple):
+    """All that the engine is told at one moment of its clock."""
+
+    clock: int
+    readings: Readings
+
+    def only(self, wanted: np.ndarray) -> "Step":
+        """With the readings of the signals that are flagged in `wanted`."""
+        old = self.readings
+        kept = wanted[np.frombuffer(old.signals, np.int64)]
+        signals, stamps, values = (
+            array(column.typecode, np.asarray(column)[kept].tobytes())
+            for column in (old.signals, old.stamps, old.values)
+        )
+        ends = array("q", np.r_[0, kept.cumsum()][np.frombuffer(old.ends, np.int64)].tolist())
+        return Step(self.clock, Readings(signals, stamps, values, ends, old.arrivals))

@@ -64,7 +64,7 @@ class ModelReport(msgspec.Struct):
 
 
 class Event(msgspec.Struct, omit_defaults=True):
-    model: str
+    model: str | None  # None for the daemon's own.
     time: float
     kind: str
     message: str

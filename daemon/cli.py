@@ -53,15 +53,29 @@ def _parser() -> ArgumentParser:
     add(_run, "run", "run the daemon").add_argument("config", type=Path)
     add(_check, "check", "check a configuration").add_argument("config", type=Path)
 
+    actions = add(_state, "state", "list, export or reset what was learnt").add_subparsers(
+        required=True, dest="action"
+    )
+    for name, text, operands in (
+        ("list", "show each model's state, and what is set aside", ["config"]),
+        ("export", "write one model's state as a .npz file", ["config", "model", "file"]),
+        ("reset", "let one model start afresh, while the daemon is stopped", ["config", "model"]),
+    ):
+        action = actions.add_parser(name, help=text)
+        for operand in operands:
+            action.add_argument(operand, type=str if operand == "model" else Path)
+
     add_replay_options(add(_replay, "replay", "learn from a file"))
     return parser
 
 
 def _check(arguments: Namespace) -> None:
+    from .access import broker_for
     from .config_file import read_config
     from .layout import sources
 
     config = read_config(arguments.config)
+    broker_for(config, "")
     topics = [source.topic for source in sources(config.models)]
     print(
         f"{arguments.config} is valid: {len(config.models)} model(s), "
@@ -70,21 +84,26 @@ def _check(arguments: Namespace) -> None:
 
 
 def _run(arguments: Namespace) -> None:
-    from . import logs, process
     from .config_file import read_config
+    from .process import exit_on_signals
 
-    process.exit_on_signals()
+    exit_on_signals()
     config = read_config(arguments.config)
 
-    from ..adapters.web import listen, url_of
-    from .service import Service
+    from .run import run
 
-    logs.set_up()
-    listener, service = listen(config.http), Service(config)
-    process.prepare(service.engine.compile, logs.log.info)
-    logs.log.info("%d model(s); metrics at %s/metrics", len(config.models), url_of(listener))
-    process.run_until_signal(service.run(listener), service.stop)
-    logs.log.info("stopped")
+    run(arguments.config, config)
+
+
+def _state(arguments: Namespace) -> None:
+    from . import state_commands
+
+    if arguments.action == "list":
+        state_commands.list_state(arguments.config)
+    elif arguments.action == "export":
+        state_commands.export_state(arguments.config, arguments.model, arguments.file)
+    else:
+        state_commands.reset_state(arguments.config, arguments.model)
 
 
 def _replay(arguments: Namespace) -> None:

@@ -1,6 +1,5 @@
 """What a configuration holds. config_file.py reads it from YAML."""
 
-import math
 import re
 from collections.abc import Callable
 from decimal import Decimal
@@ -15,6 +14,7 @@ from ..adapters.stamps import SECOND
 from ..estimators.options import DEFAULT, AnyMethod, method_named
 
 MOST_SIGNALS = 64  # Inputs of one model, and likewise its outputs.
+MOST_MODELS, MOST_REGRESSORS = 50_000, 512
 LONGEST_HORIZON = 1000
 UNITS = {"ms": SECOND // 1000, "s": SECOND, "min": 60 * SECOND, "h": 3600 * SECOND}
 UNITS["d"] = 24 * UNITS["h"]
@@ -79,7 +79,7 @@ class Signal(Section, frozen=True):
 
 class Input(Signal, frozen=True):
     hold: bool | None = None
-    limits: Span = (-math.inf, math.inf)
+    limits: Span = (-1e30, 1e30)
 
 
 class Mode(Signal, frozen=True):
@@ -102,6 +102,8 @@ class Model(Section, frozen=True):
     wait: Duration | None = None
 
     def __post_init__(self) -> None:
+        if getattr(self.estimator, "lags", 0) * (1 + len(self.inputs)) > MOST_REGRESSORS:
+            raise ValueError(f"`lags` times the signals may be {MOST_REGRESSORS} at most")
         seen: dict[tuple[str, str | None], str] = {}
         for name, signal in (*self.inputs.items(), *self.outputs.items()):
             if name in seen.values():
@@ -120,13 +122,31 @@ class Mqtt(Section, frozen=True):
     version: Literal["auto", "5", "3.1.1"] = "auto"
     keepalive: Duration = 30 * SECOND
     prediction_qos: Annotated[int, Meta(ge=0, le=1)] = 0
+    session: Duration = 7 * UNITS["d"]
+    username: Text | None = None
+    password_env: Text | None = None
+    password_file: Text | None = None
+    ca: Text | None = None
+    cert: Text | None = None
+    key: Text | None = None
+
+    def __post_init__(self) -> None:
+        if (self.ca or self.cert) and not parse_url(self.url).secure:
+            raise ValueError("`ca` and `cert` need a `url` that starts with mqtts:// or wss://")
+        if self.key and not self.cert:
+            raise ValueError("`key` needs `cert`")
+        if self.password_env and self.password_file:
+            raise ValueError("give `password_env` or `password_file`, not both")
+        if (self.password_env or self.password_file) and not self.username:
+            raise ValueError("a password needs `username`")
 
 
 class Config(Section, frozen=True):
     mqtt: Mqtt
-    models: Annotated[dict[Name, Model], Meta(min_length=1)]
+    models: Annotated[dict[Name, Model], Meta(min_length=1, max_length=MOST_MODELS)]
     http: Address = "127.0.0.1:9464"
     state: Text = "state"
-    publish: Literal["each", "batch"] = "each"
+    publish: Literal["each", "batch", "none"] = "each"
+    log: Literal["text", "json"] = "text"
     instance: Name | None = None
     refresh: Duration = 5 * SECOND

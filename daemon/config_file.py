@@ -30,7 +30,7 @@ class _Invalid(Exception):
 
 
 def read_config(path: Path) -> Config:
-    """A relative `state` folder is taken from the file's own folder."""
+    """Relative paths are taken from the file's own folder."""
     try:
         config = _build(inspect.type_info(Config), _compose(path), ())
     except _Invalid as invalid:
@@ -39,8 +39,15 @@ def read_config(path: Path) -> Config:
             for node, keys, text in invalid.problems[:MOST_PROBLEMS]
         ]
         raise UserError("\n".join(lines)) from None
-    state = path.parent / Path(config.state).expanduser()
-    return msgspec.structs.replace(config, state=str(state))
+
+    def beside(text: str | None) -> str | None:
+        return text and str(path.parent / Path(text).expanduser())
+
+    files = {
+        key: beside(getattr(config.mqtt, key)) for key in ("password_file", "ca", "cert", "key")
+    }
+    mqtt = msgspec.structs.replace(config.mqtt, **files)
+    return msgspec.structs.replace(config, state=beside(config.state), mqtt=mqtt)
 
 
 def _compose(path: Path) -> yaml.Node:

@@ -42,9 +42,10 @@ def demo(url: str | None, http: str | None, seconds: float | None) -> None:
         settings = configuration(address)
         settings.update(instance="demo", refresh="500ms")
         settings["mqtt"]["version"] = "auto" if url else "3.1.1"
+        settings["mqtt"]["session"] = "1s"
         (file := Path(folder, "demo.yaml")).write_text(yaml.safe_dump(settings))
         service = Service(read_config(file))
-        process.prepare(service.engine.compile, console.print)
+        process.prepare(service.prepare, console.print)
 
         async def main() -> None:
             async with contextlib.nullcontext() if url else embedded_broker(port):

@@ -1,5 +1,6 @@
 """The daemon's log."""
 
+import json
 import logging
 import time
 
@@ -9,10 +10,17 @@ MOST_SUBJECTS = 20
 log = logging.getLogger("duhamel")
 
 
-def set_up() -> None:
-    logging.basicConfig(
-        format="%(asctime)s %(levelname)-7s %(message)s", datefmt="%Y-%m-%d %H:%M:%S"
-    )
+class _JsonFormatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        line = {"time": record.created, "level": record.levelname.lower()}
+        return json.dumps(line | {"message": super().format(record)})
+
+
+def set_up(style: str) -> None:
+    text = logging.Formatter("%(asctime)s %(levelname)-7s %(message)s", "%Y-%m-%d %H:%M:%S")
+    handler = logging.StreamHandler()
+    handler.setFormatter(_JsonFormatter() if style == "json" else text)
+    logging.basicConfig(handlers=[handler])
     log.setLevel(logging.INFO)
 
 

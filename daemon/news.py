@@ -27,3 +27,9 @@ def model_changed(name: str, model: Model, change: Change) -> Event:
     details = {"output": target, "input": source, "old": old, "new": new}
     message = f"{source} to {target}: {', '.join(parts)}"
     return Event(name, seconds(change.tick * model.period), "model_changed", message, details)
+
+
+def data_gap(name: str, model: Model, row: int, missed: int) -> Event:
+    start, end = seconds((row - missed) * model.period), seconds(row * model.period)
+    message = f"no data for {missed:,} row(s), or {end - start:g} s"
+    return Event(name, end, "data_gap", message, {"start": start, "end": end, "rows": missed})

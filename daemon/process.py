@@ -15,7 +15,7 @@ NOTICEABLE = 1.5  # Seconds. Loading cached kernels takes less.
 def prepare(compile_kernels: Callable[[], None], say: Callable[[str], None]) -> None:
     """Compiles before connecting, since a cold compile can outlast the broker's keep-alive."""
     notice = threading.Timer(
-        NOTICEABLE, say, ["compiling the estimators; they are cached afterwards"]
+        NOTICEABLE, say, ["loading; a first start also compiles the estimators"]
     )
     notice.daemon = True
     notice.start()
@@ -30,6 +30,8 @@ def exit_on_signals() -> None:
     """For the start, when nothing needs closing. The compiler can swallow an exception."""
     for number in STOP_SIGNALS:
         signal.signal(number, lambda *_: os._exit(0))
+    if hasattr(signal, "SIGHUP"):
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)
 
 
 def run_until_signal(main: Coroutine[Any, Any, None], stop: Callable[[], None]) -> None:

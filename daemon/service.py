@@ -1,185 +1,225 @@
-"""The live service: MQTT in, the engine, MQTT and HTTP out."""
+"""The live service: MQTT in, the engine, the journal, MQTT and HTTP out."""
 
 import asyncio
 import contextlib
-import dataclasses
-import random
 import socket
+import sqlite3
 import time
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from aiomqtt import MqttError
-
 from ..adapters import payloads, web
-from ..adapters.broker import parse_url
-from ..adapters.messages import Names, PredictionEncoder, encode, topic_for
+from ..adapters.messages import Outgoing, encode, event_message, topic_for
 from ..adapters.metrics import Traffic, make_registry
-from ..adapters.mqtt import Incoming, Link, Outgoing, VersionRefused
-from ..adapters.readings import Readings
-from ..adapters.results import Block, ModelReport, seconds
+from ..adapters.mqtt import Incoming, Link
+from ..adapters.readings import Step
+from ..adapters.results import Event, ModelReport, seconds
+from .access import broker_for
 from .config import Config
+from .connection import stay_connected
 from .engine import Engine
-from .identity import instance_name
-from .layout import sources
-from .logs import Throttle, log
+from .intake import Intake
+from .logs import log
+from .outlet import Outlet
 from .refresh import Refresher
+from .storage.database import Database
+from .storage.keeper import Keeper, prediction_encoder
+from .subscriptions import Subscriptions
 
-TICK = 0.005  # Messages gather this long, since a batch costs little more than one of them.
+TICK = 0.01  # Messages gather this long, since a batch costs little more than one of them.
 IDLE_TICK = 0.1
-FIRST_RETRY, LONGEST_RETRY = 0.25, 5.0
+COMMIT_INTERVAL, SYNC_INTERVAL = 0.25, 0.7
 FAREWELL = 3.0
-LONGEST_OUTBOX = 100_000
 
 
 class Service:
     def __init__(self, config: Config) -> None:
-        self._config = config
-        instance = config.instance or instance_name(Path(config.state))
-        self._status_topic = topic_for("status", instance)
-        self._broker = dataclasses.replace(
-            parse_url(config.mqtt.url),
-            client_id=config.mqtt.client_id or f"duhamel-{instance}",
-            keepalive=min(max(round(seconds(config.mqtt.keepalive)), 1), 65_535),
-        )
+        self.config = config
+        self._database = Database(Path(config.state), writing=True)
+        self._instance = config.instance or self._database.fact("instance")
+        self._broker = broker_for(config, self._instance)
         self._worker = ThreadPoolExecutor(1, "review")
-        self.engine = Engine(config.models, self._worker)
-        self._decoder = payloads.Decoder(sources(config.models), self._refuse)
-        names = [Names(name, list(model.outputs)) for name, model in config.models.items()]
-        self._encoder = PredictionEncoder(names, config.publish == "batch")
-        self._refresher = Refresher(self.engine, seconds(config.refresh))
+        self._keeper = Keeper(self._database, self._worker)
         self._traffic = Traffic(refused=Counter(dict.fromkeys(payloads.REASONS, 0)))
-        self._outbox: deque[Outgoing] = deque()
-        # Apart, so that a flood of bad messages cannot hide an outage.
-        self._broker_log, self._message_log = Throttle(), Throttle()
+        self._intake = Intake(config.models, self._traffic)
+        self._outlet = Outlet(config, self._traffic)
+        self._subscriptions = Subscriptions(self._database)
         self._stopping = asyncio.Event()
-        self._clock = 0  # Runs only while connected: no row gives up waiting during an outage.
-        self.why_unready: str | None = "connecting to the broker"
+        self._commit_due = self._sync_due = 0.0
+        self._syncing: asyncio.Future[None] | None = None
+        self._synced = self._asked = -1  # Journal entries.
+        self._broker_trouble: str | None = "connecting to the broker"
+        self._disk_trouble: str | None = None
+
+    @property
+    def engine(self) -> Engine:
+        assert self._keeper.engine
+        return self._keeper.engine
+
+    @property
+    def why_unready(self) -> str | None:
+        refusal = self._subscriptions.trouble if self._traffic.connected else None
+        return self._disk_trouble or refusal or self._broker_trouble
+
+    def prepare(self) -> None:
+        """Recovers the saved state, and compiles."""
+        self._keeper.recover(self.config.publish == "batch")
+        self._outlet.publish(self._keeper.entry, [], self._keeper.unsent)
+        with self._database.explaining():
+            self.configure(self.config)
+        self.engine.compile()
+
+    def configure(self, config: Config) -> None:
+        """Changes to its models. After sqlite3.Error, all is as it was."""
+        clearing = self._keeper.configure(config.models, list(self._outlet.unconfirmed()))
+        self._outlet.publish(self._keeper.entry, [], clearing)
+        self._intake.configure(dict(zip(self.engine.names, self.engine.models, strict=True)))
+        self._encoder = prediction_encoder(self.engine, config.publish == "batch")
+        self._refresher = Refresher(self.engine, seconds(config.refresh))
+        self._subscriptions.want(self._intake.topics)
+        self.config = config
 
     def stop(self) -> None:
         self._stopping.set()
 
     async def run(self, listener: socket.socket) -> None:
-        """Serves until `stop`."""
-        registry = make_registry(self._traffic, self.engine.standings)
+        """Serves until `stop`, and then saves."""
+        registry = make_registry(self._traffic, lambda: self.engine.standings())
+        will = None if self.config.publish == "none" else self._status(b"offline")
         async with web.serve(listener, registry, lambda: self.why_unready):
-            working = asyncio.create_task(self._stay_connected())
+            working = asyncio.create_task(
+                stay_connected(self._broker, will, self._converse, self._note_outage)
+            )
             stopping = asyncio.create_task(self._stopping.wait())
             await asyncio.wait([working, stopping], return_when=asyncio.FIRST_COMPLETED)
             stopping.cancel()
-            if not self._traffic.connected:
-                working.cancel()
+            await asyncio.wait([working], timeout=2 * FAREWELL if self._traffic.connected else 0)
+            working.cancel()
             with contextlib.suppress(asyncio.CancelledError):
                 await working
         self._worker.shutdown(wait=False, cancel_futures=True)
+        try:
+            self._keeper.save_all(list(self._outlet.unconfirmed()))
+        except (sqlite3.Error, OSError) as error:
+            log.error("could not save at the stop: %s. The next start uses the journal.", error)
+        self._database.close()
 
-    async def _stay_connected(self) -> None:
-        delay = FIRST_RETRY
-        while True:
-            began = time.monotonic()
-            try:
-                return await self._connect()
-            except MqttError as error:
-                self.why_unready = f"no connection to the broker at {self._broker}: {error}"
-                self._broker_log.warn(str(error), "%s. Retrying.", self.why_unready)
-            finally:
-                self._traffic.connected = False
-            if self._stopping.is_set():
-                return None
-            lasted = time.monotonic() - began > 2 * LONGEST_RETRY
-            delay = FIRST_RETRY if lasted else min(2 * delay, LONGEST_RETRY)
-            await asyncio.sleep(delay * random.uniform(0.5, 1))
-
-    async def _connect(self) -> None:
-        version, will = self._config.mqtt.version, self._status(b"offline")
-        async with contextlib.AsyncExitStack() as stack:
-            try:
-                link = Link(self._broker, version != "3.1.1", will, self._outbox)
-                await stack.enter_async_context(link)
-            except VersionRefused:
-                if version != "auto":
-                    raise
-                link = await stack.enter_async_context(
-                    Link(self._broker, False, will, self._outbox)
-                )
-            self._traffic.connected = True
-            self._traffic.connections += 1
-            self._refresher.forget()
-            await self._converse(link)
-            self.why_unready = "stopping"
-            self._publish_models(self._refresher.rest(FAREWELL / 2))
-            self._outbox.append(will)  # A clean disconnection sends no will.
-            await link.finish(FAREWELL)
+    def _note_outage(self, reason: str) -> None:
+        self._broker_trouble = reason
 
     async def _converse(self, link: Link) -> None:
-        subscribing = asyncio.create_task(self._subscribe(link))
-        offset = self._clock - time.monotonic_ns()
+        self._traffic.connected, self._asked = True, -1
+        self._traffic.connections += 1
+        self._intake.begin(link.resumed)
+        self._outlet.resume(link)
+        self._refresher.forget()
+        subscribing = asyncio.create_task(self._subscriptions.serve(link, self._announce))
+        # The clock runs only while connected: no row gives up waiting during an outage.
+        offset = self._keeper.clock - time.monotonic_ns()
         try:
             while not self._stopping.is_set():
-                messages = await link.receive(IDLE_TICK)
-                self._clock = offset + time.monotonic_ns()
-                self._handle(link, messages)
+                messages = await link.receive(TICK if self._intake.in_backlog else IDLE_TICK)
+                self._handle(link, messages, offset + time.monotonic_ns())
+                hurry = self._settle(link)
                 if subscribing.done():
                     subscribing.result()
-                await asyncio.sleep(0 if link.behind else TICK)
+                await asyncio.sleep(0 if link.behind or hurry else TICK)
+            await self._take_leave(link)
         finally:
             subscribing.cancel()
+            self._traffic.connected, self._outlet.link = False, None
+            self._commit()
 
-    async def _subscribe(self, link: Link) -> None:
-        topics = self._decoder.topics
-        if refused := await link.subscribe_all(topics):
-            self.why_unready = f"the broker refused {len(refused)} topic(s), such as {refused[0]}"
-            log.error("%s. Check its access rules.", self.why_unready)
-            return
-        self.why_unready = None
-        self._outbox.append(self._status(b"online"))
-        version = "5" if link.version5 else "3.1.1"
-        log.info("online at %s by MQTT %s, on %d topic(s)", self._broker, version, len(topics))
+    def _announce(self, link: Link) -> None:
+        if self._broker_trouble:
+            version, count = "5" if link.version5 else "3.1.1", len(self._intake.topics)
+            log.info("online at %s by MQTT %s, on %d topic(s)", self._broker, version, count)
+        self._broker_trouble = None
+        self._outlet.tell([self._status(b"online")])
 
-    def _handle(self, link: Link, messages: list[Incoming]) -> None:
-        blocks = []
-        if messages:
-            readings, decode = Readings(), self._decoder.decode
-            for topic, payload, retained, arrival, _ in messages:
-                decode(topic, payload, retained, arrival, readings)
-            self._traffic.messages += len(messages)
-            blocks = self.engine.feed(readings, self._clock)
-        answered = sum(len(block.models) for block in blocks)
-        if self.engine.grid.deadline <= self._clock:
-            blocks += self.engine.expire(self._clock)
-        for block in blocks:
-            self._publish_predictions(link, block)
-        for event in self.engine.take_events():
-            log.info("%s: %s", event.model, event.message)
-            self._send_reliably(topic_for("event", event.model), encode(event))
-        link.acknowledge(messages)
-        link.flush()
-        if answered:
-            waited = max(time.time_ns() - messages[0].arrival, 0)
-            self._traffic.observe_latency(seconds(waited), answered)
+    def _handle(self, link: Link, messages: list[Incoming], clock: int) -> None:
+        engine, keeper = self.engine, self._keeper
+        if messages or engine.grid.deadline <= clock:
+            keeper.add(step := Step(clock, self._intake.read(messages)))
+            blocks, events = engine.run([step]), engine.take_events()
+            predictions = [m for block in blocks for m in self._encoder.messages(block)]
+            self._outlet.publish(keeper.entry + 1, predictions, list(map(event_message, events)))
+            link.flush()
+            for event in events:
+                log.info("%s: %s", event.model, event.message)
+            if messages and blocks:
+                waited = seconds(max(time.time_ns() - messages[0].arrival, 0))
+                self._traffic.observe_latency(waited, sum(len(block.models) for block in blocks))
         self._publish_models(self._refresher.some())
 
-    def _publish_predictions(self, link: Link, block: Block) -> None:
-        send = self._send_reliably if self._config.mqtt.prediction_qos else link.send
-        for topic, payload in self._encoder.messages(block):
-            send(topic, payload)
+    def _settle(self, link: Link) -> bool:
+        """Commits, acknowledges and syncs when due. True if the broker is waiting for that."""
+        intake, keeper, now = self._intake, self._keeper, time.monotonic()
+        for entry in link.take_answers():
+            keeper.delivered = max(keeper.delivered, entry)
+            self._outlet.confirm(entry)
+            intake.note_answer()
+        hurry = len(intake.tickets) >= link.window / 2 or intake.in_backlog
+        hurry = hurry and not (self._disk_trouble or self._outlet.crowded)
+        if hurry or now >= self._commit_due:
+            self._commit()
+            if not (self._disk_trouble or self._outlet.crowded):  # Or the broker holds back.
+                link.acknowledge(intake.tickets)
+                intake.tickets = []
+            sync = now >= self._sync_due and (not self._syncing or self._syncing.done())
+            if not link.asking and (intake.in_backlog or (sync and keeper.entry > self._asked)):
+                link.ask(keeper.entry)
+                self._asked = keeper.entry
+            if sync and keeper.entry > self._synced:
+                self._syncing = asyncio.ensure_future(asyncio.to_thread(self._database.sync))
+                self._synced, self._sync_due = keeper.entry, now + SYNC_INTERVAL
+            self._subscriptions.watch(self.engine)
+            self._outlet.watch()
+        link.flush()
+        return hurry and len(intake.tickets) == 0 and not intake.in_backlog
+
+    def _commit(self) -> None:
+        self._commit_due = time.monotonic() + COMMIT_INTERVAL
+        try:
+            if self._syncing and self._syncing.done():
+                self._syncing, finished = None, self._syncing
+                finished.result()
+            self._keeper.commit()
+            if self._keeper.broken:
+                self._commit_due += 10
+                self._keeper.save_all(list(self._outlet.unconfirmed()))
+        except (sqlite3.Error, OSError) as error:
+            if not self._disk_trouble:
+                self._disk_trouble = f"cannot save to {self._database.file}: {error}"
+                cure = (
+                    "What is saved is safe, and messages are left with the broker. Free some space."
+                )
+                self._report_on_disk("storage_failed", f"{self._disk_trouble}. {cure}")
+        else:
+            if self._disk_trouble:
+                self._disk_trouble = None
+                self._report_on_disk("storage_recovered", "saving works again")
+
+    def _report_on_disk(self, kind: str, message: str) -> None:
+        self._traffic.saving = self._disk_trouble is None
+        (log.error if self._disk_trouble else log.info)(message)
+        event = event_message(Event(None, time.time(), kind, message), self._instance)
+        self._outlet.publish(self._keeper.entry + 1, [], [event])
+
+    async def _take_leave(self, link: Link) -> None:
+        self._broker_trouble = "stopping"
+        self._commit()
+        if not self._disk_trouble:
+            link.acknowledge(self._intake.tickets)
+        self._publish_models(self._refresher.rest(FAREWELL / 2))
+        self._outlet.tell([self._status(b"offline")])  # A clean disconnection sends no will.
+        if await link.finish(FAREWELL):
+            self._outlet.confirm(self._keeper.entry + 1)
 
     def _publish_models(self, reports: Iterable[ModelReport]) -> None:
-        for report in reports:
-            self._send_reliably(topic_for("model", report.model), encode(report), retain=True)
-
-    def _send_reliably(self, topic: str, payload: bytes, retain: bool = False) -> None:
-        if len(self._outbox) < LONGEST_OUTBOX:
-            self._outbox.append(Outgoing(topic, payload, retain))
-        else:
-            self._traffic.dropped += 1
-            self._broker_log.warn("outbox", "the broker confirms too slowly: dropping messages")
+        self._outlet.tell(Outgoing(topic_for("model", r.model), encode(r), True) for r in reports)
 
     def _status(self, word: bytes) -> Outgoing:
-        return Outgoing(self._status_topic, word, retain=True)
-
-    def _refuse(self, reason: str, topic: str, cause: str) -> None:
-        self._traffic.refused[reason] += 1
-        self._message_log.warn((reason, topic), "skipped a message on %r: %s", topic, cause)
+        return Outgoing(topic_for("status", self._instance), word, retain=True)

@@ -35,10 +35,10 @@ def configuration(url: str) -> dict[str, Any]:
 
 
 def broker_at(url: str) -> Broker:
-    try:
-        return parse_url(url)
-    except ValueError as error:
-        raise UserError(f"the broker's URL is not valid: {error}") from None
+    with contextlib.suppress(ValueError):
+        if url.startswith("mqtt://"):
+            return parse_url(url)
+    raise UserError("the simulator takes a URL like mqtt://HOST or mqtt://HOST:PORT, with no login")
 
 
 async def publish_plant(broker: Broker, stop: asyncio.Event) -> None:

@@ -13,6 +13,7 @@ from msgspec import Meta
 
 class Method(msgspec.Struct, tag_field="name", forbid_unknown_fields=True, frozen=True):
     learns_late: ClassVar[bool] = False  # From a measurement whose row has gone.
+    sizing: ClassVar[tuple[str, ...]] = ()  # The options that its state's size depends on.
 
     @property
     def name(self) -> str:
@@ -32,6 +33,7 @@ class Auto(Method, tag="auto", frozen=True):
 class LaggedMethod(Method, frozen=True):
     """A regression of the output's change on the last `lags` outputs and inputs."""
 
+    sizing = ("lags",)
     lags: Annotated[int, Meta(ge=1, le=50)] = 4
 
 
@@ -50,6 +52,7 @@ class RobbinsMonro(LaggedMethod, tag="robbins_monro", frozen=True):
 
 
 class Kernel(LaggedMethod, tag="kernel", frozen=True):
+    sizing = ("lags", "window")
     window: Annotated[int, Meta(ge=10, le=20_000)] = 1000
 
 

@@ -3,7 +3,7 @@ import pytest
 from known_plants import drift, lag, rms, steps
 
 from duhamel.adapters.metrics import Traffic, make_registry
-from duhamel.adapters.readings import Readings
+from duhamel.adapters.readings import Readings, Step
 from duhamel.adapters.stamps import SECOND
 from duhamel.daemon.config import Input, Model, Output
 from duhamel.daemon.engine import Engine
@@ -24,7 +24,7 @@ def with_lab_samples(estimator, start):
         for signal, stamp, value in [(0, now, U[row]), *late]:
             readings.signals.append(signal), readings.stamps.append(stamp)
             readings.values.append(value), readings.end_message(now)
-        blocks += engine.feed(readings, now) + engine.expire(now)
+        blocks += engine.run([Step(now, readings)])
     return engine, np.concatenate([block.predicted[:, 0] for block in blocks])
 
 

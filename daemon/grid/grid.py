@@ -1,6 +1,6 @@
 """Runs batches of readings through the grid."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -8,6 +8,7 @@ from ...adapters.readings import Readings
 from ...estimators.compiled import Floats, Integers, inline, kernel
 from ..config import Model
 from ..layout import row_width
+from . import saving
 from .intake import take
 from .queues import with_room
 from .release import release
@@ -73,9 +74,9 @@ class Grid:
         self._deadline = self._state.shared["deadline"].view(np.ndarray)
         width = max(map(row_width, models))
         size = BUFFERED_VALUES // width
-        owners, numbers = np.zeros((2, size), np.int64)
+        owners, numbers, missed = np.zeros((3, size), np.int64)
         restarts, late = np.zeros((2, size), np.bool_)
-        self._out = Rows(owners, numbers, restarts, late, np.full((size, width), np.nan))
+        self._out = Rows(owners, numbers, restarts, missed, late, np.full((size, width), np.nan))
 
     def feed(self, readings: Readings, clock: int) -> Iterator[Rows]:
         """Yields the rows that the readings complete. Each batch is valid until the next."""
@@ -112,6 +113,18 @@ class Grid:
         model = np.asarray(self._state.models)[m]
         row, period = int(model["next_row"]), int(model["period"])
         return int(model["rows"]), None if row == NEVER else (row - 1) * period
+
+    def unheard(self) -> list[int]:
+        """The signals that have never had a value."""
+        signals = self._state.signals
+        return np.flatnonzero((signals.newest == NEVER) & np.isnan(signals.held)).tolist()
+
+    def save(self, m: int, names: Sequence[str]) -> dict[str, np.ndarray]:
+        """`names` are those of the model's signals."""
+        return saving.save(self._state, m, names)
+
+    def restore(self, m: int, names: Sequence[str], saved: Mapping[str, np.ndarray]) -> None:
+        self._state, self._free = saving.restore(self._state, m, names, saved), 0
 
     def count_late(self, m: int) -> None:
         self._state.refused[m, LATE] += 1

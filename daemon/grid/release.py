@@ -9,6 +9,7 @@ from .queues import remove_first
 from .state import FOREVER, NEVER, NONE, Rows, State
 
 LONGEST_GAP = 60  # Rows. A longer gap gives none, and the lag history starts again.
+GAP_NEWS = 100  # Rows from one report of a short gap to the next.
 MOST_WAITING = 65_536  # Readings of one signal.
 STORED_PATIENCE = 5  # Waits. Stored data may come one topic after the other, with pauses.
 SPARSE_SILENCE, REGULAR_STREAK = 3, 20  # Rows after which an input is held, and no longer is.
@@ -53,6 +54,7 @@ def release(state: State, m: int, clock: int, out: Rows) -> bool:
             return False
         r = shared.rows
         out.models[r], out.numbers[r], out.restarts[r], out.late[r] = m, row, restart, False
+        out.missed[r] = _news_of_gap(state, model, row, empty)
         for s in range(model.start, model.stop):
             signal = state.signals[s]
             out.values[r, signal.place] = _consume(state, signal, row, empty)
@@ -60,10 +62,27 @@ def release(state: State, m: int, clock: int, out: Rows) -> bool:
         model.next_row, model.rows = row + 1, model.rows + 1
 
 
+@inline
+def _news_of_gap(state: State, model: Record, row: int, empty: bool) -> int:
+    """Silence is a gap only if some signal used to come in every row."""
+    if model.next_row != NEVER:
+        model.missed += row - model.next_row + empty
+    if empty or not model.missed:
+        return 0
+    missed, model.missed, regular = model.missed, 0, False
+    for s in range(model.start, model.stop):
+        regular |= state.signals[s].streak >= 2
+    if not regular or (missed < LONGEST_GAP and model.rows < model.missed_told + GAP_NEWS):
+        return 0
+    model.missed_told = model.rows
+    return missed
+
+
 @subroutine
 def _release_late(state: State, m: int, row: int, out: Rows) -> None:
     model, r = state.models[m], state.shared[0].rows
     out.models[r], out.numbers[r], out.restarts[r], out.late[r] = m, row, False, True
+    out.missed[r] = 0
     for s in range(model.start, model.stop):
         signal = state.signals[s]
         out.values[r, signal.place] = math.nan

@@ -31,6 +31,7 @@ class Rows(NamedTuple):
     models: Integers
     numbers: Integers
     restarts: Flags
+    missed: Integers  # Rows that no signal came for, just before this one, if that is news.
     late: Flags  # Not a new row, but a measurement for one that has gone.
     values: Floats
 
@@ -94,6 +95,8 @@ def allocate(models: Sequence[Model]) -> State:
         parked=FOREVER,  # None of its signals has parked an earlier stamp.
         last_seen=0,
         touched=False,
+        missed=0,
+        missed_told=-(2**32),  # At which count of rows.
         # A run of stamps far behind, which may be a clock that was set back.
         behind=0,
         behind_since=0,

@@ -10,7 +10,7 @@ from duhamel.adapters.readings import UNDATED, Readings
 ARRIVAL, NOON = 1_800_000_000 * 10**9, 1_772_445_600 * 10**9
 
 
-def decode(payload, field, time_field=None, retained=False, keeps=False):
+def decode(payload, field, time_field=None, retained=None, keeps=False):
     """The one reading as (stamp, value), or the reason for refusing it."""
     readings, refusals = Readings(), []
     decoder = Decoder([Source(0, "t", field, time_field, keeps)], lambda *why: refusals.append(why))
@@ -64,7 +64,7 @@ def test_stamps(stamp):
         (b"", "unreadable"),
         (b'{"a": 4', "unreadable"),
         (b"21.5\xb0C", "unreadable"),
-        (b"[" * 100_000, "unreadable"),
+        (b"[" * 100_000, "too_deep"),
         (b" " * 2_000_000, "too_large"),
         (b'{"b": 1}', "no_field"),
         (b'{"a": 1, "time": "noon"}', "bad_time"),
@@ -77,11 +77,20 @@ def test_refusals(payload, reason):
 
 
 def test_a_retained_value_counts_only_with_a_stamp_or_as_a_setting():
-    assert decode(b"3", None, retained=True) == "retained"
-    assert decode(b"3", None, retained=True, keeps=True) == (UNDATED, 3)
-    assert decode(b'{"time": 1772445600, "a": 3}', "a", retained=True) == (NOON, 3)
+    assert decode(b"3", None, retained="retained") == "retained"
+    assert decode(b"3", None, retained="retained", keeps=True) == (UNDATED, 3)
+    assert decode(b'{"time": 1772445600, "a": 3}', "a", retained="retained") == (NOON, 3)
 
 
 @given(st.binary() | st.text('{}[]":,.0123456789aetim-N ').map(str.encode))
 def test_any_bytes_give_a_reading_or_a_refusal(payload):
     assert all(decode(payload, field) for field in (None, "a", "a.0"))
+
+
+def test_one_signals_missing_stamp_does_not_cost_another_its_reading():
+    sources = [Source(0, "t", "a.v", "a.t", False), Source(1, "t", "b.v", "b.t", False)]
+    readings, refusals = Readings(), []
+    decoder = Decoder(sources, lambda reason, *_: refusals.append(reason))
+    decoder.decode("t", b'{"a": {"v": 1, "t": 5}}', None, ARRIVAL, readings)
+    decoder.decode("t", b'{"a": {"v": 2, "t": 6}, "b": {"v": 3}}', None, ARRIVAL, readings)
+    assert (list(readings.values), refusals) == ([1, 2], ["bad_time"])

@@ -55,7 +55,9 @@ class Bench:
 
     def collect(self, batches):
         for batch in batches:
-            for m, number, restart, late, values in zip(*(a.tolist() for a in batch), strict=True):
+            for m, number, restart, _, late, values in zip(
+                *(a.tolist() for a in batch), strict=True
+            ):
                 time = (number * self.models[m].period - EPOCH) // SECOND
                 known = [None if math.isnan(v) else v for v in values[: row_width(self.models[m])]]
                 (self.late if late else self.all_rows[m]).append((time, *known))

@@ -98,6 +98,10 @@ class Program:
     def running(self):
         return self._process is not None and self._process.poll() is None
 
+    @property
+    def pid(self):
+        return self._process.pid
+
     def launch(self):
         assert not self.running
         with (self.folder / "log").open("ab") as log:

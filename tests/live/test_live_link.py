@@ -3,7 +3,6 @@
 import asyncio
 import signal
 import sys
-from collections import deque
 
 import aiomqtt
 import pytest
@@ -17,10 +16,10 @@ from duhamel.adapters.broker import Broker
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 
 
-def converse(broker, talk, version5=False, outbox=None, keepalive=30):
+def converse(broker, talk, version5=False, keepalive=30):
     async def main():
-        address, will = Broker("127.0.0.1", broker.port, "link", keepalive), mqtt.Outgoing("w", b"")
-        link = mqtt.Link(address, version5, will, deque() if outbox is None else outbox)
+        address = Broker("127.0.0.1", broker.port, client_id="link", keepalive=keepalive)
+        link = mqtt.Link(address, version5, None)
         async with asyncio.timeout(PATIENCE), link:
             return await talk(link)
 
@@ -71,17 +70,21 @@ def test_an_idle_connection_is_kept_alive(mosquitto, bench):
 
 
 @posix
-def test_unconfirmed_messages_go_back_to_the_outbox_in_order(bench):
-    broker, messages = bench.broker(), [mqtt.Outgoing("t", b"%d" % n) for n in range(1500)]
-    outbox = deque(messages)
+def test_a_mark_comes_back_only_once_the_broker_has_read_all_before_it(bench):
+    broker = bench.broker()
 
     async def talk(link):
         broker.signal(signal.SIGSTOP)
-        await link.finish(0.1)
-        assert len(outbox) == len(messages) - mqtt.MOST_UNCONFIRMED
+        link.outbox += [mqtt.Outgoing("t", b"%d" % n) for n in range(1200)]
+        link.ask(7)
+        link.flush()
+        await link.receive(0.1)
+        assert (len(link.outbox), link.take_answers()) == (1201 - link._most_unconfirmed, [])
+        broker.signal(signal.SIGCONT)
+        await pump(link, lambda _: not link.asking)
+        assert (link.take_answers(), await link.finish(PATIENCE)) == ([7], True)
 
-    converse(broker, talk, outbox=outbox)
-    assert list(outbox) == messages
+    converse(broker, talk)
 
 
 @posix
@@ -93,7 +96,7 @@ def test_while_the_broker_takes_nothing_the_link_neither_reads_nor_spins(mosquit
         bench.client(broker).publish("in", b"1")
         broker.signal(signal.SIGSTOP)
         for _ in range(32):
-            link.send("out", bytes(1 << 20))
+            link.send([("out", bytes(1 << 20))])
         link.flush()
         yielded = asyncio.Event()
         asyncio.get_running_loop().call_soon(yielded.set)

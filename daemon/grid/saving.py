@@ -1,0 +1,54 @@
+"""One model's part of the grid as plain arrays. Signals go by name, so that some may be added."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from .queues import insert, remove_first, with_room
+from .state import NONE, State
+
+# These follow from the configuration, or from where the nodes happen to lie.
+_LAYOUT = {"period", "wait", "start", "stop", "touched", "model", "place", "kind", "welcome_late"}
+_LAYOUT |= {"first", "last", "waiting", "before", "after"}
+
+
+def save(state: State, m: int, names: Sequence[str]) -> dict[str, np.ndarray]:
+    model, nodes = np.asarray(state.models)[m : m + 1], np.asarray(state.nodes)
+    signals = np.asarray(state.signals)[model["start"][0] : model["stop"][0]]
+    waiting, after = [], nodes["after"]
+    for node in signals["first"].tolist():
+        while node != NONE:
+            waiting.append(node)
+            node = after[node]
+    saved = {"names": np.array(names), "refused": state.refused[m].copy()}
+    saved["owners"] = np.repeat(np.arange(len(signals)), signals["waiting"])
+    for part, table in (("model", model), ("signal", signals), ("node", nodes[waiting])):
+        saved |= {f"{part}.{field}": table[field].copy() for field in _fields(table)}
+    return saved
+
+
+def restore(state: State, m: int, names: Sequence[str], saved: Mapping[str, np.ndarray]) -> State:
+    state = with_room(state, len(saved["owners"]))
+    models, signals, nodes = map(np.asarray, (state.models, state.signals, state.nodes))
+    for field in _fields(models):
+        models[field][m] = saved[f"model.{field}"][0]
+    state.refused[m] = saved["refused"]
+    state.shared.deadline = min(state.shared.deadline[0], models["deadline"][m])
+    earlier = saved["names"].tolist()
+    for s, name in enumerate(names, models["start"][m]):
+        while signals["waiting"][s]:
+            remove_first(state, state.signals[s])
+        if name not in earlier:
+            continue
+        old = earlier.index(name)
+        for field in _fields(signals):
+            signals[field][s] = saved[f"signal.{field}"][old]
+        for k in np.flatnonzero(saved["owners"] == old):
+            node = insert(state, state.signals[s], saved["node.stamp"][k])
+            for field in _fields(nodes):
+                nodes[field][node] = saved[f"node.{field}"][k]
+    return state
+
+
+def _fields(table: np.ndarray) -> list[str]:
+    return [field for field in table.dtype.names or () if field not in _LAYOUT]

@@ -1,0 +1,60 @@
+"""`duhamel run`: the service as a program, which reads its configuration again on SIGHUP."""
+
+import asyncio
+import signal
+import sqlite3
+from pathlib import Path
+
+import msgspec
+
+from ..adapters.errors import UserError
+from ..adapters.web import listen, url_of
+from . import logs, process
+from .config import Config
+from .config_file import read_config
+from .engine import Engine
+from .logs import log
+from .service import Service
+
+RELOADABLE = ("models", "refresh")
+
+
+def run(path: Path, config: Config) -> None:
+    logs.set_up(config.log)
+    service, listener = Service(config), listen(config.http)
+    process.prepare(service.prepare, log.info)
+    log.info("%d model(s); metrics at %s/metrics", len(config.models), url_of(listener))
+
+    async def main() -> None:
+        reloading = asyncio.create_task(_reload_on_signal(path, service))
+        await service.run(listener)
+        reloading.cancel()
+
+    process.run_until_signal(main(), service.stop)
+    log.info("stopped")
+
+
+async def _reload_on_signal(path: Path, service: Service) -> None:
+    asked = asyncio.Event()
+    if hasattr(signal, "SIGHUP"):
+        asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, asked.set)
+    while await asked.wait():
+        asked.clear()
+        try:
+            edited = await asyncio.to_thread(_read_and_compile, path)
+            taken = {key: getattr(edited, key) for key in RELOADABLE}
+            service.configure(config := msgspec.structs.replace(service.config, **taken))
+        except (UserError, sqlite3.Error, OSError) as error:
+            log.error("the edit was not taken, and all goes on as before: %s", error)
+            continue
+        log.info("reloaded %s: %d model(s)", path, len(config.models))
+        if rest := [
+            k for k in config.__struct_fields__ if getattr(config, k) != getattr(edited, k)
+        ]:
+            log.warning("the change to %s takes effect at the next start", " and ".join(rest))
+
+
+def _read_and_compile(path: Path) -> Config:
+    config = read_config(path)
+    Engine({model.estimator.name: model for model in config.models.values()}).compile()
+    return config

@@ -1,0 +1,99 @@
+"""Carries what was learnt over to an edited configuration."""
+
+import time
+from collections.abc import Mapping
+from concurrent.futures import Executor
+from typing import NamedTuple
+
+import msgspec
+
+from ..config import Model
+from ..engine import Engine
+from .database import Database
+from .packing import pack, pack_arrays, unpack, unpack_arrays
+
+EDITED, RESET, REPLACED = "edited", "reset", "replaced"
+
+
+class Aside(NamedTuple):
+    """A row of the table of that name."""
+
+    name: str
+    definition: bytes
+    time: float
+    reason: str
+    samples: int
+    state: bytes
+
+
+class Succession(NamedTuple):
+    engine: Engine
+    aside: list[Aside]
+    revived: list[int]  # Rows of that table that are in use again.
+
+
+def meaning(model: Model) -> tuple[object, ...]:
+    """What learnt state rests on. All else may be edited freely."""
+    name = model.estimator.name
+    signals = (
+        frozenset((key, signal.topic, signal.field) for key, signal in side.items())
+        for side in (model.inputs, model.outputs)
+    )
+    sizes = (getattr(model.estimator, option) for option in model.estimator.sizing)
+    return model.period, model.feedthrough, name, *sizes, *signals
+
+
+def set_aside(engine: Engine, m: int, reason: str) -> list[Aside]:
+    if not (samples := int(engine.grid.rows[m])):
+        return []
+    definition, state = pack(engine.models[m]), pack_arrays(engine.save(m))
+    return [Aside(engine.names[m], definition, time.time(), reason, samples, state)]
+
+
+def succeed(
+    old: Engine | None, models: Mapping[str, Model], database: Database, worker: Executor | None
+) -> Succession:
+    """A model takes the state of one with its meaning: its own, a renamed one's, or its own from
+    before an edit that has been undone."""
+    before = dict(zip(old.names, old.models, strict=True)) if old else {}
+    places = {name: m for m, name in enumerate(before)}
+    kept = {
+        name for name in models if name in before and meaning(before[name]) == meaning(models[name])
+    }
+    orphans = {meaning(model): name for name, model in before.items() if name not in kept}
+    query = "SELECT number, definition FROM aside WHERE reason = ? ORDER BY number"
+    shelf = ((number, unpack(blob, Model)) for number, blob in database.run(query, EDITED))
+    shelved = {meaning(model): (number, model) for number, model in shelf}
+
+    sources: dict[str, tuple[str | int, Model]] = {}
+    for name, model in models.items():
+        if earlier := (name if name in kept else orphans.pop(meaning(model), None)):
+            sources[name] = earlier, before[earlier]
+        elif found := shelved.pop(meaning(model), None):
+            sources[name] = found
+    ordered = {
+        n: _in_order_of(sources[n][1], model) if n in sources else model
+        for n, model in models.items()
+    }
+    engine, used = Engine(ordered, worker), {source for source, _ in sources.values()}
+    for m, name in enumerate(models):
+        source, _ = sources.get(name, (None, None))
+        if isinstance(source, int):
+            (blob,) = database.run("SELECT state FROM aside WHERE number = ?", source).fetchone()
+            engine.restore(m, unpack_arrays(blob))
+        elif old and source:
+            engine.restore(m, old.save(places[source]))
+    aside = [
+        row
+        for name, m in places.items()
+        if old and name not in used
+        for row in set_aside(old, m, EDITED)
+    ]
+    return Succession(engine, aside, [source for source in used if isinstance(source, int)])
+
+
+def _in_order_of(earlier: Model, model: Model) -> Model:
+    """State is by position, and the order of the names in a file means nothing."""
+    inputs = {name: model.inputs[name] for name in earlier.inputs}
+    outputs = {name: model.outputs[name] for name in earlier.outputs}
+    return msgspec.structs.replace(model, inputs=inputs, outputs=outputs)

@@ -1,0 +1,167 @@
+"""The journal, the snapshots and edits, without a broker."""
+
+import shutil
+import sqlite3
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+import msgspec
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from known_plants import record
+
+from duhamel.adapters.errors import UserError
+from duhamel.adapters.readings import Readings, Step
+from duhamel.adapters.stamps import SECOND
+from duhamel.daemon.config import Input, Model, Output, Signal
+from duhamel.daemon.layout import sources
+from duhamel.daemon.storage import keeper as keeping
+from duhamel.daemon.storage.database import Database
+from duhamel.estimators.options import method_named
+
+U, Y = record(400)
+A, B = Input("a"), Input("b")
+
+
+def model(estimator="rls", inputs=None, **more):
+    return Model(
+        SECOND, inputs or {"a": A, "b": B}, {"y": Output("y")}, method_named(estimator), **more
+    )
+
+
+class Life:
+    """From one start to the next. The output lags a step behind, so that readings are waiting."""
+
+    def __init__(self, folder, models):
+        self.keeper = keeper = keeping.Keeper(Database(folder, writing=True))
+        keeper.recover(batch=False)
+        self.published = keeper.unsent + keeper.configure(models, keeper.unsent)
+        self.engine = keeper.engine
+
+    def feed(self, rows):
+        keeper, encoder = self.keeper, keeping.prediction_encoder(self.engine, False)
+        wiring = list(sources(dict(zip(self.engine.names, self.engine.models, strict=True))))
+        for row in rows:
+            readings, now = Readings(), row * SECOND
+            values = {"a": (now, U[row]), "b": (now, U[-row]), "y": (now - SECOND, Y[row - 1])}
+            for source in wiring:
+                if source.topic in values and (row % 50, source.topic) != (0, "y"):
+                    readings.signals.append(source.signal)
+                    readings.stamps.append(values[source.topic][0])
+                    readings.values.append(values[source.topic][1])
+                    readings.end_message(now)
+            keeper.add(step := Step(now, readings))
+            self.published += [
+                m for block in self.engine.run([step]) for m in encoder.messages(block)
+            ]
+            keeper.delivered = max(keeper.entry - 3, 0)
+            keeper.commit()
+        return self
+
+    def kill(self):
+        self.keeper.database.close()
+        return {message[1] for message in self.published}
+
+    def aside(self):
+        return self.keeper.database.run("SELECT name, samples FROM aside").fetchall()
+
+
+@settings(max_examples=10)
+@given(st.lists(st.integers(1, 399), max_size=3, unique=True).map(sorted))
+def test_kills_change_nothing(kills):
+    models = {"one": model("auto"), "two": model(horizon=2), "three": model(inputs={"a": A})}
+    with pytest.MonkeyPatch.context() as patch, tempfile.TemporaryDirectory() as folder:
+        patch.setattr(keeping, "LEAST_JOURNAL", 3000)
+        patch.setattr(keeping, "JOURNAL_PER_STATE", 0)
+        calm, rough = Life(Path(folder, "calm"), models).feed(range(400)), set()
+        (entries,) = calm.keeper.database.run("SELECT count(*) FROM journal").fetchone()
+        assert entries < 60
+        for rows in np.split(np.arange(400), kills):
+            life = Life(Path(folder, "rough"), models).feed(rows.tolist())
+            del life.published[-3 if rows[-1] < 399 and len(rows) > 4 else 10**9 :]  # Lost.
+            rough |= life.kill()
+        assert rough == calm.kill()
+
+
+@pytest.fixture
+def learnt(tmp_path):
+    Life(tmp_path, {"oven": model()}).feed(range(1, 200)).kill()
+    return tmp_path
+
+
+@pytest.mark.parametrize(
+    "models",
+    [
+        {"oven": model(horizon=5, wait=9 * SECOND)},
+        {"oven": model(inputs={"b": B, "a": A})},
+        {"new": model(inputs={"a": A}), "oven": model()},
+        {"renamed": model()},
+        {
+            "oven": msgspec.structs.replace(
+                model(), outputs={"y": Output("y", setpoint=Signal("s"))}
+            )
+        },
+    ],
+)
+def test_an_edit_keeps_a_model_whose_meaning_stands(learnt, models):
+    life = Life(learnt, models).feed(range(200, 220))
+    channel = life.engine.report(len(models) - 1).outputs["y"].inputs["a"]
+    assert (life.engine.grid.rows[-1], life.aside()) == (219, [])
+    assert channel.gain == pytest.approx(2, rel=0.02)
+
+
+@pytest.mark.parametrize(
+    "models",
+    [
+        {"oven": model(inputs={"a": A})},
+        {"oven": model("gradient")},
+        {"oven": msgspec.structs.replace(model(), estimator=method_named("rls", lags=2))},
+        {"other": model(feedthrough=True)},
+    ],
+)
+def test_state_that_no_longer_fits_is_set_aside_until_the_edit_is_undone(learnt, models):
+    life = Life(learnt, models)
+    assert (life.engine.grid.rows[0], life.aside()) == (0, [("oven", 199)])
+    assert ("duhamel/model/oven", b"", True) in life.published
+    life.kill()
+    life = Life(learnt, {"oven": model()})
+    assert (life.engine.grid.rows[0], life.aside()) == (199, [])
+
+
+def test_a_second_writer_is_refused(tmp_path):
+    with (
+        closing(Database(tmp_path, writing=True)),
+        pytest.raises(UserError, match="another duhamel"),
+    ):
+        Database(tmp_path, writing=True)
+
+
+def flip_a_byte_of_the_journal(file):
+    with closing(sqlite3.connect(file)) as connection, connection:
+        connection.execute("UPDATE journal SET steps = zeroblob(9) WHERE entry = 100")
+
+
+def claim_a_later_format(file):
+    with closing(sqlite3.connect(file)) as connection:
+        connection.execute("PRAGMA user_version = 2")
+
+
+@pytest.mark.parametrize(
+    ("harm", "message"),
+    [
+        (lambda file: file.write_bytes(file.read_bytes()[:20_000]), "damaged.*move it away"),
+        (lambda file: file.write_bytes(b""), "damaged"),
+        (lambda file: shutil.copy(__file__, file), "damaged"),
+        (flip_a_byte_of_the_journal, "checksum"),
+        (claim_a_later_format, "newer duhamel"),
+    ],
+)
+def test_a_store_that_cannot_be_read_is_left_alone(learnt, harm, message):
+    harm(file := learnt / "duhamel.db")
+    before = file.read_bytes()
+    with pytest.raises(UserError, match=message):
+        Life(learnt, {"oven": model()})
+    assert file.read_bytes() == before
