@@ -12,8 +12,9 @@ import numpy as np
 from ..compiled import Floats, Integers, kernel
 from ..vectors import dot
 from .fitting import Analysis, Fit, transient_lag
-from .innovations import Data, whiten
+from .innovations import DERIVATIVES, ERROR, Data, innovate, whiten
 from .process import DELAY, GAIN, LOG_LAG, SIZE, time_scale
+from .signals import Signals
 
 CLEAR_UPSET, CLEAR_SHIFT = 28.0, 16.0  # Chi-squared, at the best of thousands of places.
 COINCIDENCE = 6.0  # A change of gain jolts the output. Where one was seen, less search is paid for.
@@ -55,8 +56,45 @@ def _best_step(backwards: Floats, shapes: Floats, pole: float) -> tuple[float, i
     return best, best_age
 
 
-def shifts(model: Fit, analysis: Analysis, jolts: list[int]) -> list[Mark]:
+def shifts(signals: Signals, model: Fit, analysis: Analysis, jolts: list[int]) -> list[Mark]:
     """For each input, where its gain, dead time or lag most clearly differs before and after."""
+    marks = _shifts(model, analysis, jolts)
+    for i, mark in enumerate(marks):
+        if mark.strength > CLEAR_SHIFT:
+            errors = _without_curvature(signals, model, i, analysis, mark.place)
+            straight = _shifts(model, analysis._replace(errors=errors), jolts)[i]
+            marks[i] = mark if straight.strength > CLEAR_SHIFT else straight
+    return marks
+
+
+def _without_curvature(
+    signals: Signals, model: Fit, i: int, analysis: Analysis, place: int
+) -> Floats:
+    """The errors that a curved valve leaves unexplained. Its gain varies, but not with time."""
+    level = signals.levels[i].astype(float)
+    level = (level - level.mean()) / level.std()
+    values = np.concatenate([model.channels[i], model.noise])
+    table = np.empty((DERIVATIVES + len(values), len(analysis.errors)))
+    by_gain = analysis.derivatives[SIZE * i + GAIN]
+    columns = [by_gain, by_gain * (np.arange(len(by_gain)) >= place)]
+    for bend in (level**2, level**3):
+        moves = np.diff(bend, prepend=bend[0])
+        moves[signals.breaks] = 0
+        data = signals.data._replace(output=0 * analysis.errors, inputs=moves.cumsum()[None])
+        innovate(data, values, transient_lag(values), np.empty(0, np.int64), table)
+        columns.append(table[ERROR].copy())
+
+    def left_by(*some: Floats) -> Floats:
+        basis = np.array(some)
+        weights: Floats = np.linalg.lstsq(basis @ basis.T, basis @ analysis.errors)[0]
+        return analysis.errors - weights @ basis
+
+    # A curve can mimic part of a real change, so it must explain what the change does not.
+    excess = np.sum(left_by(*columns[:2]) ** 2 - left_by(*columns) ** 2) / analysis.variance
+    return left_by(by_gain, *columns[2:]) if excess > CLEAR_SHIFT else analysis.errors
+
+
+def _shifts(model: Fit, analysis: Analysis, jolts: list[int]) -> list[Mark]:
     result, searches = [], 3 * math.log(len(model.channels))
     for i, process in enumerate(model.channels):
         scales = {GAIN: abs(process[GAIN]), DELAY: time_scale(process), LOG_LAG: 1.0}

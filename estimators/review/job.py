@@ -79,7 +79,7 @@ def _review(request: Request, may_split: bool) -> Finding | None:
         return None
 
     analysis, jolts = analyse(data, model.values), list[int]()
-    shifts = changes.shifts(model, analysis, jolts)
+    shifts = changes.shifts(signals, model, analysis, jolts)
     for _ in range(UPSET_ROUNDS):
         upsets, shift = changes.upsets(data, model, analysis), max(shifts)
         bar = max([changes.CLEAR_SHIFT, *(OUTWEIGHS * upset.strength for upset in upsets)])
@@ -100,7 +100,7 @@ def _review(request: Request, may_split: bool) -> Finding | None:
         if request.thorough:
             model = search(data, model, shortest_delay)
         analysis = analyse(data, model.values)
-        shifts = changes.shifts(model, analysis, jolts)
+        shifts = changes.shifts(signals._replace(data=data), model, analysis, jolts)
 
     case = Case(
         signals._replace(data=data),

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..compiled import Flags, Floats, Integers
+from ..compiled import Flags, Floats, Integers, Singles
 from .innovations import Data
 from .process import GAIN
 from .record import CAPACITY, INPUTS, MANUAL, OUTPUT, SETPOINT, Excerpt
@@ -25,6 +25,7 @@ class Signals(NamedTuple):
     at_limit: Flags  # By input and sample.
     breaks: Integers
     gain_units: Floats  # By input: the plant's units in a gain of 1.
+    levels: Singles  # The inputs as recorded.
 
     def in_plant_units(self, channels: Floats, power: int = 1) -> Floats:
         result = channels.copy()
@@ -72,7 +73,7 @@ def prepare(record: Excerpt, limits: Floats) -> Signals | None:
     bounds = limits.astype(np.float32)
     at_limit = (raw <= bounds[:, :1]) | (raw >= bounds[:, 1:])
     output = (output - centre) / spread
-    return Signals(data, output, setpoint, manual, at_limit, breaks, spread / spreads)
+    return Signals(data, output, setpoint, manual, at_limit, breaks, spread / spreads, raw)
 
 
 def is_lone_early_step(u: Floats) -> bool:

@@ -209,6 +209,14 @@ def test_load_upsets_are_no_change(rng):
     assert_trusted(run.channel, 2, 3, 20)
 
 
+def test_a_curved_valve_is_no_change(rng):
+    u, later = steps(rng, 16_000, 80), np.arange(16_000) >= 12_000
+    y = lag(np.exp(0.4 * u / u.std()), 2, 15, 3)
+    changes = Run(u, noisy(rng, np.where(later, 2 * y, y))).pool.changes
+    # The first few moves cannot tell a curve from a change.
+    assert [change.tick > 12_000 for change in changes if change.tick > 2000] == [True]
+
+
 def test_ignores_what_is_not_the_plant(rng):
     u, enabled = steps(rng, 4000, 50), np.ones(4000)
     y = noisy(rng, 80 + lag(u, 2, 10, 4))
