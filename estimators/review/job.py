@@ -8,7 +8,7 @@ from ..compiled import Floats
 from . import changes
 from .doubts import MISLEADING
 from .figures import Figures, differ, figures
-from .fitting import Analysis, Fit, analyse, fit
+from .fitting import Analysis, Fit, analyse, fit, slowest
 from .innovations import Data
 from .process import GAIN, first_order
 from .record import Excerpt
@@ -75,6 +75,10 @@ def _review(request: Request, may_split: bool) -> Finding | None:
     unknown = data.inputs.any(axis=1) & (start[:, GAIN] == 0)
     for _ in range(2 if unknown.any() else int(request.thorough or data.spacing > 2)):
         model = search(data, model, shortest_delay)
+    if request.thorough and len(start) > 1 and slowest(model.values) > data.inputs.shape[1] / 4:
+        # Slow channels can cancel each other, so that no search of one alone finds the way out.
+        fresh = search(data, blank_model(len(start)), shortest_delay)
+        model = fresh if fresh.deviance < model.deviance else model
     if not np.isfinite(model.deviance):
         return None
 

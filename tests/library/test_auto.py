@@ -98,6 +98,12 @@ def test_correlated_inputs_under_a_drifting_load(rng):
     assert_trusted(second, -1, 9, 20)
 
 
+def test_one_input_of_many_matters():
+    for rng in map(np.random.default_rng, range(6)):
+        inputs = np.column_stack([steps(rng, 3000, 60) for _ in range(12)])
+        assert_trusted(Run(inputs, noisy(rng, lag(inputs[:, 0], 2, 15, 3))).channel, 2, 3, 15)
+
+
 def test_a_plant_sampled_far_faster_than_it_moves(rng):
     u = steps(rng, 50_000, 4000)
     run = Run(u, noisy(rng, lag(u, 2, 1500, 300) + drift(rng, 50_000, 0.03, 3000), 0.1))
