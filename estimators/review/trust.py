@@ -80,6 +80,8 @@ def judge(case: Case, i: int, shift: float) -> Verdict:
     if entanglement > ENTANGLED and not gain_sound:
         return verdict("inputs_together")
     if responds and _sampled_too_slowly(case, i, loop):
+        if _is_controller_logged_early(signals, i, int(process[DELAY])):
+            return verdict("feedback_only")
         if not loop.action:
             return verdict("too_slow", gain_sound)
         confirmed = _setpoint_confirms(case, i)
@@ -153,6 +155,26 @@ def _follows_a_control_law(u: Floats, y: Floats) -> bool:
         return float(np.sum((u[known] - weights @ columns) ** 2))
 
     return misfit(np.vstack([rest, summed])) < 0.3 * misfit(rest)
+
+
+def _is_controller_logged_early(signals: Signals, i: int, delay: int) -> bool:
+    """If the output is logged later than the input, the controller's answer seems to be its cause.
+
+    Integral action gives it away: the input's moves follow the output's level, not just its moves.
+    """
+    moves, y = np.diff(signals.data.inputs[i]), signals.output[delay:]
+    if np.count_nonzero(moves) < len(moves) / 2 or len(y) < FEWEST_MEASUREMENTS:
+        return False
+    near = np.lib.stride_tricks.sliding_window_view(y, 5)
+    known = np.isfinite(near.sum(axis=1))
+    near, moves = near[known], moves[: len(known)][known]
+    rest = np.column_stack([np.ones(len(near)), np.diff(near)])
+
+    def misfit(columns: Floats) -> float:
+        return float(np.sum((moves - columns @ np.linalg.lstsq(columns, moves)[0]) ** 2))
+
+    enough = len(near) >= FEWEST_MEASUREMENTS / 2
+    return enough and misfit(np.c_[rest, near[:, 0]]) < 0.3 * misfit(rest) - 1e-9 * (moves @ moves)
 
 
 def _sampled_too_slowly(case: Case, i: int, loop: Feedback) -> bool:

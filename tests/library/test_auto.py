@@ -136,6 +136,13 @@ def test_feedback_alone_gives_no_figures(rng):
     assert channel.gain is None
 
 
+@pytest.mark.parametrize("late", [1, 3])
+def test_an_output_logged_late_does_not_pass_the_controller_off_as_the_plant(rng, late):
+    u, y = control_loop(rng, np.zeros(4000), load=drift(rng, 4000, 1, 60))
+    channel = Run(u[late:], y[:-late]).channel
+    assert (channel.code, channel.gain_trusted, channel.gain) == ("feedback_only", False, None)
+
+
 def test_feedthrough_suits_open_loop_only(rng):
     sp = steps(rng, 3000, 100)
     channel = Run(sp, noisy(rng, sp + lag(sp, 1, 10)), feedthrough=True).channel
