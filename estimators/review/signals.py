@@ -43,9 +43,11 @@ def prepare(record: Excerpt, limits: Floats) -> Signals | None:
     moves = np.zeros(raw.shape)
     np.subtract(raw[:, 1:], raw[:, :-1], out=moves[:, 1:], dtype=float)
     moves[:, breaks] = 0
-    # A first value far from an input that goes on moving is a glitch, not the only step.
-    glitched = np.abs(moves[:, 1]) > GLITCH * np.ptp(raw[:, 1:], axis=1)
-    moves[glitched & (np.count_nonzero(moves, axis=1) > 3), 1] = 0
+    # First values far from an input that goes on moving are a glitch, not the only step.
+    for move, level in zip(moves, raw, strict=True):
+        k = np.abs(move[:LEAD_IN]).argmax()
+        if abs(move[k]) > GLITCH * np.ptp(level[k:]) and np.count_nonzero(move[k:]) > 3:
+            move[: k + 1] = 0
     inputs = moves.cumsum(axis=1)
     spreads = inputs.std(axis=1)
     spreads[spreads == 0] = 1

@@ -111,6 +111,13 @@ def test_a_plant_sampled_far_faster_than_it_moves(rng):
     assert not run.pool.changes
 
 
+def test_zeros_before_the_first_readings(rng):
+    u = steps(rng, 3000, 60)
+    u, y = u + 1000, noisy(rng, lag(u, 2, 15, 3)) + 1000
+    u[:3] = y[:3] = 0
+    assert_trusted(Run(u, y).channel, 2, 3, 15)
+
+
 def test_one_row_before_the_only_step(rng):
     u = np.r_[0, np.ones(400)]
     assert Run(u, noisy(rng, lag(u, 2, 30))).channel.gain == pytest.approx(2, rel=0.03)
