@@ -11,7 +11,17 @@ from .doubts import MISLEADING
 from .figures import Figures, figures
 from .fitting import Analysis, Fit, fit
 from .loops import Feedback, feedback, high_passed, oscillation
-from .process import DELAY, GAIN, INTEGRATING, LOG_LAG, LOG_SHAPE, SIZE, step_response, time_scale
+from .process import (
+    DELAY,
+    GAIN,
+    INTEGRATING,
+    LOG_LAG,
+    LOG_SHAPE,
+    SIZE,
+    settling_time,
+    step_response,
+    time_scale,
+)
 from .search import as_integrating, as_settling, best_matches
 from .signals import Signals
 
@@ -183,7 +193,9 @@ def _sampled_too_slowly(case: Case, i: int, loop: Feedback) -> bool:
     process, data = case.model.channels[i], case.signals.data
     if process[INTEGRATING]:
         return False
-    response = step_response(process, 1, int(process[DELAY]) + 6) / process[GAIN]
+    # Beside the peak: a response that overshoots passes its final value early.
+    peak = (step_response(process, settling_time(process) / 200, 200) / process[GAIN]).max()
+    response = step_response(process, 1, int(process[DELAY]) + 6) / process[GAIN] / max(peak, 1)
     quick = process[LOG_LAG] + max(process[LOG_SHAPE] / 2, 0) < 0
     if quick or (response[2:] - response[:-2]).max() > SUDDEN:
         return True

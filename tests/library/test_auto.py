@@ -79,6 +79,11 @@ def test_inverse_response_and_its_transfer_function(rng):
     assert channel.transfer_function.exact.delay == pytest.approx(4.5, abs=1)
 
 
+def test_an_overshoot_is_not_sampled_too_slowly(rng):
+    u = steps(rng, 6000, 80)
+    assert Run(u, noisy(rng, lag(u, 1, 5, 2) - lag(u, 0.7, 60, 2))).channel.code != "too_slow"
+
+
 def test_a_level_integrates(rng):
     sp, inflow = steps(rng, 6000, 400), drift(rng, 6000, 0.05, 100)
     u, y = control_loop(rng, sp, gain=0.02, time_constant=None, kc=2, ti=150, inflow=inflow)
