@@ -137,8 +137,11 @@ def _changed(data: Data, model: Fit, place: int, shortest_delay: float) -> Split
         rough = max(old.errors[0], new.errors[0]) > 0.2 * max(
             abs(old.values[0]), abs(new.values[0])
         )
-        rough |= data.places[place] - data.places[0] < max(BRIEF, 12 * old.values[-1])
-        if old.step_error < 0.14 and not rough and differ(old, new, CHANGE_SHARE, CHANGE_ERRORS):
+        # An input that had no effect had no dynamics to measure either.
+        dead = abs(old.values[0]) + 3 * old.errors[0] < 0.15 * abs(new.values[0])
+        shape = new if dead else old
+        rough |= data.places[place] - data.places[0] < max(BRIEF, 12 * shape.values[-1])
+        if shape.step_error < 0.14 and not rough and differ(old, new, CHANGE_SHARE, CHANGE_ERRORS):
             before[i] = old
     return Split(int(data.places[place]), before, sides[1][0]) if before else None
 

@@ -221,6 +221,13 @@ def test_a_change_is_announced_once_and_relearnt(rng, after):
     assert rms(errors[13_500:]) < 1.15 * rms(errors[6000:12_000])
 
 
+def test_an_input_that_begins_to_act_is_a_change(rng):
+    u, later = steps(rng, 12_000, 80), np.arange(12_000) >= 8000
+    run = Run(u, noisy(rng, lag(u * later, 2, 15, 3) + drift(rng, 12_000, 0.1, 50)))
+    assert [change.tick > 8000 for change in run.pool.changes] == [True]
+    assert_trusted(run.channel, 2, 3, 15)
+
+
 def test_a_slow_fouling_is_announced(rng):
     u = steps(rng, 60_000, 60)
     run = Run(u, noisy(rng, lag(u * np.linspace(2, 1.4, 60_000), 1, 10), 0.05))
