@@ -64,7 +64,7 @@ def judge(case: Case, i: int, shift: float) -> Verdict:
         limited = signals.at_limit[i].mean() > 0.5
         doubt = "saturated" if limited else "warming_up" if u.any() else "input_still"
         return Verdict(doubt, False, None, False, high_passed(u, 30))
-    entanglement, hidden = _entanglement(case, i)
+    in_fit, in_data, hidden = _entanglement(case, i)
     found = figures(process, case.analysis, i, hidden)
     gain_error = found.errors[0] / abs(found.values[0])
     # A slow response can be plain to see long before its final value is.
@@ -87,7 +87,9 @@ def judge(case: Case, i: int, shift: float) -> Verdict:
         return verdict("feedback_only")
     enough = len(signals.data.output) >= FEWEST_MEASUREMENTS
     gain_sound = enough and gain_error < GAIN_ERROR
-    if entanglement > ENTANGLED and not gain_sound:
+    # Idle inputs get arbitrary shapes, mostly ramps, which are alike though their moves are not.
+    shaped = responds and not process[INTEGRATING] and time_scale(process) < len(u) / 4
+    if max(in_data, in_fit * shaped) > ENTANGLED and not gain_sound:
         return verdict("inputs_together")
     if responds and _sampled_too_slowly(case, i, loop):
         if _is_controller_logged_early(signals, i, int(process[DELAY])):
@@ -115,13 +117,13 @@ def judge(case: Case, i: int, shift: float) -> Verdict:
     return verdict(None, True)
 
 
-def _entanglement(case: Case, i: int) -> tuple[float, float]:
-    """How much the other inputs inflate the gain's variance, and how much of that the fit misses.
+def _entanglement(case: Case, i: int) -> tuple[float, float, float]:
+    """How much the other inputs inflate the gain's variance: in the fit, in the data, and missed.
 
     Of two inputs that move alike, a fit may credit one and give the other an absurd shape.
     """
     if len(inputs := case.signals.data.inputs) == 1:
-        return 1.0, 1.0
+        return 1.0, 1.0, 1.0
     gains, moves = np.arange(len(inputs)) * SIZE + GAIN, np.diff(inputs)
     factors = []
     for table in (case.analysis.information[np.ix_(gains, gains)], moves @ moves.T, np.cov(inputs)):
@@ -129,7 +131,7 @@ def _entanglement(case: Case, i: int) -> tuple[float, float]:
         factors.append(float(np.linalg.inv(table)[i, i] * table[i, i]))
     in_fit, in_moves, in_levels = factors
     in_data = max(in_moves, in_levels / 4)
-    return max(in_fit, in_data), max(in_data / in_fit, 1) if in_data > ENTANGLED else 1.0
+    return in_fit, in_data, max(in_data / in_fit, 1) if in_data > ENTANGLED else 1.0
 
 
 def _why_vague(case: Case, i: int, responds: bool, enough: bool, scatter: float) -> str:

@@ -106,7 +106,9 @@ def test_correlated_inputs_under_a_drifting_load(rng):
 def test_one_input_of_many_matters():
     for rng in map(np.random.default_rng, range(6)):
         inputs = np.column_stack([steps(rng, 3000, 60) for _ in range(12)])
-        assert_trusted(Run(inputs, noisy(rng, lag(inputs[:, 0], 2, 15, 3))).channel, 2, 3, 15)
+        first, *others = Run(inputs, noisy(rng, lag(inputs[:, 0], 2, 15, 3))).channels
+        assert_trusted(first, 2, 3, 15)
+        assert "inputs_together" not in [channel.code for channel in others]
 
 
 def test_a_plant_sampled_far_faster_than_it_moves(rng):
