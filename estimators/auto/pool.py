@@ -129,7 +129,8 @@ class AutoPool(Pool):
 
     def _stagger(self, unit: int) -> int:
         """Spreads a fleet's reviews. It rests on the data alone, so that a replay agrees."""
-        rises = np.diff(record.excerpt(self._model.store, unit).samples) > 0
+        samples = record.excerpt(self._model.store, unit).samples
+        rises = samples[:, 1:] > samples[:, :-1]  # Subtracting would warn of MANUAL, an infinity.
         return zlib.crc32(rises.tobytes()) % STAGGER
 
     def _start(self, unit: int) -> None:

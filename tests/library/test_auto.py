@@ -273,6 +273,7 @@ def test_limits_clip_the_input(rng):
     assert_trusted(Run(asked, y, limits=(-1, 1)).channel, 2, 0, 10, within=0.03)
 
 
+@pytest.mark.filterwarnings("error")
 def test_a_cycle_made_in_manual_is_a_test(rng):
     u = np.sin(np.arange(3000) / 10) + 0.3 * np.sign(np.sin(np.arange(3000) / 10))
     y = noisy(rng, lag(u, 2, 10, 4))
