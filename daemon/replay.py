@@ -131,6 +131,7 @@ def _from_config(arguments: Namespace) -> dict[str, Model]:
         "setpoint",
         "mode",
         "enabled",
+        "period",
         "estimator",
         "horizon",
         "feedthrough",

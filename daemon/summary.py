@@ -1,5 +1,7 @@
 """What a replay prints: what it made of the file, and what it learnt."""
 
+import io
+import sys
 from datetime import UTC, datetime
 from pathlib import Path
 from zoneinfo import ZoneInfo
@@ -108,6 +110,10 @@ def print_summary(
 
 
 def _console() -> Console:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(
+            errors="replace"
+        )  # A tag may be in a script that the terminal lacks.
     return Console(markup=False, highlight=False, emoji=False)
 
 

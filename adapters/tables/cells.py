@@ -34,7 +34,7 @@ class Cells:
             self.quality_of = {c: find_quality(header, c, self.columns) for c in self.columns}
         coded = {long.tag if long else None, *self.quality_of.values()}
         self._codes: dict[int, list[pl.Series]] = {c: [] for c in coded if c is not None}
-        self._time_columns = find_time(header, {*self.columns, *self._codes}, options)
+        self._time_columns = find_time(header, {*self.columns, *self._codes}, options, bool(period))
         if long and not self._time_columns:
             raise UserError("a file of tags and values needs a time column. Name it with --time.")
         self.times = Times(header, self._time_columns, options, period)

@@ -73,7 +73,7 @@ def find_header(head: list[list[str]], wanted: Sequence[Wanted], given_row: int 
 
 def find_long(header: Header, wanted: Sequence[Wanted], given: list[str] | None) -> Long | None:
     if given:
-        if len(given) not in (2, 3):
+        if len(given) not in (2, 3) or len(set(map(folded, given))) < len(given):
             raise UserError("--long takes the columns TAG,VALUE or TAG,VALUE,QUALITY")
         return Long(*(find([name], header.names) for name in given))
     columns = set(map(folded, header.names))
@@ -103,8 +103,10 @@ def find_quality(header: Header, column: int, taken: Collection[int]) -> int | N
     return next((i for i in own + shared if header.mostly(i, flags)), None)
 
 
-def find_time(header: Header, taken: Collection[int], options: FileOptions) -> list[int]:
-    """One column, a date and a clock column, or none."""
+def find_time(
+    header: Header, taken: Collection[int], options: FileOptions, counted: bool
+) -> list[int]:
+    """One column, a date and a clock column, or none. `counted` rows have a known period."""
     if options.time == [NO_TIME]:
         return []
     if options.time:
@@ -118,22 +120,47 @@ def find_time(header: Header, taken: Collection[int], options: FileOptions) -> l
     whole = [i for i in dates if any(map(PAST_MIDNIGHT.search, header.sample(i)))]
     whole.sort(key=lambda i: len(set(header.sample(i))) == 1)  # Such as the time of the export.
     if whole:
-        return whole[:1]
+        return _shared_time(header, whole, taken)
     named = [i for i in free if ONLY_TIME.fullmatch(_letters(header.names[i]))]
-    named += [i for i in free if _is_time_by_symbol(header, i)]
     named.sort(key=lambda i: _letters(header.names[i]) == "date")
     if clocks:
-        return (dates or [i for i in named if _letters(header.names[i]) == "date"])[:1] + clocks[:1]
-    return ([i for i in named if i not in dates] or dates)[:1]
+        days = dates or [i for i in named if _letters(header.names[i]) == "date"]
+        return days[:1] + _shared_time(header, clocks, taken)
+    named += [i for i in free if _hints_at_time(header.names[i]) and _steps_of(header, i)]
+    if found := [i for i in named if i not in dates] or dates:
+        return _shared_time(header, found, taken)
+    if 0 in free and _steps_of(header, 0) - {1.0} and not counted:
+        raise UserError(
+            f"column {header.names[0]!r} keeps rising, and may be the time. "
+            f"Give --time {header.names[0]!r}, or --period to count rows."
+        )
+    return []
 
 
-def _is_time_by_symbol(header: Header, column: int) -> bool:
-    """`T` is a temperature, and so is a `t` that does not keep rising."""
-    if not re.fullmatch(r"t(\s*[_(\[/]\s*(ms|s|sec|min|h)[)\]]?)?", header.names[column]):
-        return False
+def _shared_time(header: Header, candidates: list[int], signals: Collection[int]) -> list[int]:
+    """Some exports put a time column before each signal, and their times may differ."""
+    first, times = candidates[0], header.sample(candidates[0])
+    for other in candidates:
+        heads_a_signal = first + 1 < other < max(signals) and other - 1 not in candidates
+        if heads_a_signal and header.sample(other) != times:
+            raise UserError(
+                f"columns {first + 1} and {other + 1} hold different times. Export the signals "
+                "on common times or one reading a row, or name the right column with --time."
+            )
+    return [first]
+
+
+def _hints_at_time(name: str) -> bool:
+    """`T` is a temperature."""
+    return bool(TIME.search(spaced(name)) or re.match(r"t(?![^\W_])", name))
+
+
+def _steps_of(header: Header, column: int) -> set[float]:
+    """Empty unless the column keeps rising, as a time does."""
     plain = (cell.replace(",", ".") for cell in header.sample(column))
     values = [float(cell) for cell in plain if re.fullmatch(r"-?\d+\.?\d*([eE][-+]?\d+)?", cell)]
-    return sum(a < b for a, b in pairwise(values)) > 0.95 * max(len(values) - 1, 0)
+    rises = [b - a for a, b in pairwise(values) if b > a]
+    return set(rises) if len(rises) > 0.95 * (len(values) - 1) else set()
 
 
 def spaced(name: str) -> str:

@@ -85,7 +85,8 @@ def test_clock_times_run_on_past_midnight(seconds):
 
 
 @pytest.mark.parametrize(
-    ("header", "step"), [("t", 2), ("Time (min)", 120), ("time_ms", 0.002), ("hours", 7200)]
+    ("header", "step"),
+    [("t", 2), ("sim_time", 2), ("Time (min)", 120), ("time_ms", 0.002), ("hours", 7200)],
 )
 def test_the_header_gives_the_unit(seconds, header, step):
     assert seconds(0, 2, header=header) == [0, step]
@@ -108,6 +109,19 @@ def test_a_format_reads_any_other_spelling(seconds):
 def test_a_signal_is_not_taken_for_the_time(seconds, header):
     assert seconds(30, 10, 20, header=header) == [0, 1, 2]
     assert seconds(30, 10, 20, header=header, period=5 * 10**9) == [0, 5, 10]
+
+
+def test_a_rising_first_column_is_not_guessed(seconds):
+    with pytest.raises(UserError, match="--time 'tid'"):
+        seconds(0, 5, 10, header="tid")
+    assert seconds(0, 5, 10, header="tid", time=["tid"]) == [0, 5, 10]
+    assert seconds(7, 8, 9, header="id") == [0, 1, 2]
+
+
+def test_a_time_column_for_each_signal_must_agree(read):
+    assert read("time,u,time,y\n0,1,0,2\n5,1,5,2\n").period() == 5 * 10**9
+    with pytest.raises(UserError, match="columns 1 and 3 hold different times"):
+        read("time,u,time,y\n0,1,0,2\n5,1,60,2\n")
 
 
 def test_a_broken_time_is_named(seconds):
