@@ -72,8 +72,9 @@ def _review(request: Request, may_split: bool) -> Finding | None:
     start[~data.inputs.any(axis=1), GAIN] = 0
     earlier = np.concatenate([start.ravel(), request.noise])
     model = fit(data, earlier, shortest_delay, ROUNDS)
-    unknown = data.inputs.any(axis=1) & (start[:, GAIN] == 0)
-    for _ in range(2 if unknown.any() else int(request.thorough or data.spacing > 2)):
+    lively = np.nanmax(signals.output) > np.nanmin(signals.output)
+    unknown = data.inputs.any(axis=1) & (start[:, GAIN] == 0) & lively
+    for _ in range(2 if unknown.any() else int(lively and (request.thorough or data.spacing > 2))):
         model = search(data, model, shortest_delay)
     if request.thorough and len(start) > 1 and slowest(model.values) > data.inputs.shape[1] / 4:
         # Slow channels can cancel each other, so that no search of one alone finds the way out.
@@ -141,6 +142,7 @@ def _changed(data: Data, model: Fit, place: int, shortest_delay: float) -> Split
         dead = abs(old.values[0]) + 3 * old.errors[0] < 0.15 * abs(new.values[0])
         shape = new if dead else old
         rough |= data.places[place] - data.places[0] < max(BRIEF, 12 * shape.values[-1])
+        rough |= data.places[-1] - data.places[place] < max(BRIEF, 8 * shape.values[-1])
         if shape.step_error < 0.14 and not rough and differ(old, new, CHANGE_SHARE, CHANGE_ERRORS):
             before[i] = old
     return Split(int(data.places[place]), before, sides[1][0]) if before else None
@@ -158,14 +160,18 @@ def _review_after(request: Request, signals: Signals, split: Split) -> Finding |
     finding = _review(later, may_split=False)
     # Nothing that was learnt is given up on the word of data that cannot be believed.
     before = {
-        i: old
-        for i, old in split.before.items()
-        if finding
-        and (new := finding.verdicts[i]).doubt not in MISLEADING
-        and new.figures
-        and differ(old, new.figures, CHANGE_SHARE, CHANGE_ERRORS)
+        i: old for i, old in split.before.items() if finding and _confirms(finding.verdicts[i], old)
     }
     return finding._replace(outdated=split.sample, before=before) if finding and before else None
+
+
+def _confirms(verdict: Verdict, old: Figures) -> bool:
+    """The new figures will be announced, so they must be roughly known, or plainly nothing."""
+    if not (new := verdict.figures) or verdict.doubt in (*MISLEADING, "poor_fit", "changing"):
+        return False
+    size, error = abs(new.values[0]), new.errors[0]
+    known = error < 0.2 * size or size + 2 * error < 0.15 * abs(old.values[0])
+    return known and differ(old, new, CHANGE_SHARE, CHANGE_ERRORS)
 
 
 def _to_plant_units(found: Figures, units: float) -> None:

@@ -99,6 +99,11 @@ def oscillation(signals: Signals, i: int, self_driven: bool) -> float:
     return period if abs(other / period - 1) < 0.3 else 0.0
 
 
+def repetition(u: Floats) -> float:
+    """The period of an input that repeats itself, or 0."""
+    return _period(u[-RECENT:], lenient=False)
+
+
 def _period(signal: Floats, lenient: bool) -> float:
     """The autocorrelation of a cycle crosses zero at regular intervals, and keeps swinging.
 

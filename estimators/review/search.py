@@ -14,6 +14,7 @@ from .signals import is_lone_early_step
 ROUNDS = 12
 DENSE = 1.7  # Samples a measurement, up to which the noise filter suits the inputs too.
 PLAIN_NOISE = np.array([-0.9, 0, 0, 0])
+CLEAR_TAIL = 20.0  # Chi-squared. A wandering load often resembles one.
 FAINT = 9.0  # Chi-squared.
 
 
@@ -79,6 +80,10 @@ def _search_channel(data: Data, best: Fit, shortest_delay: float) -> Fit:
     if best.channels[0][GAIN]:
         best = attempt(_with_other_zero(best.channels[0]))
         process = best.channels[0]
+        if best.noise[:2].sum() < -0.99 and not process[INTEGRATING] and not process[ZERO]:
+            tailed = attempt(_with_slow_tail(process))  # The drift may be the plant's own.
+            best = tailed if tailed.deviance < best.deviance - CLEAR_TAIL else best
+        process = best.channels[0]
         if process[INTEGRATING]:
             best = attempt(as_settling(process, data.inputs.shape[1] / 4))
         elif math.exp(process[LOG_LAG]) > 50:
@@ -95,6 +100,12 @@ def _with_other_zero(process: Floats) -> Floats:
         borrowed = min(0.35 * lag, process[DELAY])
         other[DELAY], other[ZERO] = process[DELAY] - borrowed, -0.02 - 0.6 * borrowed / lag
         other[LOG_SHAPE] = math.log(0.2)
+    return other
+
+
+def _with_slow_tail(process: Floats) -> Floats:
+    other = first_order(1.5 * process[GAIN], process[DELAY], 40 * math.exp(process[LOG_LAG]))
+    other[LOG_SHAPE], other[ZERO] = math.log(1 / 40), 1 / 1.5
     return other
 
 

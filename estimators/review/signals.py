@@ -37,9 +37,10 @@ def prepare(record: Excerpt, limits: Floats) -> Signals | None:
     """None without a few measurements. `limits` holds each input's lowest and highest."""
     output, breaks = record.samples[OUTPUT].astype(float), record.breaks()
     places = np.flatnonzero(output == output)
+    places = _without_held(places, output[places])
     if len(places) < 8:
         return None
-    raw = record.samples[INPUTS:]
+    raw = np.array([_without_glitches(u, output) for u in record.samples[INPUTS:]])
     moves = np.zeros(raw.shape)
     np.subtract(raw[:, 1:], raw[:, :-1], out=moves[:, 1:], dtype=float)
     moves[:, breaks] = 0
@@ -92,3 +93,35 @@ def _without_lead_ins(places: Integers, breaks: Integers, samples: int) -> Integ
             places
         ]
     ]
+
+
+def _without_held(places: Integers, values: Floats) -> Integers:
+    """An analyser repeats its result for a steady number of rows. A coarse sensor's runs vary."""
+    fresh = np.flatnonzero(values[1:] != values[:-1]) + 1
+    if not 8 <= len(fresh) < len(places) / 2.5:
+        return places
+    runs = np.diff(fresh)
+    usual = np.median(runs)
+    return (
+        places[fresh]
+        if usual > 2 and np.mean(np.abs(runs - usual) <= usual // 10) > 0.6
+        else places
+    )
+
+
+def _without_glitches(u: Singles, output: Floats) -> Singles:
+    """A few samples far outside an input's range, to which the output is indifferent."""
+    away = np.abs(u - u.mean())
+    far = away > away.max() / 4
+    if (
+        len(u) < 2 * LEAD_IN
+        or not 0 < far.sum() <= 10
+        or not 0 < GLITCH * np.ptp(u[~far]) < away.max()
+    ):
+        return u
+    first = far.argmax()
+    if first < LEAD_IN or np.nanmax(np.abs(np.r_[0, output[first:]])) > 5 * np.nanmax(
+        np.abs(np.r_[0, output[:first]])
+    ):
+        return u
+    return u[np.maximum.accumulate(np.where(far, 0, np.arange(len(u))))]

@@ -10,7 +10,7 @@ from .changes import CLEAR_SHIFT
 from .doubts import MISLEADING
 from .figures import Figures, figures
 from .fitting import Analysis, Fit, fit
-from .loops import Feedback, feedback, high_passed, oscillation
+from .loops import Feedback, feedback, high_passed, oscillation, repetition
 from .process import (
     DELAY,
     GAIN,
@@ -62,7 +62,8 @@ def judge(case: Case, i: int, shift: float) -> Verdict:
     signals, process, u = case.signals, case.model.channels[i], case.signals.data.inputs[i]
     if not process[GAIN]:
         limited = signals.at_limit[i].mean() > 0.5
-        doubt = "saturated" if limited else "warming_up" if u.any() else "input_still"
+        moved = "no_response" if len(signals.data.output) > FEWEST_MEASUREMENTS else "warming_up"
+        doubt = "saturated" if limited else moved if u.any() else "input_still"
         return Verdict(doubt, False, None, False, high_passed(u, 30))
     in_fit, in_data, hidden = _entanglement(case, i)
     found = figures(process, case.analysis, i, hidden)
@@ -107,9 +108,11 @@ def judge(case: Case, i: int, shift: float) -> Verdict:
         return verdict(_why_vague(case, i, responds, enough, found.scatter))
     if found.scatter > SCATTER or _left_over(case, i):
         return verdict("poor_fit")
-    if shift > CLEAR_SHIFT:
+    # Data that barely support a model would barely show its change.
+    if shift > CLEAR_SHIFT / (2 if found.step_error > 0.75 * STEP_ERROR else 1):
         return verdict("changing")
-    if not _seen_in_full(case, i):
+    # Under a periodic input, a response half a period earlier with the other sign fits as well.
+    if 0 < repetition(u) < 4 * process[DELAY] or not _seen_in_full(case, i):
         return verdict("little_movement")
     timing_error = found.errors[1:].max() / max(found.values[-1], 1)
     if found.step_error > STEP_ERROR or timing_error > TIMING_ERROR:
@@ -231,7 +234,7 @@ def _left_over(case: Case, i: int) -> bool:
     errors = np.clip(case.analysis.errors, -limit, limit)
     for source, size in sources:
         for match in best_matches(data, errors, source, case.model.noise):
-            seen = abs(match.gain) * -math.expm1(-5 * time_scale(process) / match.lag)
+            seen = abs(match.gain) * -math.expm1(-50 * time_scale(process) / match.lag)
             if match.strength > 30 and seen > LEFT_OVER * size:
                 return True
     return False

@@ -310,3 +310,33 @@ def test_a_worker_thread_changes_no_number(rng):
     y = noisy(rng, lag(u, 2, 10, 4))
     with ThreadPoolExecutor(1) as worker:
         assert_array_equal(Run(u, y, worker=worker).predicted, Run(u, y).predicted)
+
+
+def test_a_slow_tail_is_not_taken_for_drift(rng):
+    u = steps(rng, 8000, 30)
+    channel = Run(u, noisy(rng, lag(u, 1, 5) + lag(u, 1, 400))).channel
+    assert not channel.gain_trusted or channel.gain == pytest.approx(2, rel=0.15)
+
+
+def test_a_glitch_of_two_rows_in_the_input(rng):
+    u = steps(rng, 3000, 50)
+    y = noisy(rng, lag(u, 2, 10, 4))
+    u[1000:1002] = 500
+    assert_trusted(Run(u, y).channel, 2, 4, 10)
+
+
+def test_a_square_wave_cannot_vouch_for_a_long_dead_time(rng):
+    u = np.sign(np.sin(np.arange(3000) / 10 + 0.05))
+    for rows in (600, 1500, 3000):
+        channel = Run(u[:rows], noisy(rng, lag(u, 2, 40, 70))[:rows]).channel
+        assert not channel.gain_trusted or channel.gain > 0
+
+
+def test_an_analyser_that_repeats_its_last_result(rng):
+    u = steps(rng, 8000, 60)
+    assert_trusted(Run(u, noisy(rng, lag(u, 2, 20, 3))[::20].repeat(20)).channel, 2, 3, 20)
+
+
+def test_a_constant_output_has_no_response_and_no_figures(rng):
+    channel = Run(steps(rng, 1000, 20), np.full(1000, 7.0)).channel
+    assert (channel.code, channel.gain) == ("no_response", None)
