@@ -84,6 +84,7 @@ class Link(aiomqtt.Client):
         self._paho.manual_ack_set(True)
         self._paho.disable_logger()
         self._paho.on_publish = None
+        self._paho._handle_on_message = self._take_message  # Past its locks and topic filters.
         self._send_ping, self._handle_pong = self._paho._send_pingreq, self._paho._handle_pingresp
         self._paho._send_pingreq, self._paho._handle_pingresp = self._ping, self._note_pong
         self._finish_publication = self._paho._do_on_publish
@@ -284,10 +285,10 @@ class Link(aiomqtt.Client):
         finally:
             self._paho._protocol = MQTTv5
 
-    def _on_message(self, client: Any, userdata: Any, message: MQTTMessage) -> None:
+    def _take_message(self, message: MQTTMessage) -> None:
         payload: Any = message.payload
         if self.version5:
-            payload = payload[sum(VariableByteIntegers.decode(payload)) :]
+            payload = payload[sum(VariableByteIntegers.decode(payload)) if payload[0] else 1 :]
         stale = "retained" if message.retain else "queued" if message.dup else None
         self._inbox.append(Incoming(message.topic, payload, stale, time.time_ns(), message.mid))
 

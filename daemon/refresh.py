@@ -9,7 +9,7 @@ import numpy as np
 from ..adapters.results import ModelReport
 from .engine import Engine
 
-BUSY_SHARE = 0.01  # Of the time, at most, goes into describing. A fleet's round takes longer.
+BUSY_SHARE = 0.004  # Of the time, at most, goes into describing. A fleet's round takes longer.
 SLICE = 0.002
 
 

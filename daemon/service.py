@@ -28,7 +28,7 @@ from .storage.database import Database
 from .storage.keeper import Keeper, prediction_encoder
 from .subscriptions import Subscriptions
 
-TICK = 0.01  # Messages gather this long, since a batch costs little more than one of them.
+TICK = 0.015  # Messages gather this long, since a batch costs little more than one of them.
 IDLE_TICK = 0.1
 COMMIT_INTERVAL, SYNC_INTERVAL = 0.25, 0.7
 FAREWELL = 3.0

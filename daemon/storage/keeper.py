@@ -22,7 +22,7 @@ from .packing import pack, pack_arrays, pack_steps, unpack, unpack_arrays, unpac
 
 # A snapshot is paid for by this much journal, which bounds both writing and recovery.
 JOURNAL_PER_STATE, LEAST_JOURNAL = 1.5, 64 << 10
-SNAPSHOTS_AT_ONCE = 20
+MOST_WAITING = 500  # Snapshots that wait for the broker.
 MOST_UNWRITTEN = 32 << 20  # Bytes that wait for a failing disk.
 
 
@@ -119,12 +119,8 @@ class Keeper:
         if self.broken:
             self._unwritten.clear()
             return
-        self._credit += len(blob)
-        for _ in range(
-            min(SNAPSHOTS_AT_ONCE, len(self._turns), 10 * SNAPSHOTS_AT_ONCE - len(self._snapshots))
-        ):
-            if self._credit <= LEAST_JOURNAL:
-                break
+        self._credit = min(self._credit + len(blob), MOST_WAITING * LEAST_JOURNAL / 10 + len(blob))
+        while self._credit > LEAST_JOURNAL and len(self._snapshots) < MOST_WAITING:
             m, state = self._turns[0], pack_arrays(self.engine.save(self._turns[0]))
             self._snapshots.append((m, self.entry, state))
             self._credit -= max(JOURNAL_PER_STATE * len(state), LEAST_JOURNAL)
