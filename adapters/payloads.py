@@ -1,36 +1,35 @@
-"""Turns MQTT payloads into readings: bare values, and flat or nested JSON."""
+"""Turns MQTT messages into readings of the configured signals."""
 
-import json
 import math
-import re
 from array import array
-from collections.abc import Callable, Iterable
-from itertools import accumulate, compress
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from datetime import tzinfo
+from itertools import compress
+from typing import Any, NamedTuple, Protocol
 
-import msgspec
-
+from .formats import mapping
+from .formats.influx import Influx
+from .formats.plain import time_in
+from .formats.presets import CATALOGUES, PRESETS
+from .formats.values import ABSENT, LOST, Refusal, Tagged, find, number, parse_json
 from .readings import UNDATED, Readings
-from .stamps import read_stamp
+from .stamps import Clock
 
 LARGEST_PAYLOAD = 1 << 20
-DEEPEST = 64
-TIME_KEYS = ("time", "timestamp", "ts")
-WORDS: dict[str, float] = dict.fromkeys(("false", "off", "man", "manual"), 0.0)
-WORDS |= dict.fromkeys(("true", "on", "auto", "automatic", "cas", "cascade"), 1.0)
+SPARKPLUG = "spBv1.0/"
 REASONS = (
-    "unreadable",
-    "too_large",
-    "too_deep",
-    "bad_time",
-    "no_field",
-    "unknown_topic",
-    "retained",
-    "queued",
+    *("unreadable", "too_large", "too_deep", "bad_time", "no_field", "unknown_topic"),
+    *("retained", "queued", "awaiting_birth", "sequence_gap"),
 )
+Refuse = Callable[[str, str, str], None]  # Is told the reason, the topic and the cause.
 
-_decode_json = msgspec.json.Decoder().decode
-_ABSENT: Any = object()
+
+class Reader(Protocol):
+    def filters(self, topic: str) -> list[str]:
+        """What to subscribe to, for the values of this topic."""
+        ...
+
+    def read(self, topic: str, payload: bytes) -> list[Tagged]: ...
 
 
 class Source(NamedTuple):
@@ -41,36 +40,57 @@ class Source(NamedTuple):
     field: str | None
     time_field: str | None
     keeps: bool  # Its value stands until it changes, so a retained one is of use.
+    format: str = "plain"
 
 
 class _Group(NamedTuple):
-    """The signals of one topic that share a stamp."""
+    """The signals of one plain topic that share a stamp."""
 
     signals: array
     fields: list[str | None]
 
 
-class Refusal(Exception):
-    """A message that gives no readings: one of REASONS, and the cause in words."""
+class Readers(dict[str, Reader]):
+    """By format, made when first needed. Some remember what earlier messages said."""
+
+    def __init__(self, refuse: Refuse, rules: Mapping[str, Sequence[mapping.Rule]]) -> None:
+        self.refuse, self._rules = refuse, {**PRESETS, **rules}
+
+    def __missing__(self, name: str) -> Reader:
+        if name == "sparkplug":
+            from .formats.sparkplug import Sparkplug  # protobuf is slow to import.
+
+            return self.setdefault(name, Sparkplug(self.refuse))
+        if name == "influx":
+            return self.setdefault(name, Influx())
+        return self.setdefault(name, mapping.Mapping(self._rules[name], CATALOGUES.get(name)))
 
 
 class Decoder:
-    def __init__(self, sources: Iterable[Source], refuse: Callable[[str, str, str], None]) -> None:
-        """`refuse` is told the reason, the topic and the cause for each message that is no use."""
-        self._routes: dict[str, dict[str | None, _Group]] = {}
+    def __init__(
+        self, sources: Iterable[Source], readers: Readers, zone: tzinfo | None = None
+    ) -> None:
+        self._plain: dict[str, dict[str | None, _Group]] = {}
+        self._readers: dict[str, Reader] = {}  # By filter.
+        self._tagged: dict[tuple[str, str | None], list[int]] = {}
         self._keeping: set[int] = set()
-        self._refuse = refuse
+        self._refuse, self.clock = readers.refuse, Clock(zone)
         for source in sources:
-            by_time_field = self._routes.setdefault(source.topic, {})
-            group = by_time_field.setdefault(source.time_field, _Group(array("q"), []))
-            group.signals.append(source.signal)
-            group.fields.append(source.field)
+            if source.format == "plain":
+                by_time_field = self._plain.setdefault(source.topic, {})
+                group = by_time_field.setdefault(source.time_field, _Group(array("q"), []))
+                group.signals.append(source.signal)
+                group.fields.append(source.field)
+            else:
+                reader = readers[source.format]
+                self._readers |= dict.fromkeys(reader.filters(source.topic), reader)
+                self._tagged.setdefault((source.topic, source.field), []).append(source.signal)
             if source.keeps:
                 self._keeping.add(source.signal)
 
     @property
     def topics(self) -> list[str]:
-        return list(self._routes)
+        return list({**self._readers, **self._plain})
 
     def decode(
         self, topic: str, payload: bytes, stale: str | None, arrival: int, readings: Readings
@@ -78,43 +98,85 @@ class Decoder:
         """Adds the message's readings. `stale` is "retained" or "queued" if it is not fresh."""
         start = len(readings.signals)
         try:
-            if (route := self._routes.get(topic)) is None:
-                raise Refusal("unknown_topic", "no signal is configured on it")
-            body = _parse(payload)
+            if len(payload) > LARGEST_PAYLOAD:
+                raise Refusal("too_large", f"{len(payload)} bytes is over {LARGEST_PAYLOAD}")
+            if route := self._plain.get(topic):
+                self._add_plain(route, topic, payload, stale, arrival, readings)
+            else:
+                self._add_tagged(topic, payload, stale, arrival, readings)
         except Refusal as refusal:
-            return self._refuse(refusal.args[0], topic, refusal.args[1])
-        document: dict[Any, Any] = body if type(body) is dict else {None: body}
-        trouble = None
-        for time_field, group in route.items():
-            try:
-                self._add(document, time_field, group, stale, arrival, readings)
-            except Refusal as refusal:  # Signals with another stamp are not affected.
-                trouble = refusal.args
+            self._refuse(refusal.args[0], topic, refusal.args[1])
         if len(readings.signals) > start:
             readings.end_message(arrival)
-        elif not trouble:
-            found = ", ".join(list(body)[:8])[:200] if type(body) is dict else "a bare value"
-            trouble = "no_field", f"it holds none of the configured fields, but {found!r}"
-        return self._refuse(trouble[0], topic, trouble[1]) if trouble else None
 
-    def _add(
+    def _add_plain(
         self,
-        document: dict[Any, Any],
-        time_field: str | None,
-        group: _Group,
+        route: dict[str | None, _Group],
+        topic: str,
+        payload: bytes,
         stale: str | None,
         arrival: int,
         readings: Readings,
     ) -> None:
-        try:  # Most messages hold every field, as a number.
-            signals, values = group.signals, array("d", [document[field] for field in group.fields])
-        except (KeyError, TypeError, OverflowError):
-            cells = [_find(document, field) for field in group.fields]
-            signals = _only(group.signals, [cell is not _ABSENT for cell in cells])
-            values = array("d", [_number(cell) for cell in cells if cell is not _ABSENT])
-            if not values:
-                return
-        stamp = _stamp_of(document, time_field)
+        body, start, trouble = parse_json(payload), len(readings.signals), None
+        document: dict[Any, Any] = body if type(body) is dict else {None: body}
+        for time_field, (signals, fields) in route.items():
+            try:  # Most messages hold every field, as a number.
+                values = array("d", [document[field] for field in fields])
+            except (KeyError, TypeError, OverflowError):
+                cells = [find(document, field) for field in fields]
+                signals = _only(signals, [cell is not ABSENT for cell in cells])
+                values = array("d", [number(cell) for cell in cells if cell is not ABSENT])
+            time = time_in(document) if time_field is None else find(document, time_field)
+            try:
+                if values:
+                    self._add(signals, values, self._stamp(time, topic), stale, arrival, readings)
+            except Refusal as refusal:  # Signals with another stamp are not affected.
+                trouble = refusal
+        if trouble:
+            raise trouble
+        if len(readings.signals) == start:
+            found = ", ".join(list(body)[:8])[:200] if type(body) is dict else "a bare value"
+            raise Refusal("no_field", f"it holds none of the configured fields, but {found!r}")
+
+    def _add_tagged(
+        self, topic: str, payload: bytes, stale: str | None, arrival: int, readings: Readings
+    ) -> None:
+        levels, trouble = topic.split("/"), None
+        node = "/".join([*levels[:2], "+", *levels[3:4], "#"])
+        if not (reader := self._readers.get(node if topic.startswith(SPARKPLUG) else topic)):
+            raise Refusal("unknown_topic", "no signal is configured on it")
+        for source, tag, value, time in reader.read(topic, payload):
+            if signals := self._tagged.get((source, tag)):
+                try:
+                    stamp = UNDATED if time is LOST else self._stamp(time, topic)
+                    values = array("d", [value if math.isfinite(value) else math.nan]) * len(
+                        signals
+                    )
+                    self._add(array("q", signals), values, stamp, stale, arrival, readings)
+                except Refusal as refusal:
+                    trouble = refusal
+        if trouble:
+            raise trouble
+
+    def _stamp(self, time: Any, topic: str) -> int | None:
+        try:
+            return None if time is None else self.clock.read(time, topic)
+        except ValueError:
+            found = "nothing at `time_field`" if time is ABSENT else f"{time!r:.60}"
+            raise Refusal(
+                "bad_time", f"expected an epoch time or ISO 8601, found {found}"
+            ) from None
+
+    def _add(
+        self,
+        signals: array,
+        values: array,
+        stamp: int | None,
+        stale: str | None,
+        arrival: int,
+        readings: Readings,
+    ) -> None:
         if stamp is None and stale:
             keeping = [signal in self._keeping for signal in signals]
             stamp, signals, values = UNDATED, _only(signals, keeping), _only(values, keeping)
@@ -127,73 +189,3 @@ class Decoder:
 
 def _only(column: array, wanted: list[bool]) -> array:
     return array(column.typecode, compress(column, wanted))
-
-
-def _depth(payload: bytes) -> int:
-    brackets = re.sub(rb'"(?:[^"\\]|\\.)*+"?|[^"[\]{}]+', b"", payload)
-    return max(accumulate(1 if bracket in b"[{" else -1 for bracket in brackets), default=0)
-
-
-def _parse(payload: bytes) -> Any:
-    if len(payload) > LARGEST_PAYLOAD:
-        raise Refusal("too_large", f"{len(payload)} bytes is over the limit of {LARGEST_PAYLOAD}")
-    crowded = len(payload) > DEEPEST and payload.count(b"[") + payload.count(b"{") > DEEPEST
-    if crowded and _depth(payload) > DEEPEST:
-        raise Refusal("too_deep", f"it is nested more than {DEEPEST} deep")
-    try:
-        try:
-            return _decode_json(payload)
-        except msgspec.DecodeError:
-            text = payload.decode("utf-8-sig").strip("\0 \t\r\n")
-            if text[:1] in ("{", "["):
-                return json.loads(text)  # It takes the bare NaN that sensors send.
-            return WORDS[text.lower()] if text.lower() in WORDS else float(text)
-    except ValueError:
-        raise Refusal("unreadable", f"neither JSON nor a number: {bytes(payload[:60])!r}") from None
-
-
-def _stamp_of(document: dict[Any, Any], time_field: str | None) -> int | None:
-    if time_field is not None:
-        stamp = _find(document, time_field)
-    else:
-        for key in TIME_KEYS:
-            if (stamp := document.get(key)) is not None:
-                break
-        else:
-            return None
-    try:
-        return read_stamp(stamp)
-    except ValueError:
-        found = f"no {time_field!r}" if stamp is _ABSENT else f"{stamp!r:.60}"
-        raise Refusal("bad_time", f"expected an epoch time or ISO 8601, found {found}") from None
-
-
-def _find(node: Any, path: str | None) -> Any:
-    """Follows a dotted path through objects and lists. Keys may hold dots themselves."""
-    if path is None:
-        return node.get(None, _ABSENT)
-    if type(node) is list:
-        index, dot, rest = path.partition(".")
-        if not index.isdecimal() or int(index) >= len(node):
-            return _ABSENT
-        return _find(node[int(index)], rest) if dot else node[int(index)]
-    if type(node) is not dict:
-        return _ABSENT
-    if path in node:
-        return node[path]
-    cut = -1
-    while (cut := path.find(".", cut + 1)) >= 0:
-        if (
-            path[:cut] in node
-            and (value := _find(node[path[:cut]], path[cut + 1 :])) is not _ABSENT
-        ):
-            return value
-    return _find(node[None], path) if None in node else _ABSENT
-
-
-def _number(value: Any) -> float:
-    """NaN for null, a word such as "Bad", or anything else that is not a number."""
-    try:
-        return float(WORDS.get(value.lower(), value) if type(value) is str else value)
-    except (TypeError, ValueError, OverflowError):
-        return math.nan

@@ -60,6 +60,7 @@ class ModelReport(msgspec.Struct):
     estimator: str
     period: float
     samples: int
+    units: dict[str, str]
     outputs: dict[str, OutputReport]
 
 

@@ -1,5 +1,6 @@
 """The `duhamel` command. Each subcommand imports what it needs, so small ones are quick."""
 
+import json
 import os
 import sys
 from argparse import ArgumentParser, Namespace
@@ -51,7 +52,21 @@ def _parser() -> ArgumentParser:
     simulate.add_argument("--seconds", type=float, help="stop after this long")
 
     add(_run, "run", "run the daemon").add_argument("config", type=Path)
-    add(_check, "check", "check a configuration").add_argument("config", type=Path)
+    check = add(_check, "check", "check a configuration")
+    check.add_argument("config", type=Path)
+    check.add_argument("--connect", action="store_true", help="also see which signals arrive")
+    check.add_argument("--seconds", type=float, default=10, help="to listen (default: 10)")
+    add(_schema, "schema", "print the configuration's JSON Schema, for editors")
+
+    discover = add(_discover, "discover", "show a broker's tags, and write a first configuration")
+    discover.add_argument("url", metavar="URL", help="mqtt://HOST")
+    discover.add_argument("--topic", default="#", metavar="FILTER", help="default: #")
+    discover.add_argument("--seconds", type=float, default=15, help="to listen (default: 15)")
+    discover.add_argument(
+        "--out", type=Path, default=Path("plant.yaml"), help="default: plant.yaml"
+    )
+    for option in ("--username", "--password-env", "--ca", "--cert", "--key"):
+        discover.add_argument(option, help="as in the configuration")
 
     actions = add(_state, "state", "list, export or reset what was learnt").add_subparsers(
         required=True, dest="action"
@@ -81,6 +96,22 @@ def _check(arguments: Namespace) -> None:
         f"{arguments.config} is valid: {len(config.models)} model(s), "
         f"{len(topics)} signal(s) on {len(set(topics))} topic(s)"
     )
+    if arguments.connect:
+        from .listening import check_arrivals
+
+        check_arrivals(config, arguments.seconds)
+
+
+def _schema(_: Namespace) -> None:
+    from .schema import json_schema
+
+    print(json.dumps(json_schema(), indent=2))
+
+
+def _discover(arguments: Namespace) -> None:
+    from .discover import discover
+
+    discover(arguments)
 
 
 def _run(arguments: Namespace) -> None:

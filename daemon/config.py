@@ -1,6 +1,7 @@
 """What a configuration holds. config_file.py reads it from YAML."""
 
 import re
+import zoneinfo
 from collections.abc import Callable
 from decimal import Decimal
 from typing import Annotated, Literal
@@ -9,7 +10,11 @@ import msgspec
 from msgspec import Meta
 
 from ..adapters.broker import parse_address, parse_url
+from ..adapters.errors import suggestion
+from ..adapters.formats.mapping import Rule
+from ..adapters.formats.presets import BUILT_IN
 from ..adapters.messages import PREFIX
+from ..adapters.payloads import SPARKPLUG
 from ..adapters.stamps import SECOND
 from ..estimators.options import DEFAULT, AnyMethod, method_named
 
@@ -46,6 +51,11 @@ def _check_topic(text: str) -> None:
         raise ValueError(f"duhamel publishes under {PREFIX}/, and would feed on its own output")
 
 
+def _check_zone(text: str) -> None:
+    if text not in (zones := zoneinfo.available_timezones()):
+        raise ValueError(f"unknown time zone {text!r}. {suggestion(text, sorted(zones))}")
+
+
 def read_duration(text: str) -> int:
     """Into nanoseconds."""
     match = re.fullmatch(r"(\d*\.?\d+) ?([a-z]+)", text.strip())
@@ -64,6 +74,7 @@ Topic = Annotated[str, _text(_check_topic)]
 Url = Annotated[str, _text(parse_url)]
 Address = Annotated[str, _text(parse_address)]
 Duration = Annotated[int, Meta(extra={"read": read_duration})]
+Zone = Annotated[str, _text(_check_zone)]
 Number = Annotated[float, Meta(ge=-1e30, le=1e30)]
 Span = tuple[Number, Number]
 
@@ -75,6 +86,27 @@ class Signal(Section, frozen=True):
     topic: Topic
     field: Text | None = None
     time_field: Text | None = None
+    format: Text | None = None
+    range: Span = (-1e30, 1e30)
+    unit: Text | None = None
+    longest_silence: Duration | None = None
+
+    def __post_init__(self) -> None:
+        data_topic = re.fullmatch(r"spBv1\.0/[^/]+/(NDATA|DDATA/[^/]+)/[^/]+", self.topic)
+        if (self.kind == "sparkplug") != bool(data_topic):
+            raise ValueError(
+                "a Sparkplug signal's topic is spBv1.0/GROUP/NDATA/NODE, "
+                "or spBv1.0/GROUP/DDATA/NODE/DEVICE"
+            )
+        if self.kind != "plain" and (not self.field or self.time_field):
+            raise ValueError(
+                f"in the format {self.kind!r}, give the tag as `field`, and no `time_field`"
+            )
+
+    @property
+    def kind(self) -> str:
+        """Its format."""
+        return self.format or ("sparkplug" if self.topic.startswith(SPARKPLUG) else "plain")
 
 
 class Input(Signal, frozen=True):
@@ -129,6 +161,7 @@ class Mqtt(Section, frozen=True):
     ca: Text | None = None
     cert: Text | None = None
     key: Text | None = None
+    request_rebirth: bool = False
 
     def __post_init__(self) -> None:
         if (self.ca or self.cert) and not parse_url(self.url).secure:
@@ -150,3 +183,27 @@ class Config(Section, frozen=True):
     log: Literal["text", "json"] = "text"
     instance: Name | None = None
     refresh: Duration = 5 * SECOND
+    timezone: Zone | None = None
+    formats: dict[Text, tuple[Rule, ...]] = {}
+
+    def __post_init__(self) -> None:
+        known, by_topic = [*BUILT_IN, *self.formats], dict[str, str]()
+        if taken := set(BUILT_IN) & set(self.formats):
+            raise ValueError(f"formats: {taken.pop()!r} is built in. Choose another name.")
+        for name, model in self.models.items():
+            extras = (signal for y in model.outputs.values() for signal in (y.setpoint, y.mode))
+            for signal in filter(
+                None, (*model.inputs.values(), *model.outputs.values(), model.enabled, *extras)
+            ):
+                if (kind := signal.kind) not in known:
+                    raise ValueError(
+                        f"models.{name}: unknown format {kind!r}. {suggestion(kind, known)}"
+                    )
+                if (other := by_topic.setdefault(signal.topic, kind)) != kind:
+                    raise ValueError(
+                        f"models.{name}: {signal.topic} cannot be both {other} and {kind}"
+                    )
+
+    @property
+    def zone(self) -> zoneinfo.ZoneInfo | None:
+        return zoneinfo.ZoneInfo(self.timezone) if self.timezone else None

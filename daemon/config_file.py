@@ -13,6 +13,7 @@ from msgspec import inspect
 
 from ..adapters.errors import UserError, suggestion
 from .config import Config
+from .fleet import Misplaced, expand
 
 LARGEST_FILE = 32 << 20
 DEEPEST = 20
@@ -32,7 +33,11 @@ class _Invalid(Exception):
 def read_config(path: Path) -> Config:
     """Relative paths are taken from the file's own folder."""
     try:
-        config = _build(inspect.type_info(Config), _compose(path), ())
+        expand(root := _compose(path))
+        config = _build(inspect.type_info(Config), root, ())
+    except Misplaced as error:
+        node, text = error.args
+        raise UserError(f"{path}, line {node.start_mark.line + 1}: {text}") from None
     except _Invalid as invalid:
         lines = [
             f"{path}, line {node.start_mark.line + 1}: {'.'.join(keys)}{': ' * bool(keys)}{text}"
@@ -86,6 +91,9 @@ def _build(kind: Any, node: yaml.Node, keys: Keys) -> Any:
             return _build_struct(kind, _entries(node, keys), node, keys)
         if isinstance(kind, inspect.DictType):
             return _build_dict(kind, node, keys)
+        if isinstance(kind, inspect.VarTupleType):  # A single item needs no brackets.
+            items = node.value if isinstance(node, yaml.SequenceNode) else [node]
+            return tuple(_build(kind.item_type, item, keys) for item in items)
         if isinstance(kind, inspect.TupleType):
             return _build_span(kind, node, keys)
         if not isinstance(node, yaml.ScalarNode):

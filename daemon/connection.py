@@ -30,7 +30,7 @@ async def stay_connected(
         connected_at = None
         try:
             async with contextlib.AsyncExitStack() as stack:
-                link = await _open(stack, broker, will)
+                link = await open_link(stack, broker, will)
                 connected_at = time.monotonic()
                 return await converse(link)
         except MqttError as error:
@@ -49,7 +49,9 @@ async def stay_connected(
         await asyncio.sleep(delay * random.uniform(0.5, 1))
 
 
-async def _open(stack: contextlib.AsyncExitStack, broker: Broker, will: Outgoing | None) -> Link:
+async def open_link(
+    stack: contextlib.AsyncExitStack, broker: Broker, will: Outgoing | None
+) -> Link:
     try:
         return await stack.enter_async_context(Link(broker, broker.version != "3.1.1", will))
     except VersionRefused:

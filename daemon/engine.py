@@ -157,7 +157,8 @@ class Engine:
             for name, channels, score, lessons in zip(model.outputs, *parts, strict=True)
         }
         when = None if time is None else seconds(time)
-        return ModelReport(self.names[m], when, pool.method.name, period, rows, outputs)
+        units = {name: signal.unit for name, signal, *_ in columns(model) if signal.unit}
+        return ModelReport(self.names[m], when, pool.method.name, period, rows, units, outputs)
 
     def standings(self) -> Iterator[Standing]:
         rows, arrivals = self.grid.rows.tolist(), seconds(self.grid.last_seen).tolist()

@@ -7,7 +7,7 @@ from ..adapters import payloads
 from ..adapters.metrics import Traffic
 from ..adapters.mqtt import Incoming
 from ..adapters.readings import Readings
-from .config import Model
+from .config import Config, Model
 from .layout import sources
 from .logs import Throttle
 
@@ -17,14 +17,15 @@ FEW, LONGEST_BACKLOG = 10, 10.0
 
 
 class Intake:
-    def __init__(self, models: Mapping[str, Model], traffic: Traffic) -> None:
+    def __init__(self, config: Config, traffic: Traffic) -> None:
         self._traffic, self._log = traffic, Throttle()
         self.tickets: list[int] = []  # To acknowledge.
         self._backlog_until, self._since_answer = 0.0, 0
-        self.configure(models)
+        self._config, self._readers = config, payloads.Readers(self._refuse, config.formats)
+        self.configure(config.models)
 
     def configure(self, models: Mapping[str, Model]) -> None:
-        self._decoder = payloads.Decoder(sources(models), self._refuse)
+        self._decoder = payloads.Decoder(sources(models), self._readers, self._config.zone)
         self.topics = self._decoder.topics
 
     def begin(self, resumed: bool) -> None:
@@ -48,7 +49,19 @@ class Intake:
         self.tickets += [message.ticket for message in messages if message.ticket]
         self._traffic.messages += len(messages)
         self._since_answer += len(messages)
+        if topic := self._decoder.clock.zoneless:
+            self._decoder.clock.zoneless = None
+            self._log.warn(
+                "zone", "times on %r name no zone, so arrival counts. Set `timezone`.", topic
+            )
         return readings
+
+    def take_requests(self) -> list[tuple[str, bytes]]:
+        """Sparkplug rebirths. They are commands to the plant, so they go out only if asked for."""
+        wanted = getattr(self._readers.get("sparkplug"), "rebirths", {})
+        requests = list(wanted.items()) if self._config.mqtt.request_rebirth else []
+        wanted.clear()
+        return requests if self._config.publish != "none" else []
 
     def _refuse(self, reason: str, topic: str, cause: str) -> None:
         self._traffic.refused[reason] += 1

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from ..adapters.payloads import Source
-from .config import Model, Signal
+from .config import Input, Model, Signal
 
 MEASURED, HELD_IF_SPARSE, HELD, SETTING = range(4)
 
@@ -20,7 +20,7 @@ def columns(model: Model) -> Iterator[Column]:
     """A row holds the inputs, the outputs, then the signals that tell their circumstances."""
     kinds = {None: HELD_IF_SPARSE, True: HELD, False: MEASURED}
     every: list[tuple[str, Signal | None, int]] = []
-    every += [(name, signal, kinds[signal.hold]) for name, signal in model.inputs.items()]
+    every += [(name, signal, kinds[_holds(signal)]) for name, signal in model.inputs.items()]
     every += [(name, signal, MEASURED) for name, signal in model.outputs.items()]
     every += [("enabled", model.enabled, SETTING)]
     for name, output in model.outputs.items():
@@ -31,6 +31,11 @@ def columns(model: Model) -> Iterator[Column]:
     given = [(name, signal, kind) for name, signal, kind in every if signal]
     for place, (name, signal, kind) in enumerate(given):
         yield Column(name, signal, place, kind)
+
+
+def _holds(signal: Input) -> bool | None:
+    """Sparkplug reports by exception, and tells when a source has gone."""
+    return True if signal.hold is None and signal.kind == "sparkplug" else signal.hold
 
 
 def wire(model: Model, wiring: Any) -> None:
@@ -50,4 +55,11 @@ def row_width(model: Model) -> int:
 def sources(models: Mapping[str, Model]) -> Iterator[Source]:
     every = (column for model in models.values() for column in columns(model))
     for number, (_, signal, _, kind) in enumerate(every):
-        yield Source(number, signal.topic, signal.field, signal.time_field, kind in (HELD, SETTING))
+        yield Source(
+            number,
+            signal.topic,
+            signal.field,
+            signal.time_field,
+            kind in (HELD, SETTING),
+            signal.kind,
+        )

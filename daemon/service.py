@@ -27,8 +27,10 @@ from .refresh import Refresher
 from .storage.database import Database
 from .storage.keeper import Keeper, prediction_encoder
 from .subscriptions import Subscriptions
+from .watch import Watch
 
 TICK = 0.015  # Messages gather this long, since a batch costs little more than one of them.
+AMPLE_BATCH = 150  # Rows. Larger batches gain nothing more, and outgrow the processor's cache.
 IDLE_TICK = 0.1
 COMMIT_INTERVAL, SYNC_INTERVAL = 0.25, 0.7
 FAREWELL = 3.0
@@ -43,11 +45,11 @@ class Service:
         self._worker = ThreadPoolExecutor(1, "review")
         self._keeper = Keeper(self._database, self._worker)
         self._traffic = Traffic(refused=Counter(dict.fromkeys(payloads.REASONS, 0)))
-        self._intake = Intake(config.models, self._traffic)
+        self._intake = Intake(config, self._traffic)
         self._outlet = Outlet(config, self._traffic)
         self._subscriptions = Subscriptions(self._database)
         self._stopping = asyncio.Event()
-        self._commit_due = self._sync_due = 0.0
+        self._commit_due, self._sync_due, self._pause = 0.0, 0.0, TICK
         self._syncing: asyncio.Future[None] | None = None
         self._synced = self._asked = -1  # Journal entries.
         self._broker_trouble: str | None = "connecting to the broker"
@@ -78,6 +80,7 @@ class Service:
         self._intake.configure(dict(zip(self.engine.names, self.engine.models, strict=True)))
         self._encoder = prediction_encoder(self.engine, config.publish == "batch")
         self._refresher = Refresher(self.engine, seconds(config.refresh))
+        self._watch = Watch(self.engine, time.time_ns())
         self._subscriptions.want(self._intake.topics)
         self.config = config
 
@@ -115,6 +118,7 @@ class Service:
         self._intake.begin(link.resumed)
         self._outlet.resume(link)
         self._refresher.forget()
+        self._watch.since = time.time_ns()
         subscribing = asyncio.create_task(self._subscriptions.serve(link, self._announce))
         # The clock runs only while connected: no row gives up waiting during an outage.
         offset = self._keeper.clock - time.monotonic_ns()
@@ -125,7 +129,7 @@ class Service:
                 hurry = self._settle(link)
                 if subscribing.done():
                     subscribing.result()
-                await asyncio.sleep(0 if link.behind or hurry else TICK)
+                await asyncio.sleep(0 if link.behind or hurry else self._pause)
             await self._take_leave(link)
         finally:
             subscribing.cancel()
@@ -144,6 +148,8 @@ class Service:
         if messages or engine.grid.deadline <= clock:
             keeper.add(step := Step(clock, self._intake.read(messages)))
             blocks, events = engine.run([step]), engine.take_events()
+            rows = sum(len(block.models) for block in blocks)
+            self._pause = TICK if rows < AMPLE_BATCH else TICK / 3
             predictions = [m for block in blocks for m in self._encoder.messages(block)]
             self._outlet.publish(keeper.entry + 1, predictions, list(map(event_message, events)))
             link.flush()
@@ -151,7 +157,7 @@ class Service:
                 log.info("%s: %s", event.model, event.message)
             if messages and blocks:
                 waited = seconds(max(time.time_ns() - messages[0].arrival, 0))
-                self._traffic.observe_latency(waited, sum(len(block.models) for block in blocks))
+                self._traffic.observe_latency(waited, rows)
         self._publish_models(self._refresher.some())
 
     def _settle(self, link: Link) -> bool:
@@ -175,10 +181,17 @@ class Service:
             if sync and keeper.entry > self._synced:
                 self._syncing = asyncio.ensure_future(asyncio.to_thread(self._database.sync))
                 self._synced, self._sync_due = keeper.entry, now + SYNC_INTERVAL
-            self._subscriptions.watch(self.engine)
-            self._outlet.watch()
+            self._look_around(link)
         link.flush()
         return hurry and len(intake.tickets) == 0 and not intake.in_backlog
+
+    def _look_around(self, link: Link) -> None:
+        self._subscriptions.watch(self.engine)
+        self._outlet.watch()
+        link.send(self._intake.take_requests())
+        for event in self._watch.look(time.time_ns()):
+            log.warning("%s: %s", event.model, event.message)
+            self._outlet.publish(self._keeper.entry + 1, [], [event_message(event)])
 
     def _commit(self) -> None:
         self._commit_due = time.monotonic() + COMMIT_INTERVAL

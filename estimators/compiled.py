@@ -11,6 +11,7 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from numba.core import config
+from numba.core.compiler import Compiler
 from numba.extending import overload, register_jitable
 from numpy.typing import NDArray
 
@@ -93,8 +94,31 @@ def implements(declared: Callable[..., Any]) -> Callable[[F], F]:
     return register
 
 
+class _SelfContained(Compiler):
+    """Gives a kernel private copies of all that it calls.
+
+    Otherwise it would use whichever copy the process loaded first. Copies are optimised apart and
+    round differently, so a first start and a restart would not agree to the last digit.
+    """
+
+    def define_pipelines(self) -> Any:
+        state: Any = self.state
+        library = state.library = state.targetctx.codegen().create_library(state.func_id.func_name)
+        library.enable_object_caching()
+        optimise = library._optimize_final_module
+
+        def optimise_privately() -> None:
+            for function in library._final_module.functions:
+                if function.linkage.name == "linkonce_odr":
+                    function.linkage = "internal"
+            optimise()
+
+        library._optimize_final_module = optimise_privately
+        return super().define_pipelines()
+
+
 def _cached(function: F) -> F:
-    dispatcher: Any = numba.njit(nogil=True, **_IN_PLACE)(function)
+    dispatcher: Any = numba.njit(nogil=True, pipeline_class=_SelfContained, **_IN_PLACE)(function)
     if dispatcher is function:  # NUMBA_DISABLE_JIT
         return function
     settings: Any = config

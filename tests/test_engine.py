@@ -7,6 +7,7 @@ from duhamel.adapters.readings import Readings, Step
 from duhamel.adapters.stamps import SECOND
 from duhamel.daemon.config import Input, Model, Output
 from duhamel.daemon.engine import Engine
+from duhamel.daemon.watch import Watch
 from duhamel.estimators.options import method_named
 
 RNG = np.random.default_rng(0)
@@ -43,3 +44,20 @@ def test_other_estimators_count_them_as_late():
     engine, _ = with_lab_samples("rls", start=0)
     assert next(engine.standings()).refused == {"late": 199}
     assert engine.report(0).outputs["y"].inputs["u"].code == "no_data"
+
+
+@pytest.mark.parametrize(
+    ("lag", "told"), [(lambda t: 3600, 1), (lambda t: 3600 - t / 2, 0), (lambda t: 1, 0)]
+)
+def test_a_steady_skew_is_told_once_and_a_backlog_is_not(lag, told):
+    engine = Engine(
+        {"m": Model(SECOND, {"u": Input("u")}, {"y": Output("y")}, method_named("rls"))}
+    )
+    watch, events = Watch(engine, 10_000 * SECOND), []
+    for t in range(400):
+        readings, now = Readings(), (10_000 + t) * SECOND
+        readings.signals.extend([0, 1]), readings.values.extend([1, 2])
+        readings.stamps.extend([now - int(lag(t) * SECOND)] * 2), readings.end_message(now)
+        engine.run([Step(now, readings)])
+        events += watch.look(now)
+    assert [event.kind for event in events] == ["clock_skew"] * told

@@ -114,6 +114,11 @@ class Grid:
         row, period = int(model["next_row"]), int(model["period"])
         return int(model["rows"]), None if row == NEVER else (row - 1) * period
 
+    def arrivals(self) -> tuple[Integers, Integers]:
+        """By signal: when its last reading arrived, or 0, and how long after its stamp."""
+        signals = np.asarray(self._state.signals)
+        return signals["heard"], np.where(signals["lag"] == FOREVER, 0, signals["lag"])
+
     def unheard(self) -> list[int]:
         """The signals that have never had a value."""
         signals = self._state.signals

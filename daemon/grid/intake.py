@@ -7,7 +7,7 @@ from ...estimators.compiled import Record, inline, subroutine
 from .placing import place
 from .queues import insert, remove_first
 from .release import STORED_PATIENCE, holds, note_reading
-from .state import FOREVER, LATE, NEVER, NONE, REPEATED, STRAY, State
+from .state import FOREVER, LATE, NEVER, NONE, OUT_OF_RANGE, REPEATED, STRAY, State
 
 JUMP_ROWS = 5
 # Messages sent again look like a clock set back. But they come in a burst, which ends: MQTT
@@ -18,6 +18,11 @@ LONGEST_RESEND = 65_536
 @inline
 def take(state: State, signal: Record, stamp: int, value: float, arrival: int, clock: int) -> None:
     model = state.models[signal.model]
+    signal.heard = arrival
+    # Beyond 1e30 lie fault codes, which the estimators count as such.
+    if (value < signal.lowest or value > signal.highest) and abs(value) < 1e30:
+        state.refused[signal.model, OUT_OF_RANGE] += 1
+        value = math.nan
     if stamp == UNDATED:
         signal.held, signal.overdue = value, True
         return

@@ -138,6 +138,11 @@ def _consume(state: State, signal: Record, row: int, empty: bool) -> float:
         signal.sparse |= signal.silence >= SPARSE_SILENCE and not signal.polled
         due = signal.silence >= min(signal.gap, signal.gap_before)
         signal.overdue |= due and signal.first == NONE
+    if (
+        signal.used != NEVER
+        and row * state.models[signal.model].period - signal.used > signal.longest_hold
+    ):
+        return math.nan
     return signal.held if holds(signal) and math.isfinite(signal.held) else math.nan
 
 

@@ -9,7 +9,7 @@ from .state import NONE, State
 
 # These follow from the configuration, or from where the nodes happen to lie.
 _LAYOUT = {"period", "wait", "start", "stop", "touched", "model", "place", "kind", "welcome_late"}
-_LAYOUT |= {"first", "last", "waiting", "before", "after"}
+_LAYOUT |= {"first", "last", "waiting", "before", "after", "lowest", "highest", "longest_hold"}
 
 
 def save(state: State, m: int, names: Sequence[str]) -> dict[str, np.ndarray]:

@@ -12,8 +12,8 @@ from ..layout import columns
 
 NONE = -1
 NEVER, FOREVER = -(2**62), 2**62
-LATE, REPEATED, STRAY = range(3)
-REASONS = ("late", "repeated", "stray_time")
+LATE, REPEATED, STRAY, OUT_OF_RANGE = range(4)
+REASONS = ("late", "repeated", "stray_time", "out_of_range")
 
 
 class State(NamedTuple):
@@ -47,6 +47,10 @@ def allocate(models: Sequence[Model]) -> State:
         place=0,
         kind=0,
         welcome_late=False,
+        lowest=0.0,
+        highest=0.0,
+        longest_hold=0,
+        heard=0,  # When its last reading arrived.
         # Its waiting readings, in order of their stamps.
         first=NONE,
         last=NONE,
@@ -76,6 +80,10 @@ def allocate(models: Sequence[Model]) -> State:
     signals.model = [m for m, _ in every]
     signals.place = [column.place for _, column in every]
     signals.kind = [column.kind for _, column in every]
+    signals.lowest, signals.highest = zip(
+        *(column.signal.range for _, column in every), strict=True
+    )
+    signals.longest_hold = [column.signal.longest_silence or FOREVER for _, column in every]
     signals.welcome_late = [
         models[m].estimator.learns_late and isinstance(column.signal, Output) for m, column in every
     ]

@@ -86,7 +86,7 @@ def _without_curvature(
 
     def left_by(*some: Floats) -> Floats:
         basis = np.array(some)
-        weights: Floats = np.linalg.lstsq(basis @ basis.T, basis @ analysis.errors)[0]
+        weights = np.asarray(np.linalg.lstsq(basis @ basis.T, basis @ analysis.errors)[0], float)
         return analysis.errors - weights @ basis
 
     # A curve can mimic part of a real change, so it must explain what the change does not.

@@ -1,8 +1,11 @@
+import json
 import subprocess
 import sys
 from pathlib import Path
 
+import jsonschema
 import pytest
+import yaml
 
 from duhamel.daemon.config_file import read_config
 
@@ -79,3 +82,52 @@ def test_checking_loads_no_compiler(tmp_path):
     (file := tmp_path / "plant.yaml").write_text(GOOD)
     code = "from duhamel.daemon.cli import *; sys.exit(main() or 'numba' in sys.modules)"
     assert subprocess.call([sys.executable, "-c", code, "check", file]) == 0
+
+
+FLEET = """\
+mqtt: {url: "mqtt://127.0.0.1"}
+formats:
+  ours: {records: "data.*", tag: "{n}", value: x, quality: q, good: [0, ok]}
+defaults: {period: 5s, estimator: rls}
+models:
+  pump-$each:
+    for_each: [1, 007]
+    inputs: {speed: {topic: pumps/$each, field: speed, format: ours, limits: [0, 100]}}
+    outputs: {flow: {topic: pumps/$each, field: flow, format: ours}}
+  tank:
+    period: 1min
+    inputs: {inflow: {topic: spBv1.0/mill/NDATA/edge, field: Tank/In}}
+    outputs: {level: {topic: tank}}
+"""
+
+
+def test_a_fleet_in_a_few_lines_fits_the_schema_too(duhamel):
+    Path("plant.yaml").write_text(FLEET)
+    models = read_config(Path("plant.yaml")).models
+    assert [(name, model.period // 10**9) for name, model in models.items()] == [
+        ("pump-1", 5),
+        ("pump-007", 5),
+        ("tank", 60),
+    ]
+    assert models["pump-007"].inputs["speed"].topic == "pumps/007"
+    schema = jsonschema.Draft202012Validator(json.loads(duhamel("schema")[1]))
+    listed = FLEET.replace("ours: {", "ours: [{").replace("ok]}", "ok]}]")
+    schema.validate(yaml.safe_load(listed))
+    assert not schema.is_valid(yaml.safe_load(listed.replace("period", "perod")))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("pump-$each", "pump", "line 6: with `for_each`"),
+        ("5s", "5", "line 4: models.pump-1.period"),
+        ("ours}}\n  tank", "kepwar}}\n  tank", "Did you mean 'kepware'?"),
+        ("NDATA", "NBIRTH", "line 12: models.tank.inputs.inflow: a Sparkplug signal's topic"),
+        ("[0, 100]", "[100, 0]", "expected [lowest, highest]"),
+        ("mqtt://", "mqtt://ann:hunter2@", "give a login as `username`"),
+    ],
+)
+def test_a_mistake_in_a_fleet(duhamel, old, new, message):
+    Path("plant.yaml").write_text(FLEET.replace(old, new))
+    status, text = duhamel("check", "plant.yaml")
+    assert (status, message in text, "hunter2" in text) == (2, True, False), text

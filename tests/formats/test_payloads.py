@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from duhamel.adapters.payloads import Decoder, Source
+from duhamel.adapters.payloads import Decoder, Readers, Source
 from duhamel.adapters.readings import UNDATED, Readings
 
 ARRIVAL, NOON = 1_800_000_000 * 10**9, 1_772_445_600 * 10**9
@@ -13,7 +13,9 @@ ARRIVAL, NOON = 1_800_000_000 * 10**9, 1_772_445_600 * 10**9
 def decode(payload, field, time_field=None, retained=None, keeps=False):
     """The one reading as (stamp, value), or the reason for refusing it."""
     readings, refusals = Readings(), []
-    decoder = Decoder([Source(0, "t", field, time_field, keeps)], lambda *why: refusals.append(why))
+    decoder = Decoder(
+        [Source(0, "t", field, time_field, keeps)], Readers(lambda *why: refusals.append(why), {})
+    )
     decoder.decode("t", payload, retained, ARRIVAL, readings)
     assert len(readings.values) == len(readings.stamps) == 1 - len(refusals)
     return refusals[0][0] if refusals else (readings.stamps[0], readings.values[0])
@@ -90,7 +92,7 @@ def test_any_bytes_give_a_reading_or_a_refusal(payload):
 def test_one_signals_missing_stamp_does_not_cost_another_its_reading():
     sources = [Source(0, "t", "a.v", "a.t", False), Source(1, "t", "b.v", "b.t", False)]
     readings, refusals = Readings(), []
-    decoder = Decoder(sources, lambda reason, *_: refusals.append(reason))
+    decoder = Decoder(sources, Readers(lambda reason, *_: refusals.append(reason), {}))
     decoder.decode("t", b'{"a": {"v": 1, "t": 5}}', None, ARRIVAL, readings)
     decoder.decode("t", b'{"a": {"v": 2, "t": 6}, "b": {"v": 3}}', None, ARRIVAL, readings)
     assert (list(readings.values), refusals) == ([1, 2], ["bad_time"])

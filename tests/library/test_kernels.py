@@ -4,6 +4,7 @@ import doctest
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -114,3 +115,19 @@ def test_all_of_this_without_the_compiler():
     environment = os.environ | {"NUMBA_DISABLE_JIT": "1"}
     done = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout
+
+
+@pytest.mark.skipif("NUMBA_DISABLE_JIT" in os.environ, reason="needs the compiler")
+def test_fresh_and_cached_kernels_agree_to_the_last_digit(tmp_path):
+    code = (
+        "from known_plants import record; from duhamel.estimators import Estimator; "
+        "print(Estimator().update(*record(2000, noise=0.1)).predicted.tobytes().hex())"
+    )
+    settings = {
+        "env": os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)},
+        "cwd": Path(__file__).parents[1],
+    }
+    fresh, cached = (
+        subprocess.check_output([sys.executable, "-c", code], **settings) for _ in "12"
+    )
+    assert fresh == cached

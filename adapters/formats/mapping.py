@@ -1,0 +1,125 @@
+"""Gateway JSON, read by rules that say where the records are and which keys hold what."""
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta
+
+from .values import ABSENT, Tagged, find, number, parse_json
+
+Text = Annotated[str, Meta(extra={"read": str})]
+Scopes = tuple[Any, ...]  # A record, then each object around it.
+
+
+class Rule(msgspec.Struct, forbid_unknown_fields=True, frozen=True):
+    """See docs/formats.md. In a path or a tag, `a|b` takes the first that is there."""
+
+    records: Text = ""
+    tag: Text = "{key1}"
+    value: Text = ""
+    time: Text = ""
+    quality: Text = ""
+    good: tuple[Text, ...] = ("true",)
+    good_below: Annotated[float, Meta(ge=0, le=2**64)] | None = None
+
+
+class Catalogue(msgspec.Struct, frozen=True):
+    """Names that come on another topic. `tag` of `rule` is `<data topic> <id> <name>`."""
+
+    topic: str  # With the data topic's levels as {0}, {1} and so on.
+    rule: Rule
+
+
+class Mapping:
+    def __init__(self, rules: Sequence[Rule], catalogue: Catalogue | None = None) -> None:
+        self._rules, self._catalogue = rules, catalogue
+        self._names: dict[str, dict[str, str]] = {}
+
+    def filters(self, topic: str) -> list[str]:
+        levels = [*topic.split("/"), *[""] * 9]
+        return [self._catalogue.topic.format(*levels), topic] if self._catalogue else [topic]
+
+    def read(self, topic: str, payload: bytes) -> list[Tagged]:
+        body = parse_json(payload)
+        if self._catalogue and topic == self.filters(topic)[0]:
+            entries = [
+                (one.tag or "").split(" ", 2) for one in _apply(self._catalogue.rule, "", body)
+            ]
+            self._names |= {data_topic: {} for data_topic, *_ in entries}
+            for data_topic, key, name in entries:
+                self._names[data_topic][key] = name
+            return []
+        found = [one for rule in self._rules for one in _apply(rule, topic, body)]
+        if self._catalogue:
+            names = self._names.get(topic, {})
+            return [one._replace(tag=names[one.tag]) for one in found if one.tag in names]
+        return found
+
+
+def _apply(rule: Rule, topic: str, body: Any) -> Iterator[Tagged]:
+    steps = [step.strip(".") for step in rule.records.split("*")]
+    pieces = re.split(r"\{(.*?)\}", rule.tag)
+    for message in body if type(body) is list and rule.records[:1] != "*" else [body]:
+        for scopes, keys in _records(message, steps, (), ()):
+            if (tag := _tag(pieces, scopes, keys)) is not None:
+                record = scopes[0]
+                cell = (
+                    _first(rule.value, scopes[:1])
+                    if rule.value and type(record) is dict
+                    else record
+                )
+                value = number(cell) if _is_good(rule, scopes) else math.nan
+                time = _first(rule.time, scopes)
+                yield Tagged(topic, tag, value, None if time is ABSENT else time)
+
+
+def _records(
+    node: Any, steps: list[str], around: Scopes, keys: tuple[str, ...]
+) -> Iterator[tuple[Scopes, tuple[str, ...]]]:
+    """Between two steps lies a `*`: each item of a list, or each entry of an object."""
+    if steps[0]:
+        around, node = (node, *around), _get(node, steps[0])
+    if len(steps) == 1:
+        yield from [((node, *around), keys)] if node is not ABSENT else ()
+    elif type(node) is dict:
+        for key, child in node.items():
+            yield from _records(child, steps[1:], around, (*keys, key))
+    elif type(node) is list:
+        for child in node:
+            yield from _records(child, steps[1:], around, keys)
+
+
+def _get(node: Any, path: str) -> Any:
+    return find(node, path) if type(node) in (dict, list) else ABSENT
+
+
+def _first(paths: str, scopes: Scopes) -> Any:
+    for scope in scopes if paths else ():
+        for path in paths.split("|"):
+            if (found := _get(scope, path)) is not ABSENT and found is not None:
+                return found
+    return ABSENT
+
+
+def _tag(pieces: list[str], scopes: Scopes, keys: tuple[str, ...]) -> str | None:
+    """Every second piece is a placeholder. One that ends in ? may be missing."""
+    scopes, parts = ({f"key{n}": key for n, key in enumerate(keys, 1)}, *scopes), pieces.copy()
+    for place in range(1, len(parts), 2):
+        found = _first(parts[place].rstrip("?"), scopes)
+        if found is ABSENT and not parts[place].endswith("?"):
+            return None
+        if type(found) is dict:
+            found = "".join(f",{key}={value}" for key, value in sorted(found.items()))
+        parts[place] = "" if found is ABSENT else str(found)
+    return "".join(parts)
+
+
+def _is_good(rule: Rule, scopes: Scopes) -> bool:
+    if (quality := _first(rule.quality, scopes)) is ABSENT:
+        return True
+    if rule.good_below is not None:
+        return 0 <= number(quality) < rule.good_below
+    return str(quality).lower() in map(str.lower, rule.good)

@@ -1,0 +1,40 @@
+"""The part of Sparkplug B's protobuf schema that is read. Other fields are passed over."""
+
+from typing import Any
+
+from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
+
+# Each field's number, name and type. A * marks one that repeats.
+_MESSAGES = {
+    "Property": "3 int_value uint32, 4 long_value uint64",
+    "Properties": "1 keys *string, 2 values *Property",
+    "Metric": (
+        "1 name string, 2 alias uint64, 3 timestamp uint64, 4 datatype uint32, 7 is_null bool, "
+        "9 properties Properties, 10 int_value uint32, 11 long_value uint64, 12 float_value float, "
+        "13 double_value double, 14 boolean_value bool"
+    ),
+    "Payload": "1 timestamp uint64, 2 metrics *Metric, 3 seq uint64",
+}
+
+
+def _payload_class() -> Any:
+    file = descriptor_pb2.FileDescriptorProto(name="sparkplug.proto", syntax="proto2")
+    for message_name, fields in _MESSAGES.items():
+        message = file.message_type.add(name=message_name)
+        for number, name, kind in map(str.split, fields.split(",")):
+            field: Any = message.field.add(name=name, number=int(number))
+            field.label = field.LABEL_REPEATED if kind[0] == "*" else field.LABEL_OPTIONAL
+            if (kind := kind.lstrip("*")) in _MESSAGES:
+                field.type, field.type_name = field.TYPE_MESSAGE, f".{kind}"
+            else:
+                field.type = getattr(field, f"TYPE_{kind.upper()}")
+            if name.endswith("_value"):
+                field.oneof_index = 0
+        if "_value" in fields:
+            message.oneof_decl.add(name="value")
+    pool = descriptor_pool.DescriptorPool()
+    pool.Add(file)
+    return message_factory.GetMessageClass(pool.FindMessageTypeByName("Payload"))
+
+
+Payload = _payload_class()

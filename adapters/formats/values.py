@@ -1,0 +1,80 @@
+"""What all formats share: JSON, paths into it, and numbers as devices spell them."""
+
+import json
+import math
+import re
+from itertools import accumulate
+from typing import Any, NamedTuple
+
+import msgspec
+
+DEEPEST = 64
+WORDS: dict[str, float] = dict.fromkeys(("false", "off", "man", "manual"), 0.0)
+WORDS |= dict.fromkeys(("true", "on", "auto", "automatic", "cas", "cascade"), 1.0)
+ABSENT: Any = object()
+LOST: Any = object()  # As a time: the source has gone, so its value is unknown from now on.
+
+_decode_json = msgspec.json.Decoder().decode
+
+
+class Tagged(NamedTuple):
+    """A value of NaN is a bad reading. The time is as the message has it, or None."""
+
+    topic: str
+    tag: str | None
+    value: float
+    time: Any
+
+
+class Refusal(Exception):
+    """A message that gives no readings: a reason to count it under, and the cause in words."""
+
+
+def _depth(payload: bytes) -> int:
+    brackets = re.sub(rb'"(?:[^"\\]|\\.)*+"?|[^"[\]{}]+', b"", payload)
+    return max(accumulate(1 if bracket in b"[{" else -1 for bracket in brackets), default=0)
+
+
+def parse_json(payload: bytes) -> Any:
+    """Also a bare number, or a few words such as "I/O Timeout"."""
+    crowded = len(payload) > DEEPEST and payload.count(b"[") + payload.count(b"{") > DEEPEST
+    if crowded and _depth(payload) > DEEPEST:
+        raise Refusal("too_deep", f"it is nested more than {DEEPEST} deep")
+    try:
+        try:
+            return _decode_json(payload)
+        except msgspec.DecodeError:
+            text = payload.decode("utf-8-sig").strip("\0 \t\r\n")
+            if text[:1] in ("{", "["):
+                return json.loads(text)  # It takes the bare NaN that sensors send.
+            return text if re.fullmatch(r"[^\W\d][\w /-]{0,40}", text) else float(text)
+    except ValueError:
+        raise Refusal("unreadable", f"neither JSON nor a number: {bytes(payload[:60])!r}") from None
+
+
+def find(node: Any, path: str | None) -> Any:
+    """Follows a dotted path through objects and lists. Keys may hold dots themselves."""
+    if path is None:
+        return node.get(None, ABSENT)
+    if type(node) is list:
+        index, dot, rest = path.partition(".")
+        if not index.isdecimal() or len(index) > 9 or int(index) >= len(node):
+            return ABSENT
+        return find(node[int(index)], rest) if dot else node[int(index)]
+    if type(node) is not dict:
+        return ABSENT
+    if path in node:
+        return node[path]
+    cut = -1
+    while (cut := path.find(".", cut + 1)) >= 0:
+        if path[:cut] in node and (value := find(node[path[:cut]], path[cut + 1 :])) is not ABSENT:
+            return value
+    return find(node[None], path) if None in node else ABSENT
+
+
+def number(value: Any) -> float:
+    """NaN for null, a word such as "Bad", or anything else that is not a number."""
+    try:
+        return float(WORDS.get(value.lower(), value) if type(value) is str else value)
+    except (TypeError, ValueError, OverflowError):
+        return math.nan
