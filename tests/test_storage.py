@@ -131,6 +131,19 @@ def test_state_that_no_longer_fits_is_set_aside_until_the_edit_is_undone(learnt,
     assert (life.engine.grid.rows[0], life.aside()) == (199, [])
 
 
+@pytest.mark.parametrize("names", [("oven", "twin"), ("renamed", "likewise")])
+@pytest.mark.parametrize("removed", [True, False])
+def test_models_of_one_meaning_each_keep_their_own_state(learnt, names, removed):
+    twins = {"oven": model(), "twin": model(horizon=2)}
+    life = Life(learnt, twins).feed(range(200, 250))
+    rows = life.engine.grid.rows.tolist()
+    life.kill()
+    if removed:
+        Life(learnt, {"other": model(feedthrough=True)}).kill()
+    life = Life(learnt, dict(zip(names, twins.values(), strict=True)))
+    assert (life.engine.grid.rows.tolist(), life.aside()) == (rows, [])
+
+
 def test_a_second_writer_is_refused(tmp_path):
     with (
         closing(Database(tmp_path, writing=True)),

@@ -1,7 +1,8 @@
 """Carries what was learnt over to an edited configuration."""
 
 import time
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
 from typing import NamedTuple
 
@@ -57,20 +58,12 @@ def succeed(
     before an edit that has been undone."""
     before = dict(zip(old.names, old.models, strict=True)) if old else {}
     places = {name: m for m, name in enumerate(before)}
-    kept = {
-        name for name in models if name in before and meaning(before[name]) == meaning(models[name])
-    }
-    orphans = {meaning(model): name for name, model in before.items() if name not in kept}
-    query = "SELECT number, definition FROM aside WHERE reason = ? ORDER BY number"
-    shelf = ((number, unpack(blob, Model)) for number, blob in database.run(query, EDITED))
-    shelved = {meaning(model): (number, model) for number, model in shelf}
-
-    sources: dict[str, tuple[str | int, Model]] = {}
-    for name, model in models.items():
-        if earlier := (name if name in kept else orphans.pop(meaning(model), None)):
-            sources[name] = earlier, before[earlier]
-        elif found := shelved.pop(meaning(model), None):
-            sources[name] = found
+    query = "SELECT number, name, definition FROM aside WHERE reason = ? ORDER BY number"
+    shelf = [
+        (number, name, unpack(blob, Model)) for number, name, blob in database.run(query, EDITED)
+    ]
+    sources = _pair(models, [(name, name, model) for name, model in before.items()])
+    sources |= _pair({name: models[name] for name in models if name not in sources}, shelf)
     ordered = {
         n: _in_order_of(sources[n][1], model) if n in sources else model
         for n, model in models.items()
@@ -90,6 +83,25 @@ def succeed(
         for row in set_aside(old, m, EDITED)
     ]
     return Succession(engine, aside, [source for source in used if isinstance(source, int)])
+
+
+def _pair(
+    models: Mapping[str, Model], offers: Sequence[tuple[str | int, str, Model]]
+) -> dict[str, tuple[str | int, Model]]:
+    """Gives each offer of a source, name and definition to at most one model with its meaning.
+
+    Several models may share a meaning, so the closest likeness goes first, and then the last offer.
+    """
+    pairs: dict[str, tuple[str | int, Model]] = {}
+    for likeness in (lambda name, _: name, lambda _, model: pack(model), lambda *_: None):
+        taken, free = {source for source, _ in pairs.values()}, defaultdict(list)
+        for source, name, model in offers:
+            if source not in taken:
+                free[meaning(model), likeness(name, model)].append((source, model))
+        for name, model in models.items():
+            if name not in pairs and (alike := free[meaning(model), likeness(name, model)]):
+                pairs[name] = alike.pop()
+    return pairs
 
 
 def _in_order_of(earlier: Model, model: Model) -> Model:
