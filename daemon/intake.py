@@ -1,6 +1,7 @@
 """Turns a connection's messages into readings, and keeps account of them until they are saved."""
 
 import time
+from collections import Counter, deque
 from collections.abc import Mapping
 
 from ..adapters import payloads
@@ -8,18 +9,21 @@ from ..adapters.metrics import Traffic
 from ..adapters.mqtt import Incoming
 from ..adapters.readings import Readings
 from .config import Config, Model
-from .layout import sources
+from .layout import columns, sources
 from .logs import Throttle
 
 # After an outage the broker sends what it queued. That is over once it answers a ping with few
 # messages ahead of the answer, or after this many seconds.
 FEW, LONGEST_BACKLOG = 10, 10.0
+MOST_HELD = 64 << 20  # Bytes.
 
 
 class Intake:
     def __init__(self, config: Config, traffic: Traffic) -> None:
         self._traffic, self._log = traffic, Throttle()
         self.tickets: list[int] = []  # To acknowledge.
+        self.held: deque[Incoming] = deque()  # Received, and not yet read.
+        self._held_bytes = 0
         self._backlog_until, self._since_answer = 0.0, 0
         self._config, self._readers = config, payloads.Readers(self._refuse, config.formats)
         self.configure(config.models)
@@ -27,8 +31,12 @@ class Intake:
     def configure(self, models: Mapping[str, Model]) -> None:
         self._decoder = payloads.Decoder(sources(models), self._readers, self._config.zone)
         self.topics = self._decoder.topics
+        heard = ({column.signal.topic for column in columns(model)} for model in models.values())
+        # The most models that one message feeds.
+        self.fan_out = max(Counter(topic for topics in heard for topic in topics).values())
 
     def begin(self, resumed: bool) -> None:
+        self.held, self._held_bytes = deque(), 0  # The broker sends them again.
         self.tickets, self._since_answer = [], FEW
         self._backlog_until = time.monotonic() + LONGEST_BACKLOG if resumed else 0.0
 
@@ -41,6 +49,20 @@ class Intake:
             self._backlog_until = 0.0
         self._since_answer = 0
 
+    def admit(self, messages: list[Incoming], most: int | None) -> list[Incoming]:
+        """Lets `most` messages pass, in order. Only what the broker would send again may wait."""
+        self._since_answer += len(messages)
+        if most is None:
+            return messages
+        queued = "queued" if self.in_backlog else None  # The backlog may end while they wait.
+        self.held += (message._replace(stale=message.stale or queued) for message in messages)
+        self._held_bytes += sum(len(message.payload) for message in messages)
+        if self._held_bytes > MOST_HELD or not all(message.ticket for message in messages):
+            most = len(self.held)
+        passing = [self.held.popleft() for _ in range(min(most, len(self.held)))]
+        self._held_bytes -= sum(len(message.payload) for message in passing)
+        return passing
+
     def read(self, messages: list[Incoming]) -> Readings:
         readings, decode = Readings(), self._decoder.decode
         queued = "queued" if self.in_backlog else None
@@ -48,7 +70,6 @@ class Intake:
             decode(topic, payload, stale or queued, arrival, readings)
         self.tickets += [message.ticket for message in messages if message.ticket]
         self._traffic.messages += len(messages)
-        self._since_answer += len(messages)
         if topic := self._decoder.clock.zoneless:
             self._decoder.clock.zoneless = None
             self._log.warn(

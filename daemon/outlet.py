@@ -58,6 +58,13 @@ class Outlet:
                 "denied", "the broker refused a message on %r. Check its access rules.", topic
             )
 
+    def room(self, fan_out: int) -> int | None:
+        """For how many messages, if each gives `fan_out` predictions. None means any number."""
+        if not self._reliable or not self.link:
+            return None
+        share = LONGEST_QUEUE // 8
+        return 0 if len(self.link.outbox) > share else max(share // fan_out, 1)
+
     @property
     def crowded(self) -> bool:
         return self.link is not None and len(self.link.outbox) > LONGEST_QUEUE / 2

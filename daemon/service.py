@@ -124,12 +124,16 @@ class Service:
         offset = self._keeper.clock - time.monotonic_ns()
         try:
             while not self._stopping.is_set():
-                messages = await link.receive(TICK if self._intake.in_backlog else IDLE_TICK)
+                pressed = self._intake.in_backlog or self._intake.held
+                messages = await link.receive(TICK if pressed else IDLE_TICK)
+                messages = self._intake.admit(messages, self._outlet.room(self._intake.fan_out))
                 self._handle(link, messages, offset + time.monotonic_ns())
                 hurry = self._settle(link)
                 if subscribing.done():
                     subscribing.result()
-                await asyncio.sleep(0 if link.behind or hurry else self._pause)
+                # A broker may confirm only 20 at a time, so a pause would cap the outbox's rate.
+                busy = link.behind or hurry or link.outbox or self._intake.held
+                await asyncio.sleep(0 if busy else self._pause)
             await self._take_leave(link)
         finally:
             subscribing.cancel()
@@ -145,7 +149,8 @@ class Service:
 
     def _handle(self, link: Link, messages: list[Incoming], clock: int) -> None:
         engine, keeper = self.engine, self._keeper
-        if messages or engine.grid.deadline <= clock:
+        # What a row waits for may be among the messages that are held.
+        if messages or (engine.grid.deadline <= clock and not self._intake.held):
             keeper.add(step := Step(clock, self._intake.read(messages)))
             blocks, events = engine.run([step]), engine.take_events()
             rows = sum(len(block.models) for block in blocks)

@@ -42,6 +42,19 @@ def test_kills_and_stops_lose_and_change_nothing(bench, tmp_path, version):
     assert predicted(client, 600) == [line["y_predicted"] for line in replayed(ROWS, tmp_path)]
 
 
+def test_a_backlog_waits_for_predictions_to_be_confirmed(bench):
+    broker, rows = bench.broker(ROOMY), plant(3000)
+    models = OVEN | {f"m{i}": model("plant") for i in range(39)}
+    daemon = bench.daemon(broker, models, mqtt={"prediction_qos": 1})
+    client = bench.client(broker, "duhamel/prediction/oven")
+    daemon.stop()
+    client.publish("plant", *rows)
+    daemon.start()
+    until(lambda: daemon.metric("samples_total") == len(models) * len(rows))
+    assert daemon.metric("publications_dropped_total") == 0
+    predicted(client, len(rows))
+
+
 def test_a_kill_during_a_save(bench):
     broker = bench.broker(ROOMY)
     models = OVEN | {
