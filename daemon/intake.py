@@ -37,8 +37,12 @@ class Intake:
 
     def begin(self, resumed: bool) -> None:
         self.held, self._held_bytes = deque(), 0  # The broker sends them again.
-        self.tickets, self._since_answer = [], FEW
-        self._backlog_until = time.monotonic() + LONGEST_BACKLOG if resumed else 0.0
+        self.tickets, self._backlog_until = [], 0.0
+        if resumed:
+            self.expect_backlog()
+
+    def expect_backlog(self) -> None:
+        self._backlog_until, self._since_answer = time.monotonic() + LONGEST_BACKLOG, FEW
 
     @property
     def in_backlog(self) -> bool:

@@ -218,6 +218,7 @@ class Service:
         else:
             if self._disk_trouble:
                 self._disk_trouble = None
+                self._intake.expect_backlog()  # The broker queued while nothing was acknowledged.
                 self._report_on_disk("storage_recovered", "saving works again")
 
     def _report_on_disk(self, kind: str, message: str) -> None:

@@ -165,6 +165,19 @@ def test_a_full_disk(bench):
     until(lambda: daemon.metric("samples_total") == 600)
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="limits another process's files")
+def test_unstamped_messages_that_queued_behind_a_full_disk_are_not_learnt(bench):
+    broker, unlimited = bench.broker(), resource.RLIM_INFINITY
+    daemon, client = bench.daemon(broker, OVEN, mqtt={"version": "3.1.1"}), bench.client(broker)
+    resource.prlimit(daemon.pid, resource.RLIMIT_FSIZE, (3000, unlimited))
+    client.publish("plant", {"u": 1, "y": 2})
+    until(lambda: not daemon.ready)
+    client.publish("plant", *[{"u": 1, "y": 2}] * 299)
+    resource.prlimit(daemon.pid, resource.RLIMIT_FSIZE, (unlimited, unlimited))
+    until(lambda: daemon.metric("messages_total") == 300)
+    assert daemon.metric("messages_skipped_total", reason="queued") >= 280  # 20 were in flight.
+
+
 def test_a_second_daemon_and_a_cut_short_store_are_refused(bench):
     daemon = bench.daemon(bench.broker(), OVEN)
     second = duhamel("run", "plant.yaml", cwd=daemon.folder)
