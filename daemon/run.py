@@ -15,6 +15,7 @@ from .config_file import read_config
 from .engine import Engine
 from .logs import log
 from .service import Service
+from .storage.packing import Damaged
 
 RELOADABLE = ("models", "refresh")
 
@@ -44,7 +45,7 @@ async def _reload_on_signal(path: Path, service: Service) -> None:
             edited = await asyncio.to_thread(_read_and_compile, path)
             taken = {key: getattr(edited, key) for key in RELOADABLE}
             service.configure(config := msgspec.structs.replace(service.config, **taken))
-        except (UserError, sqlite3.Error, OSError) as error:
+        except (UserError, Damaged, sqlite3.Error, OSError) as error:
             log.error("the edit was not taken, and all goes on as before: %s", error)
             continue
         log.info("reloaded %s: %d model(s)", path, len(config.models))

@@ -20,6 +20,7 @@ from duhamel.daemon.config import Input, Model, Output, Signal
 from duhamel.daemon.layout import sources
 from duhamel.daemon.storage import keeper as keeping
 from duhamel.daemon.storage.database import Database
+from duhamel.daemon.storage.packing import pack_arrays
 from duhamel.estimators.options import method_named
 
 U, Y = record(400)
@@ -157,6 +158,11 @@ def flip_a_byte_of_the_journal(file):
         connection.execute("UPDATE journal SET steps = zeroblob(9) WHERE entry = 100")
 
 
+def lay_the_state_out_otherwise(file):
+    with closing(sqlite3.connect(file)) as connection, connection:
+        connection.execute("UPDATE models SET state = ?", [pack_arrays({"past": np.zeros(1)})])
+
+
 def claim_a_later_format(file):
     with closing(sqlite3.connect(file)) as connection:
         connection.execute("PRAGMA user_version = 2")
@@ -169,6 +175,7 @@ def claim_a_later_format(file):
         (lambda file: file.write_bytes(b""), "damaged"),
         (lambda file: shutil.copy(__file__, file), "damaged"),
         (flip_a_byte_of_the_journal, "checksum"),
+        (lay_the_state_out_otherwise, "'oven' is from another version"),
         (claim_a_later_format, "newer duhamel"),
     ],
 )

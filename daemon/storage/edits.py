@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from ...adapters.errors import UserError
 from ..config import Model
 from ..engine import Engine
 from .database import Database
@@ -44,6 +45,18 @@ def meaning(model: Model) -> tuple[object, ...]:
     return model.period, model.feedthrough, name, *sizes, *signals
 
 
+def restore(engine: Engine, m: int, snapshot: bytes) -> None:
+    """A sound snapshot may still not fit, if another version laid its arrays out."""
+    arrays = unpack_arrays(snapshot)
+    try:
+        engine.restore(m, arrays)
+    except (ValueError, KeyError) as error:
+        raise UserError(
+            f"what is saved for {engine.names[m]!r} is from another version of duhamel ({error}). "
+            "It was left as it is. Use that version, or set `state` to another folder."
+        ) from None
+
+
 def set_aside(engine: Engine, m: int, reason: str) -> list[Aside]:
     if not (samples := int(engine.grid.rows[m])):
         return []
@@ -73,7 +86,7 @@ def succeed(
         source, _ = sources.get(name, (None, None))
         if isinstance(source, int):
             (blob,) = database.run("SELECT state FROM aside WHERE number = ?", source).fetchone()
-            engine.restore(m, unpack_arrays(blob))
+            restore(engine, m, blob)
         elif old and source:
             engine.restore(m, old.save(places[source]))
     aside = [

@@ -18,7 +18,7 @@ from ..engine import Engine
 from ..layout import columns
 from . import edits
 from .database import Database
-from .packing import pack, pack_arrays, pack_steps, unpack, unpack_arrays, unpack_steps
+from .packing import pack, pack_arrays, pack_steps, unpack, unpack_steps
 
 # A snapshot is paid for by this much journal, which bounds both writing and recovery.
 JOURNAL_PER_STATE, LEAST_JOURNAL = 1.5, 64 << 10
@@ -54,7 +54,7 @@ class Keeper:
         for m, entry, state in run("SELECT place, entry, state FROM models"):
             saved_at[m] = entry
             if state:
-                engine.restore(m, unpack_arrays(state))
+                edits.restore(engine, m, state)
         self.entry, self.clock = int(saved_at.max()), self.database.fact("clock")
         self.delivered = run("SELECT max(delivered) FROM journal").fetchone()[0] or 0
         if blob := self.database.fact("unsent"):

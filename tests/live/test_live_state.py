@@ -5,9 +5,11 @@ import json
 import resource
 import signal
 import socket
+import sqlite3
 import sys
 import threading
 import time
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -210,6 +212,18 @@ def test_an_edit_by_sighup(bench):
     assert len(client.predictions("oven", 150)[-1]["outputs"]["y"]["forecast"]) == 2
     assert (daemon.metric("messages_total"), daemon.metric("connections_total")) == (300, 1)
     assert {json.loads(line)["level"] for line in daemon.log.splitlines()} == {"info", "error"}
+
+
+def test_an_edit_that_meets_damaged_state_is_refused_and_the_next_is_taken(bench):
+    daemon = bench.daemon(bench.broker(), OVEN)
+    with closing(sqlite3.connect(daemon.folder / "state" / "duhamel.db")) as store, store:
+        store.execute("INSERT INTO aside VALUES (1, 'old', x'00', 0, 'edited', 1, x'00')")
+    daemon.configure(models={"new": model("new")})
+    daemon.signal(signal.SIGHUP)
+    daemon.until(lambda: "the edit was not taken" in daemon.log)
+    daemon.configure(models=OVEN)
+    daemon.signal(signal.SIGHUP)
+    daemon.until(lambda: "reloaded" in daemon.log)
 
 
 def test_warm_start_list_export_and_reset(bench):
