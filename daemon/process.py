@@ -11,6 +11,8 @@ from typing import Any
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 NOTICEABLE = 1.5  # Seconds. Loading cached kernels takes less.
 
+early_hangup = threading.Event()  # A SIGHUP came before the service could take it.
+
 
 def prepare(compile_kernels: Callable[[], None], say: Callable[[str], None]) -> None:
     """Compiles before connecting, since a cold compile can outlast the broker's keep-alive."""
@@ -31,7 +33,7 @@ def exit_on_signals() -> None:
     for number in STOP_SIGNALS:
         signal.signal(number, lambda *_: os._exit(0))
     if hasattr(signal, "SIGHUP"):
-        signal.signal(signal.SIGHUP, signal.SIG_IGN)
+        signal.signal(signal.SIGHUP, lambda *_: early_hangup.set())
 
 
 def run_until_signal(main: Coroutine[Any, Any, None], stop: Callable[[], None]) -> None:

@@ -39,6 +39,8 @@ async def _reload_on_signal(path: Path, service: Service) -> None:
     asked = asyncio.Event()
     if hasattr(signal, "SIGHUP"):
         asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, asked.set)
+    if process.early_hangup.is_set():
+        asked.set()
     while await asked.wait():
         asked.clear()
         try:

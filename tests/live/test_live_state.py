@@ -13,7 +13,7 @@ from contextlib import closing
 
 import numpy as np
 import pytest
-from rig import STATUS, duhamel, model, plant, replayed, until
+from rig import COLD_START, STATUS, duhamel, model, plant, replayed, until
 
 from duhamel.estimators import Estimator
 
@@ -189,6 +189,15 @@ def test_a_second_daemon_and_a_cut_short_store_are_refused(bench):
     file.write_bytes(half := file.read_bytes()[:3000])
     third = duhamel("run", "plant.yaml", cwd=daemon.folder)
     assert (third.returncode, "is damaged" in third.stderr, file.read_bytes()) == (2, True, half)
+
+
+def test_a_sighup_during_the_start_is_not_lost(bench):
+    daemon = bench.daemon(bench.broker(), OVEN, start=False)
+    daemon.launch()
+    daemon.until((daemon.folder / "state" / "lock").exists)
+    daemon.configure(models=OVEN | {"new": model("new")})
+    daemon.signal(signal.SIGHUP)
+    daemon.until(lambda: "reloaded plant.yaml: 2 model(s)" in daemon.log, COLD_START)
 
 
 def test_an_edit_by_sighup(bench):
