@@ -10,6 +10,8 @@ from ..adapters.errors import UserError
 from ..adapters.stamps import SECOND
 from .config import Config, Mqtt
 
+LONGEST_PASSWORD = 65_535  # Bytes, in MQTT.
+
 
 def broker_for(config: Config, instance: str) -> Broker:
     mqtt, broker = config.mqtt, parse_url(config.mqtt.url)
@@ -21,7 +23,7 @@ def broker_for(config: Config, instance: str) -> Broker:
         # A trial leaves no session behind to fill the broker's queue.
         session=0 if config.publish == "none" else max(mqtt.session // SECOND, 1),
         username=mqtt.username,
-        password=_password(mqtt),
+        password=_sendable(_password(mqtt)),
         tls=_tls(mqtt) if broker.secure else None,
     )
 
@@ -37,6 +39,16 @@ def _password(mqtt: Mqtt) -> str | None:
     except (OSError, UnicodeError) as error:
         cause = getattr(error, "strerror", "it is not UTF-8")
         raise UserError(f"cannot read the file that mqtt.password_file names: {cause}") from None
+
+
+def _sendable(password: str | None) -> str | None:
+    """paho would fail at the connection, with a traceback that shows part of the password."""
+    try:
+        if len((password or "").encode()) <= LONGEST_PASSWORD:
+            return password
+    except UnicodeError:
+        pass
+    raise UserError(f"the password must be UTF-8 text of at most {LONGEST_PASSWORD:,} bytes")
 
 
 def _tls(mqtt: Mqtt) -> ssl.SSLContext:

@@ -119,3 +119,13 @@ def test_a_trial_publishes_nothing(bench):
     client.publish("duhamel/last", b"word")
     client.wait("duhamel/last")
     assert list(client.heard) == ["duhamel/last"]
+
+
+@pytest.mark.parametrize("password", ["s\udce9same", "x" * 70_000], ids=["latin-1", "long"])
+def test_a_password_that_cannot_be_sent_is_refused(bench, monkeypatch, password):
+    monkeypatch.setenv("SECRET", password)
+    login = {"username": "duhamel", "password_env": "SECRET"}
+    broker = bench.broker(start=False)
+    daemon = bench.daemon(broker, {"oven": model("plant")}, start=False, mqtt=login)
+    daemon.launch()
+    assert (daemon.wait(), "must be UTF-8 text" in daemon.log) == (2, True)
