@@ -49,6 +49,10 @@ def replay(arguments: Namespace) -> None:
     out = arguments.out or Path(f"{file.stem}-replay")
     if arguments.save_state and not arguments.config:
         raise UserError("--save-state needs --config, which names the state folder")
+    if arguments.save_state:
+        from .state_commands import check_writable
+
+        check_writable(arguments.config)
     learnt: dict[str, Engine] = {}
     for name, model in models.items():
         folder = out / name if len(models) > 1 else out

@@ -82,6 +82,11 @@ def reset_state(path: Path, name: str) -> None:
     print(f"{name} starts afresh. What it had learnt is set aside.")
 
 
+def check_writable(path: Path) -> None:
+    """So that a long replay is not refused only at its end."""
+    Database(Path(read_config(path).state), writing=True).close()
+
+
 def warm_start(path: Path, learnt: Mapping[str, Engine]) -> None:
     """Each engine holds one replayed model. Live data need not follow on from the file's."""
     with _opened(path, writing=True) as (keeper, old):

@@ -255,6 +255,8 @@ def test_warm_start_list_export_and_reset(bench):
     (copy := Estimator("rls")).restore(np.load(daemon.folder / "oven.npz"))
     assert copy.describe()[0][0].gain == gain
     assert command("state", "reset", "plant.yaml", "oven")[0] == 2
+    status, text = command("replay", "log.csv", "--config", "plant.yaml", "--save-state")
+    assert (status, text.startswith("duhamel: another duhamel")) == (2, True)
     daemon.stop()
     assert command("state", "reset", "plant.yaml", "oven")[0] == 0
     assert "set aside: reset" in command("state", "list", "plant.yaml")[1]
