@@ -15,13 +15,14 @@ LONGEST_PASSWORD = 65_535  # Bytes, in MQTT.
 
 def broker_for(config: Config, instance: str) -> Broker:
     mqtt, broker = config.mqtt, parse_url(config.mqtt.url)
+    # A trial leaves no session behind, and does not end that of a real run.
+    trial = config.publish == "none"
     return dataclasses.replace(
         broker,
-        client_id=mqtt.client_id or f"duhamel-{instance}",
+        client_id=mqtt.client_id or f"duhamel-{instance}{'-trial' * trial}",
         version=mqtt.version,
         keepalive=min(max(round(mqtt.keepalive / SECOND), 1), 65_535),
-        # A trial leaves no session behind to fill the broker's queue.
-        session=0 if config.publish == "none" else max(mqtt.session // SECOND, 1),
+        session=0 if trial else max(mqtt.session // SECOND, 1),
         username=mqtt.username,
         password=_sendable(_password(mqtt)),
         tls=_tls(mqtt) if broker.secure else None,

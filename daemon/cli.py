@@ -75,6 +75,7 @@ def _parser() -> ArgumentParser:
         ("list", "show each model's state, and what is set aside", ["config"]),
         ("export", "write one model's state as a .npz file", ["config", "model", "file"]),
         ("reset", "let one model start afresh, while the daemon is stopped", ["config", "model"]),
+        ("restore", "undo a reset or a warm start, likewise", ["config", "model"]),
     ):
         action = actions.add_parser(name, help=text)
         for operand in operands:
@@ -133,8 +134,10 @@ def _state(arguments: Namespace) -> None:
         state_commands.list_state(arguments.config)
     elif arguments.action == "export":
         state_commands.export_state(arguments.config, arguments.model, arguments.file)
-    else:
+    elif arguments.action == "reset":
         state_commands.reset_state(arguments.config, arguments.model)
+    else:
+        state_commands.restore_state(arguments.config, arguments.model)
 
 
 def _replay(arguments: Namespace) -> None:

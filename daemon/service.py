@@ -172,7 +172,7 @@ class Service:
             keeper.delivered = max(keeper.delivered, entry)
             self._outlet.confirm(entry)
             intake.note_answer()
-        hurry = len(intake.tickets) >= link.window / 2 or intake.in_backlog
+        hurry = len(intake.tickets) >= 0.75 * link.window or intake.in_backlog
         hurry = hurry and not (self._disk_trouble or self._outlet.crowded)
         if hurry or now >= self._commit_due:
             self._commit()

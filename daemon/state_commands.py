@@ -11,11 +11,13 @@ from rich.console import Console
 from ..adapters.errors import UserError, suggestion
 from ..adapters.messages import Outgoing, topic_for
 from ..adapters.results import seconds
+from .config import Model
 from .config_file import read_config
 from .engine import Engine
 from .storage import edits
 from .storage.database import Database
 from .storage.keeper import Keeper
+from .storage.packing import unpack, unpack_arrays
 from .summary import plain_table
 
 
@@ -73,13 +75,39 @@ def export_state(path: Path, name: str, target: Path) -> None:
 
 
 def reset_state(path: Path, name: str) -> None:
-    with _opened(path, writing=True) as (keeper, engine):
-        m = _place_of(name, engine)
-        aside = edits.set_aside(engine, m, edits.RESET)
-        engine.restore(m, Engine({name: engine.models[m]}).save(0))
+    with _opened(path, writing=True) as (keeper, old):
+        m = _place_of(name, old)
+        engine, aside = (
+            _with_models(old, {name: old.models[m]}),
+            edits.set_aside(old, m, edits.RESET),
+        )
         clearing = Outgoing(topic_for("model", name), b"", True)
         keeper.save_all([*keeper.unsent, clearing], edits.Succession(engine, aside, []))
     print(f"{name} starts afresh. What it had learnt is set aside.")
+
+
+def restore_state(path: Path, name: str) -> None:
+    """Swaps a model's state with the one that was last set aside under its name."""
+    with _opened(path, writing=True) as (keeper, old):
+        m = _place_of(name, old)
+        query = "SELECT number, definition, state FROM aside WHERE name = ? ORDER BY number DESC"
+        for number, definition, state in keeper.database.run(query, name).fetchall():
+            if edits.meaning(earlier := unpack(definition, Model)) == edits.meaning(old.models[m]):
+                engine = _with_models(old, {name: edits.in_order_of(earlier, old.models[m])})
+                engine.restore(m, unpack_arrays(state))
+                aside = edits.set_aside(old, m, edits.REPLACED)
+                keeper.save_all(keeper.unsent, edits.Succession(engine, aside, [number]))
+                return print(f"{name} is back at {engine.grid.rows[m]:,} samples.")
+    raise UserError(f"no state that fits {name} is set aside. See `duhamel state list`.")
+
+
+def _with_models(old: Engine, replaced: Mapping[str, Model]) -> Engine:
+    """The replaced models are left blank."""
+    engine = Engine(dict(zip(old.names, old.models, strict=True)) | dict(replaced))
+    for m, name in enumerate(old.names):
+        if name not in replaced:
+            engine.restore(m, old.save(m))
+    return engine
 
 
 def check_writable(path: Path) -> None:
@@ -90,15 +118,11 @@ def check_writable(path: Path) -> None:
 def warm_start(path: Path, learnt: Mapping[str, Engine]) -> None:
     """Each engine holds one replayed model. Live data need not follow on from the file's."""
     with _opened(path, writing=True) as (keeper, old):
-        pairs = zip(old.names, old.models, strict=True)
-        engine = Engine({n: learnt[n].models[0] if n in learnt else model for n, model in pairs})
+        engine = _with_models(old, {name: replayed.models[0] for name, replayed in learnt.items()})
         aside = []
-        for m, name in enumerate(old.names):
-            if replayed := learnt.get(name):
-                aside += edits.set_aside(old, m, edits.REPLACED)
-                rows = {"grid.model.rows": replayed.grid.rows}
-                engine.restore(m, engine.save(m) | replayed.save_estimator(0) | rows)
-            else:
-                engine.restore(m, old.save(m))
+        for name, replayed in learnt.items():
+            m, rows = _place_of(name, old), {"grid.model.rows": replayed.grid.rows}
+            aside += edits.set_aside(old, m, edits.REPLACED)
+            engine.restore(m, engine.save(m) | replayed.save_estimator(0) | rows)
         keeper.save_all(keeper.unsent, edits.Succession(engine, aside, []))
     print(f"Saved {', '.join(learnt)} for `duhamel run {path}` to go on from.")

@@ -125,7 +125,9 @@ def _take_lock(folder: Path) -> sqlite3.Connection:
     try:
         lock.execute("PRAGMA journal_mode = OFF")
         lock.execute("BEGIN EXCLUSIVE")
-    except sqlite3.OperationalError as error:
+    except sqlite3.DatabaseError as error:
+        if error.sqlite_errorcode == sqlite3.SQLITE_NOTADB:
+            raise UserError(f"{folder / 'lock'} should be empty. Delete that file.") from None
         if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
             raise
         raise UserError(

@@ -78,7 +78,7 @@ def succeed(
     sources = _pair(models, [(name, name, model) for name, model in before.items()])
     sources |= _pair({name: models[name] for name in models if name not in sources}, shelf)
     ordered = {
-        n: _in_order_of(sources[n][1], model) if n in sources else model
+        n: in_order_of(sources[n][1], model) if n in sources else model
         for n, model in models.items()
     }
     engine, used = Engine(ordered, worker), {source for source, _ in sources.values()}
@@ -117,7 +117,7 @@ def _pair(
     return pairs
 
 
-def _in_order_of(earlier: Model, model: Model) -> Model:
+def in_order_of(earlier: Model, model: Model) -> Model:
     """State is by position, and the order of the names in a file means nothing."""
     inputs = {name: model.inputs[name] for name in earlier.inputs}
     outputs = {name: model.outputs[name] for name in earlier.outputs}

@@ -54,9 +54,9 @@ def test_only_changed_models_are_described_and_only_once_in_an_interval(clock):
 def test_describing_takes_a_small_share_of_the_time(clock):
     refresher = refresh.Refresher(fleet(clock, np.ones(3), work=0.01), 5)
     assert described(refresher) == [0]
-    clock.now += 0.9
+    clock.now += 0.9 * 0.01 / refresh.BUSY_SHARE
     assert described(refresher) == []
-    clock.now += 0.2
+    clock.now += 0.2 * 0.01 / refresh.BUSY_SHARE
     assert described(refresher) == [1]
 
 

@@ -262,3 +262,8 @@ def test_warm_start_list_export_and_reset(bench):
     assert "set aside: reset" in command("state", "list", "plant.yaml")[1]
     daemon.start()
     assert daemon.metric("samples_total") == 0
+    daemon.stop()
+    assert command("state", "restore", "plant.yaml", "oven") == (
+        0,
+        "oven is back at 510 samples.\n",
+    )
