@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import msgspec
+import numpy as np
 
 from .results import Block, Event, seconds
 
@@ -31,46 +32,42 @@ def event_message(event: Event, instance: str = "") -> Outgoing:
 class Names(NamedTuple):
     model: str
     outputs: Sequence[str]
-
-
-class _Output(msgspec.Struct, gc=False, omit_defaults=True):
-    measured: float
-    predicted: float
-    low: float
-    high: float
-    next: float
-    forecast: list[float] | None = None
-    forecast_low: list[float] | None = None
-    forecast_high: list[float] | None = None
-
-
-class _Prediction(msgspec.Struct, gc=False):
-    model: str
-    time: float
-    outputs: dict[str, _Output]
+    horizon: int
 
 
 class PredictionEncoder:
+    """Encodes all of a block's numbers in one call, and pours them into each model's template.
+
+    Building an object for each prediction costs twice as much.
+    """
+
     def __init__(self, names: Sequence[Names], batch: bool) -> None:
-        self._names, self._batch = names, batch
-        self._topics = {model: topic_for("prediction", model) for model, _ in names}
+        self._batch = batch
+        self._topics = [topic_for("prediction", one.model) for one in names]
+        self._templates = [_template(*one) for one in names]
 
     def messages(self, block: Block) -> Iterator[tuple[str, bytes]]:
+        count, outputs = block.measured.shape
         figures = block.measured, block.predicted, block.low, block.high, block.next
-        columns = [figure.ravel().tolist() for figure in figures]
-        if horizon := block.forecasts.shape[-1]:
-            columns += block.forecasts.reshape(-1, 3, horizon).transpose(1, 0, 2).tolist()
-        outputs = map(_Output, *columns)
-        names = [self._names[m] for m in block.models.tolist()]
-        if block.measured.shape[1] == 1:  # The usual case, at a third of the cost.
-            by_name = [{keys[0]: one} for (_, keys), one in zip(names, outputs, strict=True)]
-        else:
-            by_name = [{key: next(outputs) for key in keys} for _, keys in names]
-        times = seconds(block.times).tolist()
-        predictions = list(map(_Prediction, [model for model, _ in names], times, by_name))
-        if self._batch:
-            for start in range(0, len(predictions), LARGEST_BATCH):
-                yield BATCH_TOPIC, encode(predictions[start : start + LARGEST_BATCH])
-        else:
-            for prediction in predictions:
-                yield self._topics[prediction.model], encode(prediction)
+        by_output = np.dstack([*figures, block.forecasts.reshape(count, outputs, -1)])
+        table = np.column_stack([seconds(block.times), by_output.reshape(count, -1)])
+        for start in range(0, count, LARGEST_BATCH):
+            models = block.models[start : start + LARGEST_BATCH].tolist()
+            cells = encode(table[start : start + LARGEST_BATCH].ravel().tolist())[1:-1].split(b",")
+            templates = [self._templates[m] for m in models]
+            text = (b"," if self._batch else b"\n").join(templates) % tuple(cells)
+            if self._batch:
+                yield BATCH_TOPIC, b"[%b]" % text
+            else:
+                yield from zip([self._topics[m] for m in models], text.split(b"\n"), strict=True)
+
+
+def _template(model: str, outputs: Sequence[str], horizon: int) -> bytes:
+    cell = msgspec.Raw(b"\0")  # Encoded text never holds this byte.
+    output: dict[str, object] = dict.fromkeys(
+        ("measured", "predicted", "low", "high", "next"), cell
+    )
+    if horizon:
+        output |= dict.fromkeys(("forecast", "forecast_low", "forecast_high"), (cell,) * horizon)
+    text = encode({"model": model, "time": cell, "outputs": dict.fromkeys(outputs, output)})
+    return text.replace(b"%", b"%%").replace(b"\0", b"%b")

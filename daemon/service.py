@@ -29,8 +29,8 @@ from .storage.keeper import Keeper, prediction_encoder
 from .subscriptions import Subscriptions
 from .watch import Watch
 
-TICK = 0.015  # Messages gather this long, since a batch costs little more than one of them.
-AMPLE_BATCH = 150  # Rows. Larger batches gain nothing more, and outgrow the processor's cache.
+# Messages gather this long, since a batch costs little more than one of them.
+TICK, BATCH_TICK = 0.018, 0.04
 IDLE_TICK = 0.1
 COMMIT_INTERVAL, SYNC_INTERVAL = 0.25, 0.7
 FAREWELL = 3.0
@@ -49,7 +49,8 @@ class Service:
         self._outlet = Outlet(config, self._traffic)
         self._subscriptions = Subscriptions(self._database)
         self._stopping = asyncio.Event()
-        self._commit_due, self._sync_due, self._pause = 0.0, 0.0, TICK
+        self._commit_due, self._sync_due = 0.0, 0.0
+        self._pause = BATCH_TICK if config.publish == "batch" else TICK
         self._syncing: asyncio.Future[None] | None = None
         self._synced = self._asked = -1  # Journal entries.
         self._broker_trouble: str | None = "connecting to the broker"
@@ -153,8 +154,6 @@ class Service:
         if messages or (engine.grid.deadline <= clock and not self._intake.held):
             keeper.add(step := Step(clock, self._intake.read(messages)))
             blocks, events = engine.run([step]), engine.take_events()
-            rows = sum(len(block.models) for block in blocks)
-            self._pause = TICK if rows < AMPLE_BATCH else TICK / 3
             predictions = [m for block in blocks for m in self._encoder.messages(block)]
             self._outlet.publish(keeper.entry + 1, predictions, list(map(event_message, events)))
             link.flush()
@@ -162,7 +161,7 @@ class Service:
                 log.info("%s: %s", event.model, event.message)
             if messages and blocks:
                 waited = seconds(max(time.time_ns() - messages[0].arrival, 0))
-                self._traffic.observe_latency(waited, rows)
+                self._traffic.observe_latency(waited, sum(len(block.models) for block in blocks))
         self._publish_models(self._refresher.some())
 
     def _settle(self, link: Link) -> bool:

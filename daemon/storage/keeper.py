@@ -156,4 +156,6 @@ class Keeper:
 
 def prediction_encoder(engine: Engine, batch: bool) -> PredictionEncoder:
     pairs = zip(engine.names, engine.models, strict=True)
-    return PredictionEncoder([Names(name, list(model.outputs)) for name, model in pairs], batch)
+    return PredictionEncoder(
+        [Names(name, list(model.outputs), model.horizon) for name, model in pairs], batch
+    )

@@ -1,11 +1,15 @@
+import json
 import math
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from duhamel.adapters.messages import Names, PredictionEncoder
 from duhamel.adapters.payloads import Decoder, Readers, Source
 from duhamel.adapters.readings import UNDATED, Readings
+from duhamel.adapters.results import Block
 
 ARRIVAL, NOON = 1_800_000_000 * 10**9, 1_772_445_600 * 10**9
 
@@ -96,3 +100,16 @@ def test_one_signals_missing_stamp_does_not_cost_another_its_reading():
     decoder.decode("t", b'{"a": {"v": 1, "t": 5}}', None, ARRIVAL, readings)
     decoder.decode("t", b'{"a": {"v": 2, "t": 6}, "b": {"v": 3}}', None, ARRIVAL, readings)
     assert (list(readings.values), refusals) == ([1, 2], ["bad_time"])
+
+
+@pytest.mark.parametrize("batch", [False, True])
+def test_names_stay_text_in_predictions(batch):
+    names = Names('100%b "m"', ["a,%s", "\\\n"], 1)
+    figures = np.array([[[1.5, np.inf]], *[[[np.nan, 2]]] * 4])
+    block = Block(np.zeros(1, int), np.array([NOON]), *figures, np.arange(6.0).reshape(1, 2, 3, 1))
+    ((_, payload),) = PredictionEncoder([names], batch).messages(block)
+    message = json.loads(payload)[0] if batch else json.loads(payload)
+    assert (message["model"], message["time"]) == (names.model, 1_772_445_600)
+    first, second = (message["outputs"][name] for name in names.outputs)
+    assert list(first.values()) == [1.5, None, None, None, None, [0], [1], [2]]
+    assert list(second.values()) == [None, 2, 2, 2, 2, [3], [4], [5]]
