@@ -43,6 +43,8 @@ def read_config(path: Path) -> Config:
             f"{path}, line {node.start_mark.line + 1}: {'.'.join(keys)}{': ' * bool(keys)}{text}"
             for node, keys, text in invalid.problems[:MOST_PROBLEMS]
         ]
+        if "\N{NO-BREAK SPACE}".encode() in path.read_bytes():
+            lines.append("The file holds no-break spaces, as from a web page. Use plain ones.")
         raise UserError("\n".join(lines)) from None
 
     def beside(text: str | None) -> str | None:

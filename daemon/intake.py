@@ -15,6 +15,7 @@ from .logs import Throttle
 # After an outage the broker sends what it queued. That is over once it answers a ping with few
 # messages ahead of the answer, or after this many seconds.
 FEW, LONGEST_BACKLOG = 10, 10.0
+STALL = 2.0  # Seconds. What arrived while the daemon stood still so long is a backlog too.
 MOST_HELD = 64 << 20  # Bytes.
 
 
@@ -23,7 +24,7 @@ class Intake:
         self._traffic, self._log = traffic, Throttle()
         self.tickets: list[int] = []  # To acknowledge.
         self.held: deque[Incoming] = deque()  # Received, and not yet read.
-        self._held_bytes = 0
+        self._held_bytes, self._admitted_at = 0, 0.0
         self._backlog_until, self._since_answer = 0.0, 0
         self._config, self._readers = config, payloads.Readers(self._refuse, config.formats)
         self.configure(config.models)
@@ -37,7 +38,7 @@ class Intake:
 
     def begin(self, resumed: bool) -> None:
         self.held, self._held_bytes = deque(), 0  # The broker sends them again.
-        self.tickets, self._backlog_until = [], 0.0
+        self.tickets, self._backlog_until, self._admitted_at = [], 0.0, time.monotonic()
         if resumed:
             self.expect_backlog()
 
@@ -55,6 +56,9 @@ class Intake:
 
     def admit(self, messages: list[Incoming], most: int | None) -> list[Incoming]:
         """Lets `most` messages pass, in order. Only what the broker would send again may wait."""
+        last, self._admitted_at = self._admitted_at, time.monotonic()
+        if self._admitted_at > last + STALL:
+            self.expect_backlog()
         self._since_answer += len(messages)
         if most is None:
             return messages

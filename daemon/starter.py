@@ -21,7 +21,8 @@ def starter(mqtt: Mapping[str, str], tags: Sequence[Tag]) -> tuple[str, int]:
     for name, loop in loops.items():
         lines += ["  # A control loop, going by its tags' names.", *_model(name, loop)]
     if not loops:
-        first, second = sorted(usable, key=lambda tag: not tag.highest > tag.lowest)[:2]
+        moving = sorted(usable, key=lambda tag: not tag.highest > tag.lowest)[:2]
+        first, second = sorted(moving, key=lambda tag: tag.readings)
         lines += ["  # A placeholder. Put in what drives your plant, and what responds."]
         lines += _model("plant", {"op": first, "pv": second})
     lines += ["", "# Every tag that was seen, ready to paste under `inputs` or `outputs`:"]

@@ -41,10 +41,12 @@ def plan_features(inputs: int) -> Features:
             size = share(s) * (0.7**age if age < LAGS - 1 else 0.3)
             linear[s, age] = later, s * DEPTH + age + 1, size
 
-    def add(*factors: tuple[int, int] | None) -> None:
-        places = [SOFTENED if factor is None else list(linear).index(factor) for factor in factors]
-        a, b, c = (*places, 0)[:3]
-        products.append((a, b, c, 0.1 / inputs))
+    def add(*terms: tuple[tuple[int, int] | None, ...]) -> None:
+        """Each term is a product of linear features. None softens its first factor."""
+        for term in terms:
+            places = [SOFTENED if factor is None else list(linear).index(factor) for factor in term]
+            a, b, c = (*places, 0)[:3]
+            products.append((a, b, c, 0.1 / inputs))
 
     def end_tier() -> None:
         count = len(linear) + len(products)
@@ -61,20 +63,20 @@ def plan_features(inputs: int) -> Features:
         end_tier()
 
     y, dy, trend = (0, -1), (0, 0), LAGS - 1
-    add(y, y), add(y, dy)
+    add((y, y), (y, dy))
     for age in range(3):
-        add((0, age), None)
+        add(((0, age), None))
     for s in signals[1:]:
         u, du = (s, -1), (s, 0)
-        add(u, u), add(u, y), add(u, dy), add(u, du), add(y, du)
+        add((u, u), (u, y), (u, dy), (u, du), (y, du))
     end_tier()
-    add(y, (0, 1)), add(y, (0, trend)), add(dy, dy), add(y, y, y), add(y, y, dy)
+    add((y, (0, 1)), (y, (0, trend)), (dy, dy), (y, y, y), (y, y, dy))
     for s in signals[1:]:
         u, du = (s, -1), (s, 0)
         for age in (1, trend):
-            add(u, (0, age)), add(y, (s, age)), add(u, (s, age))
-        add(y, y, u), add(y, y, du), add(u, u, u), add(u, u, y), add(du, dy), add(du, du)
-        add(du, None), add((s, trend), None)
+            add((u, (0, age)), (y, (s, age)), (u, (s, age)))
+        add((y, y, u), (y, y, du), (u, u, u), (u, u, y), (du, dy), (du, du))
+        add((du, None), ((s, trend), None))
     end_tier()
 
     kept = list(linear.values())[: tiers[-1]], products[: max(tiers[-1] - len(linear), 0)]

@@ -50,6 +50,7 @@ def test_a_valid_file(duhamel):
         ("estimator: rls", "horizon: 1e9", "expected a whole number"),
         ("rls", "[" * 50, "nested more than"),
         (GOOD, "", "is empty"),
+        ("url: ", "url:\N{NO-BREAK SPACE}", "no-break spaces"),
     ],
     ids=lambda text: text[:20],
 )

@@ -267,3 +267,13 @@ def test_warm_start_list_export_and_reset(bench):
         0,
         "oven is back at 510 samples.\n",
     )
+
+
+def test_unstamped_messages_that_arrive_during_a_stall_are_not_fresh(bench):
+    broker = bench.broker()
+    daemon, client = bench.daemon(broker, OVEN), bench.client(broker)
+    daemon.signal(signal.SIGSTOP)
+    client.publish("plant", *[{"u": 1, "y": 2}] * 4)
+    time.sleep(2.5)
+    daemon.signal(signal.SIGCONT)
+    until(lambda: daemon.metric("messages_skipped_total", reason="queued") == 4)
