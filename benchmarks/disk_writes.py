@@ -1,6 +1,8 @@
 """What 100 `auto` models at 1 Hz write in a day, as Linux counts it, from a shorter run.
 
-python benchmarks/disk_writes.py [SECONDS]    (needs Mosquitto; TMPDIR must be on a real disk)
+python benchmarks/disk_writes.py [SECONDS [MQTT_VERSION]]
+
+It needs Mosquitto, and TMPDIR on a real disk.
 """
 
 import sys
@@ -39,7 +41,7 @@ def gigabytes_a_day(folder: Path, seconds: int, version: str) -> float:
 
 
 if __name__ == "__main__":
-    for version in ("5", "3.1.1"):
+    for version in sys.argv[2:] or ("5", "3.1.1"):
         with tempfile.TemporaryDirectory() as name:
             rate = gigabytes_a_day(Path(name), int([*sys.argv, 300][1]), version)
         print(f"MQTT {version}: {rate:.2f} GB a day")

@@ -31,6 +31,7 @@ RESPONDS = 5.0  # Standard errors. The search tries hundreds of shapes, so chanc
 # Shares of an input's movement that feedback does not explain.
 OUTSIDE_SHARE, MUCH_OUTSIDE, MOSTLY_OUTSIDE = 0.2, 0.3, 0.6
 ENTANGLED = 5.0  # How much the other inputs may inflate a gain's variance before they are named.
+ALIKE = 1.5  # The same, below which inputs are independent, whatever the fit makes of them.
 SCATTER = 0.2  # Of the gain, from one part of the record to another.
 LEFT_OVER = 0.1  # Of the gain, in a response that the model has missed.
 SUDDEN = 0.87  # Of the gain within two samples, as with a lag of one.
@@ -90,7 +91,7 @@ def judge(case: Case, i: int, shift: float) -> Verdict:
     gain_sound = enough and gain_error < GAIN_ERROR
     # Idle inputs get arbitrary shapes, mostly ramps, which are alike though their moves are not.
     shaped = responds and not process[INTEGRATING] and time_scale(process) < len(u) / 4
-    if max(in_data, in_fit * shaped) > ENTANGLED and not gain_sound:
+    if max(in_data, in_fit * (shaped and in_data > ALIKE)) > ENTANGLED and not gain_sound:
         return verdict("inputs_together")
     if responds and _sampled_too_slowly(case, i, loop):
         if _is_controller_logged_early(signals, i, int(process[DELAY])):
