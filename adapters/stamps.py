@@ -42,7 +42,7 @@ class Clock:
 
     def read(self, stamp: object, topic: str) -> int | None:
         """None for a local time when no zone is set."""
-        if type(stamp) is not str or ":" not in stamp:
+        if type(stamp) is not str or (":" not in stamp and "T" not in stamp):
             return read_stamp(stamp)
         if (moment := datetime.fromisoformat(stamp.strip())).tzinfo:
             return _since_epoch(moment)

@@ -35,7 +35,7 @@ def _read_line(topic: str, line: str) -> list[Tagged]:
         raise ValueError
     measurement, *keys = re.split(r"(?<!\\),", match[1])
     series, time = (
-        _unescaped(",".join([measurement, *sorted(keys)])),
+        _unescaped(",".join([measurement, *sorted(keys, key=lambda pair: pair.split("="))])),
         match["time"] and int(match["time"]),
     )
     return [

@@ -120,6 +120,6 @@ def _tag(pieces: list[str], scopes: Scopes, keys: tuple[str, ...]) -> str | None
 def _is_good(rule: Rule, scopes: Scopes) -> bool:
     if (quality := _first(rule.quality, scopes)) is ABSENT:
         return True
-    if rule.good_below is not None:
-        return 0 <= number(quality) < rule.good_below
+    if rule.good_below is not None and not math.isnan(code := number(quality)):
+        return 0 <= code < rule.good_below
     return str(quality).lower() in map(str.lower, rule.good)

@@ -2,23 +2,32 @@
 
 from .mapping import Catalogue, Rule
 
-_OPC_QUALITY = "StatusCode.Code|Status.Code|StatusCode|Status"
+_OPC_QUALITY = "StatusCode.Code|Status.Code|StatusCode.Symbol|Status.Symbol|StatusCode|Status"
+_OPC_VALUE = "Value.Body|Value|Body"
 _OPC_UNCERTAIN = 0x40000000
 
 PRESETS: dict[str, tuple[Rule, ...]] = {
     "kepware": (Rule("values.*", "{id}", "v", "t|timestamp", "q"),),
     "opcua": tuple(
-        Rule(path, "{key1}", "Value", "SourceTimestamp|Timestamp", _OPC_QUALITY, (), _OPC_UNCERTAIN)
+        Rule(
+            path,
+            "{key1}",
+            _OPC_VALUE,
+            "SourceTimestamp|Timestamp",
+            _OPC_QUALITY,
+            ("good",),
+            _OPC_UNCERTAIN,
+        )
         for path in ("Messages.*.Payload.*", "Payload.*")
     ),
     "opc_publisher": (
         Rule(
             "Value",
             "{DisplayName|NodeId}",
-            "Value",
+            _OPC_VALUE,
             "SourceTimestamp",
             _OPC_QUALITY,
-            (),
+            ("good",),
             _OPC_UNCERTAIN,
         ),
     ),

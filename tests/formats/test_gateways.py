@@ -204,3 +204,26 @@ def test_no_bytes_break_a_decoder(format, payload):
     for heard_on in (topic, "spBv1.0/g/NBIRTH/n", "spBv1.0/g/NDEATH/n", "ie/m/j/s/v1/c/dp"):
         assert all(signal == 0 for signal, *_ in hear(heard_on, payload))
         Survey().take(Incoming(heard_on, payload, None, 0, 0))
+
+
+@pytest.mark.parametrize(("status", "value"), [("Good", 4), ("BadNotConnected", None)])
+def test_an_opc_status_may_be_a_word(status, value):
+    hear = Listener("opc_publisher", ("t", "a"))
+    assert hear("t", {"NodeId": "a", "Status": status, "Value": {"Value": 4}}) == [(0, NOW, value)]
+    body = {"Payload": {"a": {"Value": 4, "StatusCode": {"Symbol": status}}}}
+    assert Listener("opcua", ("t", "a"))("t", body) == [(0, NOW, value)]
+
+
+@pytest.mark.parametrize("cell", [{"Type": 11, "Body": 0}, {"Value": {"Type": 11, "Body": 0}}])
+def test_an_opc_value_may_be_a_reversible_variant(cell):
+    assert Listener("opcua", ("t", "a"))("t", {"Payload": {"a": cell}}) == [(0, NOW, 0)]
+
+
+def test_a_local_time_without_colons_needs_its_zone():
+    assert Clock(None).read("20270115T090000", "t") is None
+    assert Clock(ZoneInfo("Europe/Berlin")).read("20270115T090000", "t") == T * 10**9
+    assert Clock(None).read("20270115T080000Z", "t") == T * 10**9
+
+
+def test_influx_tags_are_sorted_by_key_as_telegraf_json_is():
+    assert Listener("influx", ("t", "m,a=1,a2=2/v"))("t", b"m,a2=2,a=1 v=3") == [(0, NOW, 3)]
