@@ -87,6 +87,7 @@ class Decoder:
                 self._tagged.setdefault((source.topic, source.field), []).append(source.signal)
             if source.keeps:
                 self._keeping.add(source.signal)
+        self._data_topics = {topic for topic, _ in self._tagged}
 
     @property
     def topics(self) -> list[str]:
@@ -146,7 +147,10 @@ class Decoder:
         node = "/".join([*levels[:2], "+", *levels[3:4], "#"])
         if not (reader := self._readers.get(node if topic.startswith(SPARKPLUG) else topic)):
             raise Refusal("unknown_topic", "no signal is configured on it")
-        for source, tag, value, time in reader.read(topic, payload):
+        found = reader.read(topic, payload)
+        if not found and topic in self._data_topics and not topic.startswith(SPARKPLUG):
+            raise Refusal("no_field", "its format finds no tag in it, or none that has a name yet")
+        for source, tag, value, time in found:
             if signals := self._tagged.get((source, tag)):
                 try:
                     stamp = UNDATED if time is LOST else self._stamp(time, topic)

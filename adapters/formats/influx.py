@@ -3,7 +3,7 @@
 import math
 import re
 
-from .values import Refusal, Tagged
+from .values import Refusal, Tagged, number
 
 _NAME = r"(?:\\.|[^\\, =])++"
 _FIELD = re.compile(rf'({_NAME})=("(?:\\.|[^\\"])*+"|[^, "]++)')
@@ -41,7 +41,7 @@ def _read_line(topic: str, line: str) -> list[Tagged]:
     return [
         Tagged(topic, f"{series}/{_unescaped(name)}", _value(text), time)
         for name, text in _FIELD.findall(match[2])
-        if not text.startswith('"')
+        if not text.startswith('"') or not math.isnan(_value(text))
     ]
 
 
@@ -50,5 +50,7 @@ def _unescaped(text: str) -> str:
 
 
 def _value(text: str) -> float:
+    if text.startswith('"'):
+        return number(text[1:-1])
     value = _TRUTH[text.lower()] if text.lower() in _TRUTH else float(text.rstrip("iu"))
     return value if math.isfinite(value) else math.nan

@@ -227,3 +227,9 @@ def test_a_local_time_without_colons_needs_its_zone():
 
 def test_influx_tags_are_sorted_by_key_as_telegraf_json_is():
     assert Listener("influx", ("t", "m,a=1,a2=2/v"))("t", b"m,a2=2,a=1 v=3") == [(0, NOW, 3)]
+
+
+def test_a_message_with_no_tag_is_counted_and_a_quoted_number_is_read():
+    hear = Listener("kepware", ("t", "a"))
+    assert (hear("t", {"a": 1}), hear.refused) == ([], ["no_field"])
+    assert Listener("influx", ("t", "m/v"))("t", b'm v="41.5",s="idle"') == [(0, NOW, 41.5)]
