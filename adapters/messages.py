@@ -25,6 +25,11 @@ class Outgoing(NamedTuple):
     retain: bool = False
 
 
+def cleared_model(name: str) -> Outgoing:
+    """An empty retained message removes the one before."""
+    return Outgoing(topic_for("model", name), b"", retain=True)
+
+
 def event_message(event: Event, instance: str = "") -> Outgoing:
     return Outgoing(topic_for("event", event.model or instance), encode(event))
 

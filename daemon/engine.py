@@ -41,7 +41,7 @@ class _Group:
 class Engine:
     def __init__(self, models: Mapping[str, Model], worker: Executor | None = None) -> None:
         """A `worker` does periodic work ahead of time. The results are the same without."""
-        self.names, self.models = list(models), list(models.values())
+        self.by_name, self.names, self.models = dict(models), list(models), list(models.values())
         self.grid, self._events = Grid(self.models), list[Event]()
         self._periods = np.array([model.period for model in self.models], np.int64)
         kinds: dict[tuple[Method, Shape, int], list[int]] = {}

@@ -52,9 +52,13 @@ def row_width(model: Model) -> int:
     return 1 + max(column.place for column in columns(model))
 
 
+def every_column(models: Mapping[str, Model]) -> list[tuple[str, Column]]:
+    """With its model's name. A signal's number is its place in this list."""
+    return [(name, column) for name, model in models.items() for column in columns(model)]
+
+
 def sources(models: Mapping[str, Model]) -> Iterator[Source]:
-    every = (column for model in models.values() for column in columns(model))
-    for number, (_, signal, _, kind) in enumerate(every):
+    for number, (_, (_, signal, _, kind)) in enumerate(every_column(models)):
         yield Source(
             number,
             signal.topic,

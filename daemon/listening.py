@@ -19,7 +19,7 @@ from ..adapters.readings import Readings
 from .access import broker_for
 from .config import Config
 from .connection import open_link
-from .layout import columns, sources
+from .layout import every_column, sources
 from .process import run_until_signal
 from .summary import figure, plain_table
 
@@ -68,7 +68,7 @@ def check_arrivals(config: Config, seconds: float) -> None:
     console.print(f"Listening for {seconds:g} s ...")
     listen_for(seconds, broker_for(config, ""), decoder.topics, take)
     table = plain_table("model", "signal", "topic", "readings", "last value", text_columns=3)
-    every = [(name, column) for name, model in config.models.items() for column in columns(model)]
+    every = every_column(config.models)
     for s, (name, column) in enumerate(every):
         value = "bad" if math.isnan(latest.get(s, 0)) else figure(latest.get(s), digits=6)
         table.add_row(name, column.name, column.signal.topic, f"{counts[s]:,}", value)

@@ -78,7 +78,7 @@ class Service:
         """Changes to its models. After sqlite3.Error, all is as it was."""
         clearing = self._keeper.configure(config.models, list(self._outlet.unconfirmed()))
         self._outlet.publish(self._keeper.entry, [], clearing)
-        self._intake.configure(dict(zip(self.engine.names, self.engine.models, strict=True)))
+        self._intake.configure(self.engine.by_name)
         self._encoder = prediction_encoder(self.engine, config.publish == "batch")
         self._refresher = Refresher(self.engine, seconds(config.refresh))
         self._watch = Watch(self.engine, time.time_ns())

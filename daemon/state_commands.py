@@ -9,7 +9,7 @@ import numpy as np
 from rich.console import Console
 
 from ..adapters.errors import UserError, suggestion
-from ..adapters.messages import Outgoing, topic_for
+from ..adapters.messages import cleared_model
 from ..adapters.results import seconds
 from .config import Model
 from .config_file import read_config
@@ -81,7 +81,7 @@ def reset_state(path: Path, name: str) -> None:
             _with_models(old, {name: old.models[m]}),
             edits.set_aside(old, m, edits.RESET),
         )
-        clearing = Outgoing(topic_for("model", name), b"", True)
+        clearing = cleared_model(name)
         keeper.save_all([*keeper.unsent, clearing], edits.Succession(engine, aside, []))
     print(f"{name} starts afresh. What it had learnt is set aside.")
 
@@ -103,7 +103,7 @@ def restore_state(path: Path, name: str) -> None:
 
 def _with_models(old: Engine, replaced: Mapping[str, Model]) -> Engine:
     """The replaced models are left blank."""
-    engine = Engine(dict(zip(old.names, old.models, strict=True)) | dict(replaced))
+    engine = Engine(old.by_name | dict(replaced))
     for m, name in enumerate(old.names):
         if name not in replaced:
             engine.restore(m, old.save(m))

@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 from ..adapters.mqtt import Link
 from .engine import Engine
-from .layout import columns
+from .layout import every_column
 from .logs import log
 from .storage.database import Database
 from .storage.packing import pack, unpack
@@ -59,8 +59,7 @@ class Subscriptions:
         if time.monotonic() < self._look_at:
             return
         self._look_at = math.inf
-        pairs = zip(engine.names, engine.models, strict=True)
-        every = [(name, column) for name, model in pairs for column in columns(model)]
+        every = every_column(engine.by_name)
         silent = [every[s] for s in engine.grid.unheard()]
         for name, (signal_name, signal, *_) in silent[:MOST_NAMED]:
             field = f", field {signal.field!r}" if signal.field else ""

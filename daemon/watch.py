@@ -7,7 +7,7 @@ import numpy as np
 from ..adapters.results import Event, seconds
 from ..adapters.stamps import SECOND
 from .engine import Engine
-from .layout import columns
+from .layout import every_column
 
 SKEW, SKEW_INTERVAL = 30 * SECOND, 60 * SECOND
 
@@ -17,8 +17,7 @@ class Watch:
 
     def __init__(self, engine: Engine, now: int) -> None:
         self._engine, self.since = engine, now
-        pairs = zip(engine.names, engine.models, strict=True)
-        self._columns = [(name, column) for name, model in pairs for column in columns(model)]
+        self._columns = every_column(engine.by_name)
         limits = [column.signal.longest_silence or 2**62 for _, column in self._columns]
         self._limits, self._stale = np.array(limits), np.zeros(len(limits), np.bool_)
         self._lags, self._lags_at, self._skewed = np.zeros(len(limits), np.int64), now, set[str]()

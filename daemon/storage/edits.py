@@ -69,7 +69,7 @@ def succeed(
 ) -> Succession:
     """A model takes the state of one with its meaning: its own, a renamed one's, or its own from
     before an edit that has been undone."""
-    before = dict(zip(old.names, old.models, strict=True)) if old else {}
+    before = old.by_name if old else {}
     places = {name: m for m, name in enumerate(before)}
     query = "SELECT number, name, definition FROM aside WHERE reason = ? ORDER BY number"
     shelf = [

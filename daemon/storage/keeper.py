@@ -11,7 +11,7 @@ from concurrent.futures import Executor
 
 import numpy as np
 
-from ...adapters.messages import Names, Outgoing, PredictionEncoder, event_message, topic_for
+from ...adapters.messages import Names, Outgoing, PredictionEncoder, cleared_model, event_message
 from ...adapters.readings import Step
 from ..config import Model
 from ..engine import Engine
@@ -74,12 +74,12 @@ class Keeper:
     def configure(self, models: Mapping[str, Model], unsent: Sequence[Outgoing]) -> list[Outgoing]:
         """Changes to these models. Returns the messages that clear what is no longer true."""
         old = self.engine
-        if old and list(zip(old.names, old.models, strict=True)) == list(models.items()):
+        if old and list(old.by_name.items()) == list(models.items()):
             return []
         new = edits.succeed(old, models, self.database, self._worker)
         learnt = {name for name, rows in zip(models, new.engine.grid.rows, strict=True) if rows}
         gone = [name for name in old.names if name not in learnt] if old else []
-        clearing = [Outgoing(topic_for("model", name), b"", True) for name in gone]
+        clearing = list(map(cleared_model, gone))
         self.save_all([*unsent, *clearing], new)
         return clearing
 
@@ -134,7 +134,7 @@ class Keeper:
             run("DELETE FROM journal")
             run("DELETE FROM models")
             seen = (engine.grid.last_seen | engine.grid.rows).tolist()
-            for m, (name, model) in enumerate(zip(engine.names, engine.models, strict=True)):
+            for m, (name, model) in enumerate(engine.by_name.items()):
                 state = pack_arrays(engine.save(m)) if seen[m] else None
                 run("INSERT INTO models VALUES (?, ?, ?, ?, ?)", m, name, pack(model), entry, state)
             for row in new.aside if new else ():
@@ -155,7 +155,7 @@ class Keeper:
 
 
 def prediction_encoder(engine: Engine, batch: bool) -> PredictionEncoder:
-    pairs = zip(engine.names, engine.models, strict=True)
+    pairs = engine.by_name.items()
     return PredictionEncoder(
         [Names(name, list(model.outputs), model.horizon) for name, model in pairs], batch
     )
