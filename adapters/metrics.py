@@ -92,6 +92,9 @@ def _model_metrics(standings: Iterable[Standing]) -> Iterator[Metric]:
         "1 minus the error's ratio to that of holding the last value.",
         *("model", "output", "horizon"),
     )
+    recovery = _gauge(
+        "recovery_error", "The weight function's recovery error w.", "model", "output"
+    )
     by_channel = "model", "output", "input"
     trusted = _gauge("channel_trusted", "1 while gain and dynamics are trusted.", *by_channel)
     figures = (
@@ -116,9 +119,11 @@ def _model_metrics(standings: Iterable[Standing]) -> Iterator[Metric]:
                 error.add_metric([model, name], output.error)
             if fresh and output.skill is not None:
                 skill.add_metric([model, name, "1"], output.skill)
+            if fresh and not math.isnan(output.recovery_error):
+                recovery.add_metric([model, name], output.recovery_error)
             for input_name, values in output.trusted.items() if fresh else ():
                 trusted.add_metric([model, name, input_name], not math.isnan(values[2]))
                 for family, value in zip(figures, values, strict=True):
                     if not math.isnan(value):
                         family.add_metric([model, name, input_name], value)
-    yield from (samples, seen, readings, rows, error, skill, trusted, *figures)
+    yield from (samples, seen, readings, rows, error, skill, recovery, trusted, *figures)

@@ -25,6 +25,7 @@ class Block:
 class OutputStanding(msgspec.Struct):
     error: float | None
     skill: float | None
+    recovery_error: float  # NaN unless the method has one.
     skipped: dict[str, int]  # Rows not learnt from, by reason. Here and below, zeros are left out.
     # By input: gain, slope, dead time and time constant, each NaN unless trusted.
     trusted: dict[str, list[float]]
@@ -47,11 +48,23 @@ class Stretch(msgspec.Struct):
     share: float
 
 
-class OutputReport(msgspec.Struct):
+class Rank(msgspec.Struct):
+    """One of several estimators on the same rows, or holding the last value."""
+
+    estimator: str
+    error: float | None
+    skill: float | None
+    gains: dict[str, float | None] = {}
+    trusted: bool = False
+
+
+class OutputReport(msgspec.Struct, omit_defaults=True):
     error: float | None
     skill: float | None
     inputs: dict[str, Any]
     taught_by: list[Stretch]
+    status: dict[str, Any] = {}
+    ranking: list[Rank] = []
 
 
 class ModelReport(msgspec.Struct):

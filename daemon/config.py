@@ -19,7 +19,7 @@ from ..adapters.stamps import SECOND
 from ..estimators.options import DEFAULT, AnyMethod, method_named
 
 MOST_SIGNALS = 64  # Inputs of one model, and likewise its outputs.
-MOST_MODELS, MOST_REGRESSORS = 50_000, 512
+MOST_MODELS, MOST_RIVALS = 50_000, 20
 LONGEST_HORIZON = 1000
 UNITS = {"ms": SECOND // 1000, "s": SECOND, "min": 60 * SECOND, "h": 3600 * SECOND}
 UNITS["d"] = 24 * UNITS["h"]
@@ -128,14 +128,18 @@ class Model(Section, frozen=True):
     inputs: Annotated[dict[Text, Input], Meta(min_length=1, max_length=MOST_SIGNALS)]
     outputs: Annotated[dict[Text, Output], Meta(min_length=1, max_length=MOST_SIGNALS)]
     estimator: AnyMethod = method_named(DEFAULT)
+    compare: tuple[AnyMethod, ...] = ()
     horizon: Annotated[int, Meta(ge=0, le=LONGEST_HORIZON)] = 0
     feedthrough: bool = False
     enabled: Signal | None = None
     wait: Duration | None = None
 
     def __post_init__(self) -> None:
-        if getattr(self.estimator, "lags", 0) * (1 + len(self.inputs)) > MOST_REGRESSORS:
-            raise ValueError(f"`lags` times the signals may be {MOST_REGRESSORS} at most")
+        methods = self.estimator, *self.compare
+        if len(set(methods)) < len(methods) or len(self.compare) > MOST_RIVALS:
+            raise ValueError(f"compare up to {MOST_RIVALS} other estimators, and each only once")
+        for method in methods:
+            method.check(len(self.inputs))
         seen: dict[tuple[str, str | None], str] = {}
         for name, signal in (*self.inputs.items(), *self.outputs.items()):
             if name in seen.values():

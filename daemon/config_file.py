@@ -12,6 +12,7 @@ import yaml
 from msgspec import inspect
 
 from ..adapters.errors import UserError, suggestion
+from ..estimators.options import AnyMethod
 from .config import Config
 from .fleet import Misplaced, expand
 
@@ -55,6 +56,19 @@ def read_config(path: Path) -> Config:
     }
     mqtt = msgspec.structs.replace(config.mqtt, **files)
     return msgspec.structs.replace(config, state=beside(config.state), mqtt=mqtt)
+
+
+def read_estimators(text: str) -> tuple[AnyMethod, ...]:
+    """As in a configuration's list, without its brackets. Raises ValueError."""
+    try:
+        kind = inspect.type_info(tuple[AnyMethod, ...])
+        node: Any = yaml.compose(f"[{text}]", yaml.SafeLoader)
+        return _build(kind, node, ())
+    except (yaml.YAMLError, RecursionError):
+        raise ValueError("write it like 'auto, {name: rls, lags: 6}'") from None
+    except _Invalid as invalid:
+        _, keys, problem = invalid.problems[0]
+        raise ValueError(": ".join([*keys, problem])) from None
 
 
 def _compose(path: Path) -> yaml.Node:

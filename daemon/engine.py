@@ -1,9 +1,7 @@
 """Readings in, results out. Synchronous, with no I/O and no clock, so live and replay agree."""
 
-import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -12,30 +10,19 @@ from ..adapters.results import (
     Block,
     Event,
     ModelReport,
-    OutputReport,
     OutputStanding,
     Standing,
-    Stretch,
     seconds,
 )
 from ..estimators.compiled import Floats, Integers
-from ..estimators.interface import Shape
-from ..estimators.options import Method
-from ..estimators.pool import NO_PLANS, Pool, make_pool
+from ..estimators.pool import NO_PLANS, Pool
 from ..estimators.state import Saved
 from .config import Model
 from .grid import Grid, Rows
-from .layout import columns, row_width, wire
+from .groups import Group, Rivals, make_groups
+from .layout import columns
 from .news import data_gap, model_changed
-
-
-@dataclass(frozen=True)
-class _Group:
-    """The models that share a pool."""
-
-    pool: Pool
-    width: int
-    members: list[int]
+from .reports import error_and_skill, output_reports, rank
 
 
 class Engine:
@@ -44,26 +31,18 @@ class Engine:
         self.by_name, self.names, self.models = dict(models), list(models), list(models.values())
         self.grid, self._events = Grid(self.models), list[Event]()
         self._periods = np.array([model.period for model in self.models], np.int64)
-        kinds: dict[tuple[Method, Shape, int], list[int]] = {}
-        for m, model in enumerate(self.models):
-            shape = Shape(len(model.inputs), len(model.outputs), model.feedthrough, model.horizon)
-            kinds.setdefault((model.estimator, shape, row_width(model)), []).append(m)
-        self._groups = [
-            _Group(make_pool(method, shape, len(members)), width, members)
-            for (method, shape, width), members in kinds.items()
-        ]
+        self._groups = make_groups(self.models, worker)
         self._group_of, self._slot_of = np.zeros((2, len(models)), np.int64)
         for g, group in enumerate(self._groups):
             self._group_of[group.members] = g
             self._slot_of[group.members] = range(len(group.members))
-            group.pool.worker = worker
-            for slot, m in enumerate(group.members):
-                wire(self.models[m], group.pool.wiring(slot))
+        self._rivals = Rivals(self.models, worker)
 
     def compile(self) -> None:
         """Loads or compiles all that the models need, so that no sample waits for it."""
         list(Grid(self.models[:1]).feed(Readings(), 0))
-        for pool in {group.pool.method.name: group.pool for group in self._groups}.values():
+        pools = (group.pool for group in (*self._groups, *self._rivals.groups))
+        for pool in {pool.method.structure: pool for pool in pools}.values():
             pool.compile()
 
     def run(self, steps: Sequence[Step]) -> list[Block]:
@@ -87,12 +66,13 @@ class Engine:
 
     def save_estimator(self, m: int) -> Saved:
         pool, slot = self._place(m)
-        return pool.save(slot)
+        return pool.save(slot) | self._rivals.save(m)
 
     def restore(self, m: int, saved: Saved) -> None:
         """Raises ValueError, and changes nothing, if the state is of another shape."""
         pool, slot = self._place(m)
         pool.restore(slot, saved)
+        self._rivals.restore(m, saved)
         grid = {name[5:]: array for name, array in saved.items() if name.startswith("grid.")}
         self.grid.restore(m, self._signal_names(m), grid)
 
@@ -113,6 +93,7 @@ class Engine:
         yield from self._learn_new(rows.part(slice(start, None)) if start else rows, plans)
 
     def _learn_new(self, rows: Rows, plans: Floats) -> Iterator[Block]:
+        self._rivals.learn(rows)
         for group, (models, numbers, restarts, _, _, values) in self._by_group(rows):
             pool, values = group.pool, values[:, : group.width].copy()
             predictions = pool.update(self._slot_of[models], values, restarts, numbers, plans)
@@ -120,14 +101,20 @@ class Engine:
             yield Block(models.copy(), numbers * self._periods[models], measured, *predictions)
 
     def _learn_late(self, m: int, number: int, values: Floats) -> None:
-        pool, slot = self._place(m)
-        if not pool.take_late(slot, number, values[pool.shape.inputs :][: pool.shape.outputs]):
+        model = self.models[m]
+        outputs = values[len(model.inputs) :][: len(model.outputs)]
+        taken, *_ = [pool.take_late(slot, number, outputs) for pool, slot in self._places(m)]
+        if not taken:
             self.grid.count_late(m)
 
     def conclude(self, m: int) -> None:
         """Brings a model's report up to its very last row."""
-        pool, slot = self._place(m)
-        pool.conclude(slot)
+        for pool, slot in self._places(m):
+            pool.conclude(slot)
+
+    def due_reviews(self, m: int) -> list[Callable[[], Callable[[], None]]]:
+        """See `Pool.due_review`."""
+        return [work for pool, slot in self._places(m) if (work := pool.due_review(slot))]
 
     def take_events(self) -> list[Event]:
         events, self._events = self._events, []
@@ -141,21 +128,15 @@ class Engine:
     def _place(self, m: int) -> tuple[Pool, int]:
         return self._groups[self._group_of[m]].pool, int(self._slot_of[m])
 
+    def _places(self, m: int) -> list[tuple[Pool, int]]:
+        return [self._place(m), *self._rivals.places(m)]
+
     def report(self, m: int) -> ModelReport:
         model, (pool, slot) = self.models[m], self._place(m)
         period, (rows, time) = seconds(model.period), self.grid.position(m)
-        parts = pool.describe(slot, period), pool.errors(slot).tolist(), pool.taught_by(slot)
-        outputs = {
-            name: OutputReport(
-                *_error_and_skill(*score),
-                dict(zip(model.inputs, channels, strict=True)),
-                [
-                    Stretch(seconds(a * model.period), seconds(b * model.period), share)
-                    for a, b, share in lessons
-                ],
-            )
-            for name, channels, score, lessons in zip(model.outputs, *parts, strict=True)
-        }
+        outputs = output_reports(model, pool, slot)
+        if model.compare:
+            rank(outputs, model, self._places(m))
         when = None if time is None else seconds(time)
         units = {name: signal.unit for name, signal, *_ in columns(model) if signal.unit}
         return ModelReport(self.names[m], when, pool.method.name, period, rows, units, outputs)
@@ -165,13 +146,15 @@ class Engine:
         refused = self.grid.refused()
         for group in self._groups:
             scores, skipped = group.pool.errors().tolist(), group.pool.skipped()
+            recovery = group.pool.recovery_errors().tolist()
             periods = seconds(self._periods[group.members])[:, None, None, None]
             trusted = (group.pool.trusted_figures() * periods ** np.array([0, -1, 1, 1])).tolist()
             for slot, m in enumerate(group.members):
                 model = self.models[m]
                 outputs = {
                     name: OutputStanding(
-                        *_error_and_skill(*scores[slot][y]),
+                        *error_and_skill(*scores[slot][y]),
+                        recovery[slot][y],
                         _counts(skipped, (slot, y)),
                         dict(zip(model.inputs, trusted[slot][y], strict=True)),
                     )
@@ -180,17 +163,13 @@ class Engine:
                 figures = seconds(model.period), rows[m], arrivals[m], _counts(refused, m)
                 yield Standing(self.names[m], *figures, outputs)
 
-    def _by_group(self, rows: Rows) -> Iterator[tuple[_Group, Rows]]:
+    def _by_group(self, rows: Rows) -> Iterator[tuple[Group, Rows]]:
         if len(self._groups) == 1 and len(rows.models):
             yield self._groups[0], rows
             return
         groups = self._group_of[rows.models]
         for g in np.unique(groups):
             yield self._groups[g], rows.part(np.flatnonzero(groups == g))
-
-
-def _error_and_skill(error: float, holding: float) -> tuple[float | None, float | None]:
-    return None if math.isnan(error) else error, 1 - error / holding if holding > 0 else None
 
 
 def _counts(by_reason: Mapping[str, Integers], index: int | tuple[int, int]) -> dict[str, int]:

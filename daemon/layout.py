@@ -45,7 +45,9 @@ def wire(model: Model, wiring: Any) -> None:
     wiring.limits[:] = [signal.limits for signal in model.inputs.values()]
     for y, (name, output) in enumerate(model.outputs.items()):
         found = (places.get(key, -1) for key in ("enabled", f"{name}.setpoint", f"{name}.mode"))
-        wiring.columns[y] = *found, output.mode.manual if output.mode else 0
+        wired = wiring.columns[y]
+        wired["enabled"], wired["setpoint"], wired["mode"] = found
+        wired["manual"] = output.mode.manual if output.mode else 0
 
 
 def row_width(model: Model) -> int:

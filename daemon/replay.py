@@ -160,6 +160,7 @@ def _from_options(arguments: Namespace) -> Model:
         raise UserError("--setpoint and --mode take one column for each output, in the same order")
     setpoint_of = {y: Signal(name) for y, name in zip(outputs, setpoints, strict=False)}
     mode_of = {y: Mode(name) for y, name in zip(outputs, arguments.mode, strict=False)}
+    estimator, *rivals = arguments.estimator or [method_named(DEFAULT)]
     try:
         return Model(
             period=0,  # Found from the file.
@@ -167,7 +168,8 @@ def _from_options(arguments: Namespace) -> Model:
             outputs={
                 y: Output(y, setpoint=setpoint_of.get(y), mode=mode_of.get(y)) for y in outputs
             },
-            estimator=method_named(arguments.estimator or DEFAULT),
+            estimator=estimator,
+            compare=tuple(rivals),
             horizon=arguments.horizon,
             feedthrough=arguments.feedthrough,
             enabled=arguments.enabled and Signal(arguments.enabled),

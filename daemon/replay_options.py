@@ -4,7 +4,6 @@ import io
 from argparse import ArgumentParser, ArgumentTypeError
 from pathlib import Path
 
-from ..adapters.errors import suggestion
 from ..adapters.tables.options import (
     DATE_ORDERS,
     DECIMAL_MARKS,
@@ -12,7 +11,7 @@ from ..adapters.tables.options import (
     SPREADSHEET_DAYS,
     FileOptions,
 )
-from ..estimators.options import DEFAULT, ESTIMATORS
+from ..estimators.options import DEFAULT, ESTIMATORS, AnyMethod
 from .config import LONGEST_HORIZON, read_duration
 
 
@@ -33,9 +32,11 @@ def add_replay_options(replay: ArgumentParser) -> None:
         replay.add_argument(option, action="append", default=[], metavar="FROM..TO", help=text)
     replay.add_argument(
         "--estimator",
-        type=_estimator,
+        type=_estimators,
         metavar="NAME",
-        help=f"{', '.join(ESTIMATORS)} (default: {DEFAULT})",
+        help=f"{', '.join(ESTIMATORS)} (default: {DEFAULT}). "
+        "Give options as '{name: rls, lags: 6}'. A list, or all, is ranked, with the first one's "
+        "results written",
     )
     replay.add_argument(
         "--horizon", type=_horizon, default=0, metavar="N", help="also predict N rows ahead"
@@ -108,10 +109,13 @@ def _names(text: str) -> list[str]:
     return [name.strip() for name in text.split(",") if name.strip()]
 
 
-def _estimator(name: str) -> str:
-    if name not in ESTIMATORS:
-        raise ArgumentTypeError(f"{name!r} is not known. {suggestion(name, ESTIMATORS)}")
-    return name
+def _estimators(text: str) -> tuple[AnyMethod, ...]:
+    from .config_file import read_estimators
+
+    try:
+        return read_estimators(", ".join(ESTIMATORS) if text == "all" else text)
+    except ValueError as error:
+        raise ArgumentTypeError(str(error)) from None
 
 
 def _horizon(text: str) -> int:

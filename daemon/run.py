@@ -59,5 +59,5 @@ async def _reload_on_signal(path: Path, service: Service) -> None:
 
 def _read_and_compile(path: Path) -> Config:
     config = read_config(path)
-    Engine({model.estimator.name: model for model in config.models.values()}).compile()
+    Engine({repr((m.estimator, m.compare)): m for m in config.models.values()}).compile()
     return config

@@ -21,6 +21,7 @@ def json_schema() -> dict[str, Any]:
     del model["required"]  # `defaults` may supply them.
     options = model["properties"]
     options["estimator"] = {"anyOf": [{"enum": list(ESTIMATORS)}, *options["estimator"]["anyOf"]]}
+    options["compare"] = {"type": "array", "items": options["estimator"]}
     options["for_each"] = {"type": "array", "items": {"type": ["string", "number"]}}
     schema["$defs"]["Config"]["properties"]["defaults"] = {"$ref": "#/$defs/Model"}
     schema["$defs"]["Mqtt"]["properties"]["version"]["enum"].append(5)

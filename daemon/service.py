@@ -80,7 +80,7 @@ class Service:
         self._outlet.publish(self._keeper.entry, [], clearing)
         self._intake.configure(self.engine.by_name)
         self._encoder = prediction_encoder(self.engine, config.publish == "batch")
-        self._refresher = Refresher(self.engine, seconds(config.refresh))
+        self._refresher = Refresher(self.engine, seconds(config.refresh), self._worker)
         self._watch = Watch(self.engine, time.time_ns())
         self._subscriptions.want(self._intake.topics)
         self.config = config
@@ -237,7 +237,7 @@ class Service:
             self._outlet.confirm(self._keeper.entry + 1)
 
     def _publish_models(self, reports: Iterable[ModelReport]) -> None:
-        self._outlet.tell(Outgoing(topic_for("model", r.model), encode(r), True) for r in reports)
+        self._outlet.tell([Outgoing(topic_for("model", r.model), encode(r), True) for r in reports])
 
     def _status(self, word: bytes) -> Outgoing:
         return Outgoing(topic_for("status", self._instance), word, retain=True)

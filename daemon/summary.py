@@ -11,7 +11,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from ..adapters.results import Block, Event, ModelReport, Standing
+from ..adapters.results import Block, Event, ModelReport, OutputReport, Standing
 from ..adapters.stamps import SECOND
 from ..adapters.tables.table import Table as FileTable
 
@@ -97,6 +97,8 @@ def print_summary(
     for reason, names in reasons.items():
         more = f" and {len(names) - 3} more" if len(names) > 3 else ""
         console.print(f"{', '.join(names[:3])}{more}: {reason}")
+    for name, output in report.outputs.items():
+        _print_status(console, name, output)
     for event in events[:MOST_EVENTS]:
         console.print(f"At {_moment(event.time, zone)}: {event.message}.")
     if len(events) > MOST_EVENTS:
@@ -107,6 +109,22 @@ def print_summary(
         if output.skipped:
             console.print(f"Rows not learnt for {name}: {_listed(output.skipped)}.")
     console.print(f"Results are in {folder}", soft_wrap=True)
+
+
+def _print_status(console: Console, name: str, output: OutputReport) -> None:
+    if (w := output.status.get("recovery_error")) is not None:
+        console.print(f"The recovery error w of {name} is {figure(100 * w, ' %')}.")
+    for warning in output.status.get("warnings", ()):
+        console.print(f"{name}: {warning}")
+    if output.ranking:
+        table = plain_table(f"estimators of {name}", "recent error", "skill", "gain", "trusted")
+        for one in output.ranking:
+            gains = ", ".join(map(figure, one.gains.values()))
+            verdict = "" if not one.gains else "yes" if one.trusted else "no"
+            table.add_row(
+                one.estimator, figure(one.error), figure(one.skill, digits=2), gains, verdict
+            )
+        console.print("", table, "")
 
 
 def _console() -> Console:

@@ -1,7 +1,7 @@
 """Streaming estimators: numpy in, numpy out.
 
 `Estimator` learns a plant's dynamics from its inputs and outputs. `Regression` offers the same
-methods on regressors of your own.
+methods on regressors of your own, and `Network` a neural network with several outputs.
 """
 
 from importlib import import_module
@@ -11,9 +11,10 @@ from .options import ESTIMATORS
 
 if TYPE_CHECKING:
     from .estimator import Estimator
+    from .network import Network
     from .regression import Regression
 
-__all__ = ["ESTIMATORS", "Estimator", "Regression"]
+__all__ = ["ESTIMATORS", "Estimator", "Network", "Regression"]
 
 
 def __getattr__(name: str) -> Any:

@@ -1,14 +1,15 @@
 """One dynamic model, for use from Python: a pool of one."""
 
+import copy
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .arguments import as_rows
 from .compiled import Floats
-from .interface import Shape
+from .interface import Shape, Status
 from .options import DEFAULT, method_named
 from .pool import Predictions, make_pool
 from .response import Channel
@@ -63,12 +64,33 @@ class Estimator:
         planned = as_rows(inputs, self.shape.inputs, "inputs")
         return self._pool.forecast(0, planned).transpose(1, 2, 0)
 
+    def simulate(self, inputs: ArrayLike, first_outputs: ArrayLike) -> Floats:
+        """Runs free over another record, by row and output. The estimator stays as it is.
+
+        `first_outputs` are that record's first rows, which set where the run starts.
+        """
+        inputs = as_rows(inputs, self.shape.inputs, "inputs")
+        first = as_rows(first_outputs, self.shape.outputs, "first_outputs")
+        twin = self._copy()
+        twin.update(inputs[: len(first)], first, restart=True)
+        return np.concatenate([first, twin.forecast(inputs[len(first) :])[0]])
+
     def describe(self, period: float = 1.0) -> list[list[Channel]]:
         """The channels by output and input, from all rows so far, `period` apart."""
-        pool = make_pool(self._pool.method, self.shape, 1)  # Asking must not change the learning.
-        pool.restore(0, self.save())
+        pool = self._copy()._pool
         pool.conclude(0)
         return pool.describe(0, period)
+
+    def status(self) -> list[Status]:
+        """By output, the method's own parameters and checks."""
+        return self._pool.statuses(0)
+
+    def input_for(self, wanted: ArrayLike) -> Floats:
+        """By output, the first input that would give `wanted` in the next row. Needs `inverse`.
+
+        Without feedthrough, that is in place of the input in the last row given.
+        """
+        return self._pool.input_for(0, as_rows(wanted, self.shape.outputs, "wanted")[0])
 
     def save(self) -> Saved:
         """The whole state as named arrays, which `numpy.savez` can write."""
@@ -76,3 +98,10 @@ class Estimator:
 
     def restore(self, saved: Mapping[str, Any]) -> None:
         self._pool.restore(0, saved)
+
+    def _copy(self) -> Self:
+        """Asking must not change the learning."""
+        twin = copy.copy(self)
+        twin._pool = make_pool(self._pool.method, self.shape, 1)
+        twin.restore(self.save())
+        return twin

@@ -64,3 +64,15 @@ def set_prior(diagonal: Floats, ceiling: Floats, j: int, size: float, vagueness:
     """A regressor gets its prior when it first moves, by `size`, so that units do not matter."""
     if ceiling[j] == 0 and size * size > 1e-200:
         diagonal[j] = ceiling[j] = vagueness / size**2
+
+
+@inline
+def added_misfit(upper: Floats, diagonal: Floats, change: Floats) -> float:
+    """What moving the weights by `change`, which it overwrites, adds to the squared errors."""
+    total = 0.0
+    for j in range(len(change) - 1, -1, -1):
+        column = upper[triangle(j) :]
+        for i in range(j):
+            change[i] -= column[i] * change[j]
+        total += change[j] ** 2 / diagonal[j] if diagonal[j] > 0 else 0.0
+    return total

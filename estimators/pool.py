@@ -1,6 +1,6 @@
 """Many models of one method and shape, in shared arrays, advanced by one compiled call."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from concurrent.futures import Executor
 from typing import Any, NamedTuple
 
@@ -9,11 +9,9 @@ import numpy as np
 from . import skips, state
 from .compiled import Flags, Floats, Integers, kernel
 from .forecast import forecast
-from .interface import Shape
-from .lagged import allocate_lagged
-from .options import LaggedMethod, Method
-from .response import Channel, explained, first_order_fit
-from .step_test import step_test
+from .interface import Shape, Status
+from .options import Classical, Method
+from .response import Channel, explained
 from .stream import Track, Wiring, allocate_track, step
 
 NO_PLANS, NO_TICKS = np.empty((0, 0, 0)), np.empty(0, np.int64)
@@ -85,14 +83,19 @@ def _forecast(
 
 
 def make_pool(method: Method, shape: Shape, size: int) -> "Pool":
-    if isinstance(method, LaggedMethod):
-        return Pool(method, shape, size)
+    method.check(shape.inputs)
+    if isinstance(method, Classical):
+        from .classical import ClassicalPool
+
+        return ClassicalPool(method, shape, size)
     from .auto.pool import AutoPool
 
     return AutoPool(method, shape, size)
 
 
 class Pool:
+    """What `AutoPool` and `ClassicalPool` share."""
+
     def __init__(self, method: Method, shape: Shape, size: int) -> None:
         self.method, self.shape = method, shape
         self.changes: list[Change] = []  # For the caller to take.
@@ -103,8 +106,7 @@ class Pool:
 
     def _allocate(self, units: int) -> tuple[Any, int]:
         """The estimator's state, and how many rows of the past it reads."""
-        assert isinstance(self.method, LaggedMethod)
-        return allocate_lagged(self.method, units, self.shape), self.method.lags
+        raise NotImplementedError
 
     def wiring(self, slot: int) -> Wiring:
         """By output, for the caller to fill in."""
@@ -112,11 +114,14 @@ class Pool:
 
     def compile(self) -> None:
         """Loads or compiles now what later calls would stall on."""
-        spare = type(self)(self.method, self.shape, 1)
-        row = np.zeros((1, self.shape.inputs + self.shape.outputs))
-        spare.update(np.zeros(1, np.int64), row, np.zeros(1, np.bool_))
+        spare, rng = make_pool(self.method, Shape(1, 1), 1), np.random.default_rng(0)
+        rows = rng.normal(size=(120, 1)).cumsum(axis=0) * [1, 1]
+        rows[:, 1] = np.roll(rows[:, 1], 2) + rng.normal(size=len(rows))
+        spare.update(np.zeros(len(rows), np.int64), rows, np.zeros(len(rows), np.bool_))
+        spare.take_late(0, 0, np.zeros(1))
+        spare.conclude(0)
         spare.describe(0, 1.0)
-        first_order_fit(np.ones(2))
+        spare.statuses(0)
 
     def update(
         self,
@@ -157,21 +162,30 @@ class Pool:
         ]
 
     def _describe_unit(self, unit: int, period: float) -> list[Channel]:
-        return [
-            step_test(self._track, self._model, self.shape, unit, index, period)
-            for index in range(self.shape.inputs)
-        ]
+        raise NotImplementedError
 
     def trusted_figures(self) -> Floats:
         """By slot, output and input: gain, slope, dead time and lag in rows, if trusted."""
-        return np.full(
-            (len(self._track.row) // self.shape.outputs, self.shape.outputs, self.shape.inputs, 4),
-            np.nan,
-        )
+        raise NotImplementedError
 
     def taught_by(self, slot: int) -> list[list[tuple[int, int, float]]]:
         """By output, the first and last tick of each stretch that taught it, and its share."""
-        return [[] for _ in self._unit_range(slot)]
+        raise NotImplementedError
+
+    def statuses(self, slot: int) -> list[Status]:
+        """By output, what is particular to the method."""
+        return [{} for _ in self._unit_range(slot)]
+
+    def recovery_errors(self) -> Floats:
+        """By slot and output, for a method that has them."""
+        return np.full(len(self._track.row), np.nan).reshape(-1, self.shape.outputs)
+
+    def input_for(self, slot: int, wanted: Floats) -> Floats:
+        """By output, the first input's newest value that would give `wanted` in the next row."""
+        raise ValueError("this needs a regression method with the option inverse=True")
+
+    def due_review(self, slot: int) -> Callable[[], Callable[[], None]] | None:
+        """Work for any thread, if some is due. It returns what puts its result into effect."""
 
     def take_late(self, slot: int, tick: int, outputs: Floats) -> int:
         """Learns from measurements of an earlier row. Returns how many it could use."""
@@ -199,6 +213,11 @@ class Pool:
 
     def restore(self, slot: int, saved: Mapping[str, Any]) -> None:
         state.restore(self._arrays(), self._units(slot), saved)
+
+    def _limits(self, unit: int) -> Floats:
+        """The inputs' limits, as distances from their origins."""
+        origins = np.asarray(self._track.gates)[unit, 1:]["origin"]
+        return self._track.fixed_wiring.limits[unit] - origins[:, None]
 
     def _parts(self) -> dict[str, Any]:
         return {"": self._track, "model.": self._model}

@@ -93,6 +93,14 @@ def _watch_output(gate: Record, value: float, jump: float, verdict: int) -> None
         gate.reach = max(jump, FADE * gate.reach)
 
 
+@subroutine
+def expect_jump(gate: Record, reading: float) -> None:
+    """A test signal, and the answer to it, look like spikes."""
+    if math.isfinite(reading) and not is_fault_code(reading) and gate.readings:
+        gate.reach = max(gate.reach, abs(reading - gate.origin - gate.value))
+        gate.repeats = 0
+
+
 @inline
 def is_frozen(gate: Record) -> bool:
     return gate.lively and gate.repeats > 8 + 4 * gate.usual_repeats

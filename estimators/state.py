@@ -33,3 +33,16 @@ def restore(arrays: Mapping[str, np.ndarray], part: slice, saved: Mapping[str, A
             raise ValueError(f"the saved state is of another estimator or shape: see {name!r}")
     for name, array in arrays.items():
         array[part] = saved[name]
+
+
+class Saveable:
+    """An object whose state is one named tuple."""
+
+    _state: Any
+
+    def save(self) -> Saved:
+        """The whole state as named arrays, which `numpy.savez` can write."""
+        return save(dict(fields(self._state)), slice(None))
+
+    def restore(self, saved: Mapping[str, Any]) -> None:
+        restore(dict(fields(self._state)), slice(None), saved)

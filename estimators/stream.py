@@ -16,6 +16,7 @@ from .screening import (
     FAULT_CODE,
     FRESH,
     LONG_ABSENCE,
+    expect_jump,
     gates,
     is_fault_code,
     is_frozen,
@@ -60,6 +61,7 @@ def allocate_track(units: int, shape: Shape, depth: int) -> Track:
             number=0,
             tick=0,  # Its place on the time grid.
             alarm=2**62,  # The number at which the pool must attend to this unit.
+            origin=0.0,  # Outputs are kept as distances from this.
             output=0.0,  # Measured where believed, else predicted.
             seen=False,  # The output has a reading,
             measured=False,  # and it is the plant's.
@@ -77,7 +79,7 @@ def allocate_track(units: int, shape: Shape, depth: int) -> Track:
         ),
         skipped=np.zeros((units, 1 + len(skips.REASONS)), np.int64),
         fixed_wiring=Wiring(
-            records(units, enabled=-1, setpoint=-1, mode=-1, manual=0.0),
+            records(units, enabled=-1, setpoint=-1, mode=-1, manual=0.0, credulous=False),
             np.tile([-math.inf, math.inf], (units, shape.inputs, 1)),
         ),
         scratch_past=np.zeros((signals, depth)),
@@ -106,6 +108,8 @@ def step(
     skip, moved, row.inputs_missed = skips.LEARNT, False, 0
     for i in range(1, len(gate)):
         reading = _limited(values[i - 1], limits[i - 1, 0], limits[i - 1, 1])
+        if wired.credulous:
+            expect_jump(gate[i], reading)
         skip = _skip_for(_admit(gate[i], past[i], row, reading, True), skips.MISSING_INPUT) or skip
         moved |= has_moved(gate[i])
         row.inputs_missed = max(row.inputs_missed, gate[i].missed)
@@ -117,7 +121,10 @@ def step(
     result[PREDICTED] = gate[0].origin + predicted if row.number >= FIRST_PREDICTION else math.nan
     result[LOW], result[HIGH] = result[PREDICTED] - width, result[PREDICTED] + width
 
+    if wired.credulous:
+        expect_jump(gate[0], values[shape.inputs + output])
     verdict = _admit(gate[0], past[0], row, values[shape.inputs + output], False)
+    row.origin = gate[0].origin
     row.restarted |= verdict == FRESH
     row.seen = verdict <= FRESH
     row.output = gate[0].value if row.seen or row.restarted else predicted

@@ -36,13 +36,11 @@ class Succession(NamedTuple):
 
 def meaning(model: Model) -> tuple[object, ...]:
     """What learnt state rests on. All else may be edited freely."""
-    name = model.estimator.name
     signals = (
         frozenset((key, signal.topic, signal.field) for key, signal in side.items())
         for side in (model.inputs, model.outputs)
     )
-    sizes = (getattr(model.estimator, option) for option in model.estimator.sizing)
-    return model.period, model.feedthrough, name, *sizes, *signals
+    return model.period, model.feedthrough, model.estimator.structure, *signals
 
 
 def restore(engine: Engine, m: int, snapshot: bytes) -> None:

@@ -231,7 +231,7 @@ def _observe(state: State, unit: int, row: Record) -> None:
 @subroutine
 def step_free(state: State, unit: int, weights: Floats, member: Record) -> float:
     """A member's next output from the view, kept near what the plant has been seen to do."""
-    x, status = state.scratch_x[0][: member.size], state.status[unit]
+    x, status = state.scratch_x[0][: max(member.size, 2)], state.status[unit]
     regressors(state, unit, x)
     return _plausible(status, x[1] + claim(weights, member, x))
 

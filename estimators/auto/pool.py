@@ -74,14 +74,6 @@ class AutoPool(Pool):
     def _parts(self) -> dict[str, Any]:
         return super()._parts() | {"known.": self._known}
 
-    def compile(self) -> None:
-        spare, rng = AutoPool(self.method, Shape(1, 1), 1), np.random.default_rng(0)
-        rows = rng.normal(size=(4 * STAGGER, 1)).cumsum(axis=0) * [1, 1]
-        rows[:, 1] = np.roll(rows[:, 1], 2) + rng.normal(size=len(rows))
-        spare.update(np.zeros(len(rows), np.int64), rows, np.zeros(len(rows), np.bool_))
-        spare.take_late(0, 0, np.zeros(1))
-        spare.describe(0, 1.0)
-
     def take_late(self, slot: int, tick: int, outputs: Floats) -> int:
         taken = 0
         for unit, reading in enumerate(outputs.tolist(), slot * self.shape.outputs):
@@ -140,12 +132,12 @@ class AutoPool(Pool):
             self._started[unit] = self.worker.submit(review, self._request(unit, count))
 
     def _request(self, unit: int, count: int, thorough: bool = False) -> Request:
-        known, gates = self._known, np.asarray(self._track.gates)[unit, 1:]
+        known = self._known
         status = np.asarray(known.status)[unit]
         news = status["unsearched"] + count - status["reviewed"]
         return Request(
             record.excerpt(self._model.store, unit, count),
-            self._track.fixed_wiring.limits[unit] - gates["origin"][:, None],
+            self._limits(unit),
             known.processes[unit],
             known.noise[unit],
             self.shape.feedthrough,

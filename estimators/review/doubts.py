@@ -40,6 +40,14 @@ REASONS = {
         "Earlier and later data seem to disagree, so the plant may have changed. "
         "A few more moves of the input will tell."
     ),
+    "disagrees": (
+        "This method's response differs from the one that the data support, with {supported}. "
+        "Check its `lags` and `delay`, or use `auto`. A nonlinear model may be right where it is."
+    ),
+    "unsettled": (
+        "This method's response does not settle, though the data support one with {supported}. "
+        "Check its `lags` and `delay`, or use `auto`."
+    ),
 }
 CODES = (None, *REASONS)  # A code is saved as its place here: add only at the end.
 # With these, the figures may describe the controller rather than the plant.

@@ -27,10 +27,10 @@ class Store(NamedTuple):
     status: Records
 
 
-def allocate_store(units: int, inputs: int) -> Store:
+def allocate_store(units: int, inputs: int, capacity: int = CAPACITY) -> Store:
     return Store(
-        np.zeros((units, INPUTS + inputs, CAPACITY), np.float32),
-        np.zeros((units, CAPACITY), np.uint32),
+        np.zeros((units, INPUTS + inputs, capacity), np.float32),
+        np.zeros((units, capacity), np.uint32),
         np.zeros((units, INPUTS + inputs)),
         records(units, count=0, stride=1, rows=0, measured=0, tick=-(2**62), unbroken_from=0),
     )
@@ -52,7 +52,7 @@ def append(store: Store, unit: int, past: Floats, row: Record) -> None:
     sums[SETPOINT] += MANUAL if row.manual else row.setpoint
     for i in range(1, len(past)):
         sums[INPUTS + i - 1] += past[i, 0]
-    if status.rows >= status.stride and status.count < CAPACITY:
+    if status.rows >= status.stride and status.count < store.ticks.shape[1]:
         for signal in range(len(sums)):
             rows = status.measured if signal == OUTPUT else status.rows
             store.samples[unit, signal, status.count] = sums[signal] / rows if rows else math.nan

@@ -129,3 +129,36 @@ def test_a_mistake_is_named(duhamel, content, options, message):
     Path("log.csv").write_text(content)
     status, text = duhamel("replay", "log.csv", *SIGNALS, *options)
     assert (status, message in text) == (2, True), text
+
+
+def test_estimators_side_by_side_are_ranked_against_holding(duhamel, tmp_path):
+    u, y = record(1500, noise=0.1)
+    np.savetxt("log.csv", np.c_[np.arange(1500), u, y], "%.6f", ",", header="time,u,y", comments="")
+    options = "replay", "log.csv", "--inputs", "u", "--outputs", "y", "--estimator"
+    assert duhamel(*options, "rls", "--out", "alone")[0] == 0
+    status, text = duhamel(*options, "rls, {name: rls, lags: 1, delay: 9}, armax", "--out", "out")
+    ranking = json.loads(Path("out/model.json").read_text())["outputs"]["y"]["ranking"]
+    names = ["armax", "rls", "rls (delay: 9, lags: 1)", "holding the last value"]
+    assert status == 0 and [one["estimator"] for one in ranking] == names
+    assert [one["trusted"] for one in ranking] == [True, True, False, False]
+    assert ranking[0]["gains"]["u"] == pytest.approx(2, rel=0.05) and ranking[-1]["skill"] == 0
+    assert all(name in text for name in names)
+    assert Path("out/predictions.csv").read_bytes() == Path("alone/predictions.csv").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("{name: rls, lag: 3}", "unknown key 'lag'"),
+        ("{name: rls", "write it like"),
+        ("rls, rls", "only once"),
+        ("{name: robbins_monro, power: 2}", "stop short"),
+        ("{name: gradient, noise: [1, 2, 3]}", "needs 2 values"),
+    ],
+)
+def test_a_wrong_estimator_is_explained(duhamel, text, message):
+    Path("log.csv").write_text("time,u,y\n0,1,2\n1,2,3\n")
+    status, said = duhamel(
+        "replay", "log.csv", "--inputs", "u", "--outputs", "y", "--estimator", text
+    )
+    assert status == 2 and message in said

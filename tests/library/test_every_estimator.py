@@ -174,3 +174,21 @@ def test_no_values_break_it(name, faults, cut):
     assert not any(np.isinf(figure).any() for figure in whole)
     assert np.isfinite(whole.predicted[60:]).all()
     assert_same(in_parts(Estimator(name, horizon=2), *rows, [cut]), whole)
+
+
+def test_a_free_run_over_another_record_leaves_it_as_it_was(name):
+    estimator, (u, y) = Estimator(name), record(300, seed=1)
+    estimator.update(*record(3000))
+    before = estimator.save()
+    assert rms(estimator.simulate(u, y[:5])[:, 0] - y) < 0.6 * y.std()
+    assert_same(estimator.save().values(), before.values())
+
+
+def test_what_is_trusted_is_right(name):
+    for seed, noise in enumerate([0.01, 0.1, 0.5]):
+        estimator = Estimator(name)
+        estimator.update(*record(3000, seed, noise, hold=10, time_constant=4 + 4 * seed))
+        (channel,) = estimator.describe()[0]
+        assert channel.trusted != bool(channel.reason)
+        assert not channel.gain_trusted or channel.gain == pytest.approx(2, rel=0.1)
+        assert seed or channel.trusted or name in ("kernel", "neural")

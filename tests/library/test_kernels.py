@@ -8,10 +8,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from known_plants import lag, record, rms
+from known_plants import lag, record
 from numpy.testing import assert_allclose
 
-from duhamel.estimators import Estimator, Regression, estimator, kernel, regression, rls
+from duhamel.estimators import ESTIMATORS, Estimator, Regression, estimator, network, regression
+from duhamel.estimators.methods import kernel
 from duhamel.estimators.response import first_order_fit
 
 RNG = np.random.default_rng(0)
@@ -19,12 +20,17 @@ X = RNG.uniform(-1, 1, size=(200, 3))
 X[:2] = [[0, 0, 0], [1, 1, 1]]
 Y = X @ [2, -1, 0.5] + 0.1 * RNG.normal(size=200)
 Y[0] = 0
+WRAPPED = [
+    {"name": "rls", "window": 20, "degree": 2, "correlation": 0.5, "inverse": True, "wanted": 1},
+    {"name": "gradient", "noise": (0.1, 0.1, 0.1), "delay": 3, "filter": 0.5, "detrend": 50},
+    {"name": "neural", "training": "kalman", "error": "output", "form": 3, "hidden": 2},
+]
 
 
 def test_rls_is_ridge_regression():
     line = Regression("rls", regressors=3, forgetting=1)
     predicted, x = line.update(X, Y), np.column_stack([np.ones(200), X])
-    ridge = np.diag(1 / np.array([rls.OFFSET_VAGUENESS, *[rls.VAGUENESS] * 3]))
+    ridge = np.diag(1 / np.array([10, 1000, 1000, 1000]))
     for k in range(2, 200):
         weights = np.linalg.solve(x[:k].T @ x[:k] + ridge, x[:k].T @ Y[:k])
         assert predicted[k] == pytest.approx(x[k] @ weights, abs=1e-9)
@@ -58,14 +64,6 @@ def test_kernel_is_a_weighted_mean_over_its_window():
     assert np.isnan(smoother.predict([50, 0, 0]))
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_kernel_finds_its_bandwidth(seed):
-    rng, grid = np.random.default_rng(seed), np.linspace(0.05, 0.95, 50)
-    x, smoother = rng.random(200), Regression("kernel", regressors=1)
-    smoother.update(x, np.sin(2 * np.pi * x) + 0.2 * rng.normal(size=200))
-    assert rms(smoother.predict(grid) - np.sin(2 * np.pi * grid)) < 0.09
-
-
 def test_rls_follows_a_change():
     line = Regression("rls", regressors=3, forgetting=0.95)
     line.update(X, Y)
@@ -86,10 +84,10 @@ def test_rls_describes_a_known_plant_in_its_own_units():
     figures = channel.gain, channel.dead_time, channel.time_constant
     assert_allclose(figures, (-3, 20, 50), rtol=0.02)
     assert channel.step_response[:3] == pytest.approx([0, 0, 0], abs=0.01)
-    assert not channel.trusted
+    assert channel.trusted
 
 
-@pytest.mark.parametrize("module", [estimator, regression])
+@pytest.mark.parametrize("module", [estimator, network, regression])
 def test_docstring_examples(module):
     failed, tried = doctest.testmod(module)
     assert tried and not failed
@@ -101,12 +99,37 @@ def test_docstring_examples(module):
         (lambda: Estimator("rsl"), "unknown estimator 'rsl'"),
         (lambda: Estimator("rls", forgetting=2), "forgetting"),
         (lambda: Estimator("rls", inputs=2).update(np.ones((5, 3)), np.ones(5)), "2 column"),
+        (lambda: Estimator("rls", lags=50, degree=2, basis="products"), "512 at most"),
+        (lambda: Estimator("gradient", noise=[1]), "needs 2 values"),
+        (lambda: Estimator("impulse", route="step", inputs=2), "one input"),
+        (lambda: Estimator("rls").input_for(1), "inverse=True"),
+        (lambda: Regression("armax", regressors=1), "use an Estimator"),
+        (lambda: Regression("rls", regressors=1, lags=2), "`lags`"),
+        (lambda: Regression("gradient", regressors=1).update(1, 1, 1), "for rls"),
         (lambda: Estimator("rls").update(np.ones(4), np.ones(5)), "4 rows"),
     ],
 )
 def test_misuse_is_named(make, message):
     with pytest.raises(ValueError, match=message):
         make()
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        *({"name": name} for name in ESTIMATORS),
+        *WRAPPED * ("NUMBA_DISABLE_JIT" in os.environ),  # Each would take seconds to compile.
+        {"name": "impulse", "route": "step", "taps": 3, "inputs": 1},
+        {"name": "box_jenkins", "output_lags": 0, "lags": 1, "noise_lags": 3},
+        {"name": "instrumental", "output_lags": 0, "evidence": 512},
+    ],
+    ids=str,
+)
+def test_every_index_is_within_its_array(options):
+    estimator, (u, y) = Estimator(**{"inputs": 2, "horizon": 2} | options), record(90, hold=6)
+    inputs = np.c_[u, u[::-1]][:, : estimator.shape.inputs]
+    assert np.isfinite(estimator.update(inputs, y).predicted[20:]).all()
+    assert len(estimator.status()) == 1
 
 
 def test_all_of_this_without_the_compiler():

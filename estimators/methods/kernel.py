@@ -1,4 +1,4 @@
-"""Nadaraya-Watson regression over a sliding window, with a product of parabolic kernels.
+"""Nadaraya-Watson regression over a sliding window, with a product of kernels.
 
 The bandwidth is c * spread * n^(-1/(d+4)). Now and then a new sample is predicted with every
 candidate c before it enters the window, and the candidate with the least error is used.
@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .compiled import Floats, Integers, Singles, implements, subroutine
-from .interface import learn, predict
-from .moments import Moments, allocate_moments, count_sample, include, precision
-from .options import Kernel
+from ..compiled import Floats, Integers, Singles, implements, subroutine
+from ..interface import Regressors, Status, learn, predict, status
+from ..moments import Moments, allocate_moments, count_sample, include, precision
+from ..options import Kernel
+from ..smoothing import PARABOLIC, SHAPES, closeness
 
 CANDIDATES = np.geomspace(0.1, 5, 25)
 TRIALS_PER_WINDOW = 40  # Keeps tuning at about the cost of one more prediction a sample.
@@ -26,15 +27,18 @@ class State(NamedTuple):
     moments: Moments
     losses: Floats
     choice: Integers
+    shape: int
     scratch_weights: Singles
 
 
-def allocate(method: Kernel, units: int, size: int) -> State:
+def allocate(method: Kernel, units: int, regressors: Regressors) -> State:
+    size = regressors.size
     return State(
         window=np.zeros((units, size, method.window), np.float32),
         moments=allocate_moments(units, size),
         losses=np.zeros((units, len(CANDIDATES))),
         choice=np.full(units, len(CANDIDATES) - 1, np.int64),
+        shape=SHAPES.index(method.shape),
         scratch_weights=np.zeros(method.window, np.float32),
     )
 
@@ -53,10 +57,12 @@ def smooth(state: State, unit: int, x: Floats, factor: float) -> float:
         inverse_variance = precision(state.moments.squares[unit, j], state.moments.samples[unit])
         scale = np.float32(sharpness * math.sqrt(inverse_variance))
         stored, here = window[j], np.float32(x[j])
-        for i in range(count):
-            distance = scale * (stored[i] - here)
-            closeness = one - distance * distance
-            weights[i] *= closeness if closeness > zero else zero
+        if state.shape == PARABOLIC:  # As a constant, so that the loop is vectorised.
+            for i in range(count):
+                weights[i] *= closeness(PARABOLIC, scale * (stored[i] - here))
+        else:
+            for i in range(count):
+                weights[i] *= closeness(state.shape, scale * (stored[i] - here))
     targets, total, weighted = window[0], zero, zero
     for i in range(count):
         total += weights[i]
@@ -85,7 +91,7 @@ def _predict(state: State, unit: int, x: Floats) -> float:
 
 
 @implements(learn)
-def _learn(state: State, unit: int, x: Floats, target: float) -> None:
+def _learn(state: State, unit: int, x: Floats, target: float, variance: float) -> None:
     window, seen = state.window[unit], int(state.moments.samples[unit])
     count = min(seen, window.shape[1])
     if seen and seen % (1 + count // TRIALS_PER_WINDOW) == 0:
@@ -97,3 +103,8 @@ def _learn(state: State, unit: int, x: Floats, target: float) -> None:
     for j in range(1, len(x)):
         window[j, place] = x[j]
         mean[j], squares[j] = include(mean[j], squares[j], x[j], share)
+
+
+@status.register
+def _status(state: State, unit: int) -> Status:
+    return {"bandwidth": float(CANDIDATES[state.choice[unit]])}
