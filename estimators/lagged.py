@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from . import skips
+from .apprentice import APPRENTICE, review_claim
 from .compiled import Floats, Record, Records, implements, inline, records, subroutine
 from .interface import Regressors, Status, absorb, expect, learn, predict, simulate, status
 from .options import DifferenceEquation
@@ -46,10 +47,7 @@ def allocate_lagged(method: DifferenceEquation, regression: Any, units: int, inp
     status = records(
         units,
         drift=0.0,  # While the plant is idle the regression rests, and this follows the load.
-        lessons=0,
-        credit=1.0,
-        agreement=0.0,
-        claimed=0.0,
+        **APPRENTICE,
         origin=0.0,
     )
     lowest, highest = getattr(method, "output_limits", (-math.inf, math.inf))
@@ -76,19 +74,6 @@ def build_regressors(lags: Lags, past: Floats, x: Floats) -> float:
 
 
 @subroutine
-def _review(model: Lagged, unit: int, claim: float, change: float) -> None:
-    """A regression with few samples predicts wildly, so it is heeded as far as it was right."""
-    status = model.status[unit]
-    if claim * claim > 0:
-        status.agreement = 0.8 * status.agreement + claim * change
-        status.claimed = 0.8 * status.claimed + claim * claim
-        status.credit = min(max(status.agreement / status.claimed, 0.0), 1.0)
-    status.lessons += 1
-    if status.lessons == APPRENTICESHIP * len(model.scratch_x):
-        status.credit = 1.0
-
-
-@subroutine
 def _claimed_change(model: Lagged, unit: int, past: Floats) -> float:
     base = build_regressors(model.lags, past, model.scratch_x)
     return (base - past[0, 0]) + predict(model.regression, unit, model.scratch_x)
@@ -108,8 +93,9 @@ def _absorb(model: Lagged, unit: int, past: Floats, row: Record) -> None:
     if row.skip == skips.LEARNT and row.sound_rows < past.shape[1]:
         row.skip = skips.HISTORY
     if row.skip == skips.LEARNT:
-        if status.lessons < APPRENTICESHIP * len(x):
-            _review(model, unit, _claimed_change(model, unit, past), row.output - past[0, 0])
+        term = APPRENTICESHIP * len(x)
+        if status.lessons < term:
+            review_claim(status, _claimed_change(model, unit, past), row.output - past[0, 0], term)
         learn(model.regression, unit, x, row.output - build_regressors(model.lags, past, x), 1.0)
         status.drift = 0.0
     elif row.skip == skips.IDLE and row.sound_rows:

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import skips
+from ..apprentice import APPRENTICE, review_claim
 from ..compiled import Floats, Record, Records, implements, inline, records, subroutine
 from ..follower import follow_error, followers
 from ..interface import Shape, Status, absorb, expect, simulate, status
@@ -28,6 +29,8 @@ SLOWEST_PLANT, SLOWEST_NOISE = 0.9995, 0.99  # The largest poles of A, as a filt
 # them, as Steiglitz and McBride did, and what those samples taught fades fast.
 YOUTH = 100
 EARLY_FORGETTING = 0.97
+# While C equals D they cancel and wander, often to the edge of stability. So D starts as a load's.
+FIRST_LOAD_POLE = 0.8
 
 
 class Orders(NamedTuple):
@@ -47,6 +50,7 @@ class State(NamedTuple):
     errors: Floats
     status: Records
     followers: Records
+    apprentices: Records
     orders: Orders
     scratch_errors: Floats
     scratch_row: Floats
@@ -60,12 +64,14 @@ def allocate(method: Polynomial, units: int, shape: Shape) -> State:
     fit = rls.allocate_fit(units, size, method.forgetting, VAGUENESS)
     depth, width = 1 + max(a, c, d), n.plant + n.by_a + 1
     fit.diagonal[:, 0] = fit.ceiling[:, 0] = OFFSET_VAGUENESS
+    fit.weights[:, size - d :][:, :1] = -FIRST_LOAD_POLE
     return State(
         fit,
         np.zeros((units, 2, depth, width)),
         np.zeros((units, 4, depth)),
         records(units, lessons=0, moved=0),
         followers(units),
+        records(units, **APPRENTICE),
         n,
         np.zeros((4, depth)),
         np.zeros(width),
@@ -94,6 +100,11 @@ def _carried(state: State, unit: int) -> float:
     """Without a model of the disturbance, a load would stay in every prediction."""
     follower, n = state.followers[unit], state.orders
     return follower.persistence * follower.error if n.by_a == n.a and not n.d else 0.0
+
+
+@inline
+def _heeded(state: State, unit: int, past: Floats, output: float) -> float:
+    return output - (1 - state.apprentices[unit].credit) * (output - past[0, 0])
 
 
 @subroutine
@@ -177,7 +188,7 @@ def _find_errors(state: State, unit: int) -> None:
 @implements(expect)
 def _expect(state: State, unit: int, past: Floats) -> float:
     output, disturbance = _parts(state, unit, state.errors[unit], past)
-    return output + disturbance + _carried(state, unit)
+    return _heeded(state, unit, past, output + disturbance + _carried(state, unit))
 
 
 @implements(absorb)
@@ -189,12 +200,15 @@ def _absorb(state: State, unit: int, past: Floats, row: Record) -> None:
         for k in range(errors.shape[1]):
             fill(state.equations[unit, V, k], 0.0)
             fill(state.equations[unit, E, k], 0.0)
-    output, _ = _parts(state, unit, errors, past)
+    output, disturbance = _parts(state, unit, errors, past)
+    claim = output + disturbance + _carried(state, unit) - past[0, 0]
     follow_error(state.followers[unit], row.output - output, row.measured)
     _filter_equation(state, unit, row.output)
     if row.skip == skips.LEARNT and row.sound_rows < max(state.orders.a, 1):
         row.skip = skips.HISTORY
     if row.skip == skips.LEARNT:
+        if state.apprentices[unit].lessons < YOUTH:
+            review_claim(state.apprentices[unit], claim, row.output - past[0, 0], YOUTH)
         _update(state, unit)
     _find_errors(state, unit)
 
@@ -205,7 +219,7 @@ def _simulate(state: State, unit: int, past: Floats, plan: Floats, path: Floats)
     copy_past(state.errors[unit], errors)
     for h in range(len(path)):
         output, disturbance = _parts(state, unit, errors, past)
-        path[h] = output + disturbance + carried
+        path[h] = _heeded(state, unit, past, output + disturbance + carried)
         push(errors[V], disturbance + carried)
         push(errors[E], 0.0)
         push_row(past, path[h], plan[min(h, len(plan) - 1)])

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from known_plants import control_loop, drift, error_to_holding, lag, record, steps
+from known_plants import control_loop, drift, error_to_holding, lag, record, rms, steps
 from numpy.testing import assert_allclose
 from scipy.signal import lfilter
 
@@ -126,3 +126,26 @@ def test_a_ramp_is_described_as_one():
 def test_quiet_rows_do_not_displace_the_evidence():
     u = np.r_[record(500)[0], np.zeros(20_000)]
     assert described("rls", u, lag(u) + 0.01 * np.random.default_rng(0).normal(size=len(u))).trusted
+
+
+def started_late(seed, rows):
+    """A quick plant, met in mid-transient."""
+    u, y = record(rows + 100, seed, noise=0.03, hold=3, time_constant=3 + seed % 9, dead_time=2)
+    return u[100:], y[100:]
+
+
+@pytest.mark.parametrize("name", ["armax", "output_error", "box_jenkins"])
+def test_the_first_predictions_are_never_far_worse_than_holding(name):
+    for u, y in (started_late(seed, 100) for seed in range(100)):
+        assert error_to_holding(Estimator(name).update(u, y).predicted, y, 10) < 1.5
+
+
+def test_box_jenkins_seldom_starts_into_a_false_minimum():
+    errors = []
+    for seed in range(200):
+        rng = np.random.default_rng(seed)
+        u = np.sign(steps(rng, 600, 3))
+        y = lag(lag(u, 1, 3 + seed % 4, 1), 1, 2) + drift(rng, 600, 0.1, 20)
+        u, y = u[100:], (y + 0.01 * rng.normal(size=600))[100:]
+        errors.append(error_to_holding(Estimator("box_jenkins").update(u, y).predicted, y, 200))
+    assert np.quantile(errors, 0.97) < 0.5
