@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .compiled import Floats, Record, Records, implements, inline, records, subroutine
+from .compiled import Flags, Floats, Record, Records, implements, inline, records, subroutine
 from .interface import Status, absorb, expect, simulate, status
 from .options import Classical
 from .vectors import copy_past, fill, push
@@ -17,6 +17,7 @@ class Preprocessed(NamedTuple):
     model: Any
     filters: Records  # By unit and signal. Like `past`, as they stood before the newest row.
     past: Floats
+    begun: Flags
     trend_share: float
     filter_share: float
     scratch_filters: Records
@@ -27,7 +28,8 @@ def allocate_preprocessed(method: Classical, model: Any, units: int, inputs: int
     filters = records((units, 1 + inputs), trend=0.0, value=0.0)
     past = np.zeros((units, 1 + inputs, method.depth))
     shares = 1 / method.detrend if method.detrend else 0.0, float(method.filter)
-    return Preprocessed(model, filters, past, *shares, filters[0].copy(), past[0].copy())
+    begun = np.zeros(units, np.bool_)
+    return Preprocessed(model, filters, past, begun, *shares, filters[0].copy(), past[0].copy())
 
 
 @inline
@@ -65,9 +67,12 @@ def _expect(state: Preprocessed, unit: int, past: Floats) -> float:
 def _absorb(state: Preprocessed, unit: int, past: Floats, row: Record) -> None:
     for signal in range(len(past) if row.restarted else 0):
         own = state.filters[unit, signal]
-        own.trend = past[signal, 0] if state.trend_share else 0.0
+        if not state.begun[unit]:
+            # Later the trends stay: a restart in mid-transient would take that for the level.
+            own.trend = past[signal, 0] if state.trend_share else 0.0
         own.value = past[signal, 0] - own.trend
         fill(state.past[unit, signal], own.value)
+    state.begun[unit] |= row.measured and not row.restarted
     _look(state, unit, past)
     copy_past(state.scratch_past, state.past[unit])
     for signal in range(len(past)):

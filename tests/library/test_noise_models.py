@@ -149,3 +149,12 @@ def test_box_jenkins_seldom_starts_into_a_false_minimum():
         u, y = u[100:], (y + 0.01 * rng.normal(size=600))[100:]
         errors.append(error_to_holding(Estimator("box_jenkins").update(u, y).predicted, y, 200))
     assert np.quantile(errors, 0.97) < 0.5
+
+
+@pytest.mark.parametrize("name", ["rls", "armax"])
+def test_a_restart_in_mid_transient_keeps_the_trends(name):
+    (u, y), estimator = record(4000, hold=15), Estimator(name, detrend=500)
+    estimator.update(u[:3000], y[:3000])
+    for start in range(3000, 3800, 100):
+        run = estimator.simulate(u[start : start + 100], y[start : start + 10])
+        assert rms(run[:, 0] - y[start : start + 100]) < 0.1 * y.std()
