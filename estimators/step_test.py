@@ -18,6 +18,7 @@ from .stream import Track
 LENGTHS = (128, 1024, 8192)
 AGREEMENT = 0.05  # Of the response's size.
 SMALL_STEP = 0.1  # Of the input's range, so that a nonlinear model shows its local gain.
+ROUNDING = 1e-6  # Of the output's range. Some models work in single precision.
 
 
 @kernel
@@ -27,7 +28,7 @@ def _run(track: Track, model: Any, shape: Shape, unit: int, plan: Floats, path: 
 
 def step_test(track: Track, model: Any, shape: Shape, unit: int, index: int, rows: int) -> Floats:
     """From where the plant is now, for a step toward the middle of the input's range."""
-    gates = np.asarray(track.gates)[unit, 1:]
+    output, gates = np.asarray(track.gates)[unit, 0], np.asarray(track.gates)[unit, 1:]
     gate = gates[index]
     size = SMALL_STEP * (gate["highest"] - gate["lowest"])
     size *= 1 if 2 * gate["value"] < gate["lowest"] + gate["highest"] else -1
@@ -37,7 +38,9 @@ def step_test(track: Track, model: Any, shape: Shape, unit: int, index: int, row
     plan[:, index] += size
     _run(track, model, shape, unit, plan, response)
     with np.errstate(all="ignore"):
-        return (response - base) / size if size else np.zeros(rows)
+        response -= base
+        response[np.abs(response) <= ROUNDING * (output["highest"] - output["lowest"])] = 0
+        return response / size if size else np.zeros(rows)
 
 
 def describe_by_test(
@@ -49,13 +52,14 @@ def describe_by_test(
         assert judged.step_period and judged.step_response
         rows = round(judged.step_period / period * (len(judged.step_response) - 1)) + 1
         return _compared(_ramp(step_test(track, model, shape, unit, index, rows), period), judged)
-    for rows in LENGTHS:
+    # A run that ends before the step has passed through the delay and the lags only looks settled.
+    for rows in (rows for rows in LENGTHS if rows >= 2 * track.past.shape[2]):
         response = step_test(track, model, shape, unit, index, rows)
-        if not response.any() or (has_settled(response) and response[-1] != 0):
+        if has_settled(response):
             break
     else:
         return _doubted(Channel(), judged.code or "unsettled", judged)
-    if not response.any():
+    if response[-1] == 0:
         return _doubted(Channel(), judged.code or "disagrees", judged)
     return _compared(_lag(response, period), judged)
 

@@ -158,3 +158,19 @@ def test_a_restart_in_mid_transient_keeps_the_trends(name):
     for start in range(3000, 3800, 100):
         run = estimator.simulate(u[start : start + 100], y[start : start + 10])
         assert rms(run[:, 0] - y[start : start + 100]) < 0.1 * y.std()
+
+
+@pytest.mark.parametrize("delay", [126, 200])
+def test_a_long_delay_is_not_taken_for_no_response(delay):
+    u, y = record(4000, hold=60, time_constant=20, dead_time=delay)
+    found = described("armax", u, y, delay=delay)
+    assert found.gain == pytest.approx(2, rel=0.05)
+    assert found.dead_time == pytest.approx(delay, abs=2)
+
+
+def test_rounding_is_not_reported_as_a_gain():
+    for seed in range(6):
+        rng = np.random.default_rng(seed)
+        u = rng.choice([3.0, 6.0], 1000)  # The kernel has no samples between the two levels.
+        gain = described("kernel", u, lag(u - 4.5, 1) + 0.02 * rng.normal(size=1000)).gain
+        assert gain is None or abs(gain) > 1e-6
