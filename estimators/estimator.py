@@ -1,11 +1,12 @@
 """One dynamic model, for use from Python: a pool of one."""
 
 import copy
+import math
 from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from .arguments import as_rows
 from .compiled import Floats
@@ -67,7 +68,8 @@ class Estimator:
     def simulate(self, inputs: ArrayLike, first_outputs: ArrayLike) -> Floats:
         """Runs free over another record, by row and output. The estimator stays as it is.
 
-        `first_outputs` are that record's first rows, which set where the run starts.
+        `first_outputs` are that record's first rows, which set where the run starts. A copy takes
+        them as `update` would, with the plant at rest before them.
         """
         inputs = as_rows(inputs, self.shape.inputs, "inputs")
         first = as_rows(first_outputs, self.shape.outputs, "first_outputs")
@@ -77,6 +79,8 @@ class Estimator:
 
     def describe(self, period: float = 1.0) -> list[list[Channel]]:
         """The channels by output and input, from all rows so far, `period` apart."""
+        if not 0 < period < math.inf:
+            raise ValueError(f"period must be above zero and finite, but is {period}")
         pool = self._copy()._pool
         pool.conclude(0)
         return pool.describe(0, period)
@@ -90,14 +94,26 @@ class Estimator:
 
         Without feedthrough, that is in place of the input in the last row given.
         """
-        return self._pool.input_for(0, as_rows(wanted, self.shape.outputs, "wanted")[0])
+        rows = as_rows(wanted, self.shape.outputs, "wanted")
+        if len(rows) != 1:
+            raise ValueError(f"wanted must be one row, but has {len(rows)}")
+        return self._pool.input_for(0, rows[0])
 
     def save(self) -> Saved:
         """The whole state as named arrays, which `numpy.savez` can write."""
-        return self._pool.save(0)
+        return self._pool.save(0) | {"structure": self._structure()}
 
     def restore(self, saved: Mapping[str, Any]) -> None:
+        """Raises ValueError, and changes nothing, if `saved` is of another method or structure."""
+        # The daemon's exports have no `structure`.
+        if "structure" in saved and not np.array_equal(saved["structure"], self._structure()):
+            raise ValueError("the saved state is of another estimator or shape: see its options")
         self._pool.restore(0, saved)
+
+    def _structure(self) -> NDArray[np.uint8]:
+        """Arrays of the same sizes can mean different things."""
+        text = f"{self._pool.method.structure}, feedthrough {self.shape.feedthrough}"
+        return np.array(list(text.encode()), np.uint8)
 
     def _copy(self) -> Self:
         """Asking must not change the learning."""

@@ -12,6 +12,7 @@ import msgspec
 from msgspec import Meta
 
 MOST_WEIGHTS = 512  # Of a method whose work grows with their square.
+UNLIMITED = (-1e30, 1e30)
 
 Number = Annotated[float, Meta(ge=-1e30, le=1e30)]
 Size = Annotated[float, Meta(ge=0, le=1e30)]
@@ -102,7 +103,7 @@ class DifferenceEquation(Classical, frozen=True):
 class LaggedMethod(DifferenceEquation, frozen=True):
     """A regression on the last outputs and inputs."""
 
-    output_limits: tuple[Number, Number] = (-1e30, 1e30)
+    output_limits: tuple[Number, Number] = UNLIMITED
     inverse: bool = False
     wanted: Number | None = None
 
@@ -111,6 +112,11 @@ class LaggedMethod(DifferenceEquation, frozen=True):
             raise ValueError("`wanted` needs `inverse: true`")
         if self.inverse and (self.delay or self.detrend or self.filter < 1):
             raise ValueError("`inverse` does not go with `delay`, `detrend` or `filter`")
+        if not self.output_limits[0] < self.output_limits[1]:
+            raise ValueError("`output_limits` must be the lowest output, then a higher one")
+        if self.output_limits != UNLIMITED and (self.detrend or self.filter < 1):
+            # The model behind them never sees the raw output.
+            raise ValueError("`output_limits` does not go with `detrend` or `filter`")
 
 
 class Rls(LaggedMethod, tag="rls", frozen=True):
@@ -299,6 +305,10 @@ def method_named(name: str, **options: Any) -> AnyMethod:
     """Raises ValueError for an unknown name or option, or an option out of its range."""
     if name not in ESTIMATORS:
         raise ValueError(f"unknown estimator {name!r}: choose from {', '.join(ESTIMATORS)}")
-    return msgspec.convert(
-        msgspec.to_builtins(options, enc_hook=lambda array: array.tolist()), ESTIMATORS[name]
-    )
+    return msgspec.convert(msgspec.to_builtins(options, enc_hook=_plain), ESTIMATORS[name])
+
+
+def _plain(value: Any) -> Any:
+    if not hasattr(value, "tolist"):
+        raise ValueError(f"an option must be a number, a word or a list, but one is {value!r}")
+    return value.tolist()

@@ -174,3 +174,38 @@ def test_rounding_is_not_reported_as_a_gain():
         u = rng.choice([3.0, 6.0], 1000)  # The kernel has no samples between the two levels.
         gain = described("kernel", u, lag(u - 4.5, 1) + 0.02 * rng.normal(size=1000)).gain
         assert gain is None or abs(gain) > 1e-6
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"output_limits": (3, -3)},
+        {"output_limits": (0, 1), "detrend": 100},
+        {"output_limits": (0, 1), "filter": 0.5},
+        {"lags": object()},
+    ],
+)
+def test_options_that_cannot_work_are_refused(options):
+    with pytest.raises(ValueError, match=r"output_limits|an option"):
+        Estimator("rls", **options)
+
+
+def test_arguments_that_cannot_work_are_refused():
+    estimator = Estimator("rls", inverse=True)
+    for period in (0, -1, np.nan):
+        with pytest.raises(ValueError, match="period"):
+            estimator.describe(period)
+    for wanted in ([], [1, 2]):
+        with pytest.raises(ValueError, match="one row"):
+            estimator.input_for(wanted)
+
+
+def test_state_of_the_same_size_but_another_meaning_is_refused():
+    saved = Estimator("rls", lags=2, output_lags=3, delay=2).save()
+    Estimator("rls", lags=2, output_lags=3, delay=2, forgetting=1).restore(saved)
+    for other in (
+        Estimator("rls", lags=3, output_lags=2, delay=1),
+        Estimator("rls", lags=2, output_lags=3, delay=2, feedthrough=True),
+    ):
+        with pytest.raises(ValueError, match="another estimator"):
+            other.restore(saved)
