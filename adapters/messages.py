@@ -19,6 +19,11 @@ def topic_for(kind: str, name: str) -> str:
     return f"{PREFIX}/{kind}/{name}"
 
 
+def probe_topics(model: str, source: str) -> tuple[str, str]:
+    """Of the bias, and of the commands."""
+    return topic_for("probe", f"{model}/{source}"), topic_for("command/probe", f"{model}/{source}")
+
+
 class Outgoing(NamedTuple):
     topic: str
     payload: bytes

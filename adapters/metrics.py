@@ -28,6 +28,7 @@ class Traffic:
     messages: int = 0
     refused: Counter[str] = field(default_factory=Counter)
     dropped: int = 0
+    probing: dict[tuple[str, str], bool] = field(default_factory=dict)  # By model and input.
     latencies: list[int] = field(default_factory=lambda: [0] * len(LATENCY_BOUNDS))
     latency_sum: float = 0.0
 
@@ -72,6 +73,10 @@ def _traffic_metrics(traffic: Traffic) -> Iterator[Metric]:
     for reason, count in list(traffic.refused.items()):
         refused.add_metric([reason], count)
     yield refused
+    probing = _gauge("probe_running", "1 while a probe runs.", "model", "input")
+    for labels, running in list(traffic.probing.items()):
+        probing.add_metric(labels, running)
+    yield probing
     bounds = ["+Inf" if bound == math.inf else str(bound) for bound in LATENCY_BOUNDS]
     yield HistogramMetricFamily(
         "duhamel_latency_seconds",
@@ -95,6 +100,7 @@ def _model_metrics(standings: Iterable[Standing]) -> Iterator[Metric]:
     recovery = _gauge(
         "recovery_error", "The weight function's recovery error w.", "model", "output"
     )
+    state = _gauge("state", "1 for the technical state that the plant is in.", "model", "state")
     by_channel = "model", "output", "input"
     trusted = _gauge("channel_trusted", "1 while gain and dynamics are trusted.", *by_channel)
     figures = (
@@ -112,6 +118,8 @@ def _model_metrics(standings: Iterable[Standing]) -> Iterator[Metric]:
         for reason, count in standing.refused.items():
             readings.add_metric([model, reason], count)
         fresh = now - standing.last_seen < max(SILENT_SECONDS, SILENT_PERIODS * standing.period)
+        if fresh and standing.state:
+            state.add_metric([model, standing.state], 1)
         for name, output in standing.outputs.items():
             for reason, count in output.skipped.items():
                 rows.add_metric([model, name, reason], count)
@@ -126,4 +134,4 @@ def _model_metrics(standings: Iterable[Standing]) -> Iterator[Metric]:
                 for family, value in zip(figures, values, strict=True):
                     if not math.isnan(value):
                         family.add_metric([model, name, input_name], value)
-    yield from (samples, seen, readings, rows, error, skill, recovery, trusted, *figures)
+    yield from (samples, seen, readings, rows, error, skill, recovery, state, trusted, *figures)

@@ -41,6 +41,7 @@ class Source(NamedTuple):
     time_field: str | None
     keeps: bool  # Its value stands until it changes, so a retained one is of use.
     format: str = "plain"
+    words: Sequence[str] = ()  # That stand for 0, 1 and so on.
 
 
 class _Group(NamedTuple):
@@ -74,6 +75,7 @@ class Decoder:
         self._readers: dict[str, Reader] = {}  # By filter.
         self._tagged: dict[tuple[str, str | None], list[int]] = {}
         self._keeping: set[int] = set()
+        self._words: dict[int, dict[str, float]] = {}
         self._refuse, self.clock = readers.refuse, Clock(zone)
         for source in sources:
             if source.format == "plain":
@@ -85,6 +87,8 @@ class Decoder:
                 reader = readers[source.format]
                 self._readers |= dict.fromkeys(reader.filters(source.topic), reader)
                 self._tagged.setdefault((source.topic, source.field), []).append(source.signal)
+            if source.words:
+                self._words[source.signal] = {w.lower(): n for n, w in enumerate(source.words)}
             if source.keeps:
                 self._keeping.add(source.signal)
         self._data_topics = {topic for topic, _ in self._tagged}
@@ -126,6 +130,12 @@ class Decoder:
                 values = array("d", [document[field] for field in fields])
             except (KeyError, TypeError, OverflowError):
                 cells = [find(document, field) for field in fields]
+                if self._words:
+                    pairs = zip(signals, cells, strict=True)
+                    cells = [
+                        self._words[s].get(str(c).lower(), c) if s in self._words else c
+                        for s, c in pairs
+                    ]
                 signals = _only(signals, [cell is not ABSENT for cell in cells])
                 values = array("d", [number(cell) for cell in cells if cell is not ABSENT])
             time = time_in(document) if time_field is None else find(document, time_field)

@@ -17,10 +17,19 @@ FILES = ("predictions.csv", "model.json", "events.jsonl")
 
 
 class ReplayFiles:
-    def __init__(self, folder: Path, outputs: Sequence[str], ahead: bool, zone: str | None) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        outputs: Sequence[str],
+        ahead: bool,
+        zone: str | None,
+        states: Sequence[str],
+    ) -> None:
         self._folder, self._zone = folder, zone
+        self._states = pl.Series([*map(_as_text, states), None], dtype=pl.String)
         self._suffixes = ["", "_predicted", "_low", "_high", *["_ahead"] * ahead]
         self._header = ["time", *(_as_text(y) + end for y in outputs for end in self._suffixes)]
+        self._header += ["state"] * bool(states)
         if len(set(self._header)) < len(self._header):
             raise UserError("the outputs' names clash in predictions.csv. Rename one.")
         folder.mkdir(parents=True, exist_ok=True)
@@ -42,6 +51,8 @@ class ReplayFiles:
             for y in range(block.measured.shape[1])
             for figure in figures[: len(self._suffixes)]
         ]
+        if block.states is not None:
+            columns.append(self._states.gather(block.states))
         table = pl.DataFrame(dict(zip(self._header, columns, strict=True)))
         table.write_csv(self._predictions, include_header=False)
 

@@ -20,6 +20,10 @@ class Block:
     high: NDArray[np.float64]
     next: NDArray[np.float64]
     forecasts: NDArray[np.float64]  # Then by path, low and high, then by lead.
+    rows: NDArray[np.float64]  # All of the model's signals.
+    states: NDArray[np.int64] | None = (
+        None  # With diagnosis: places among the model's states, or -1.
+    )
 
 
 class OutputStanding(msgspec.Struct):
@@ -40,6 +44,7 @@ class Standing(msgspec.Struct):
     last_seen: float  # When its last reading arrived, or 0.
     refused: dict[str, int]  # Readings kept off the grid, by reason.
     outputs: dict[str, OutputStanding]
+    state: str | None = None
 
 
 class Stretch(msgspec.Struct):
@@ -65,9 +70,32 @@ class OutputReport(msgspec.Struct, omit_defaults=True):
     taught_by: list[Stretch]
     status: dict[str, Any] = {}
     ranking: list[Rank] = []
+    tuning: Any = None
 
 
-class ModelReport(msgspec.Struct):
+class Condition(msgspec.Struct):
+    """The technical state in the last row."""
+
+    state: str | None
+    confidence: float | None
+    since: float | None
+    signals: dict[str, float]  # Those that contribute most to a departure, with their shares.
+    examples: dict[str, int]
+    reason: str | None  # Why there is no state.
+
+
+class Advice(msgspec.Struct):
+    output: str
+    reason: str | None  # Why it is withheld.
+    inputs: dict[str, float] | None = None
+    expected: float | None = None
+    expected_low: float | None = None
+    expected_high: float | None = None
+    distance: float | None = None
+    limited_by: str | None = None
+
+
+class ModelReport(msgspec.Struct, omit_defaults=True):
     model: str
     time: float | None
     estimator: str
@@ -75,6 +103,8 @@ class ModelReport(msgspec.Struct):
     samples: int
     units: dict[str, str]
     outputs: dict[str, OutputReport]
+    diagnosis: Condition | None = None
+    advice: Advice | None = None
 
 
 class Event(msgspec.Struct, omit_defaults=True):

@@ -81,6 +81,12 @@ def _parser() -> ArgumentParser:
         for operand in operands:
             action.add_argument(operand, type=str if operand == "model" else Path)
 
+    probe = add(_probe, "probe", "start or stop a configured probe")
+    probe.add_argument("action", choices=["start", "stop"])
+    probe.add_argument("config", type=Path)
+    probe.add_argument("model")
+    probe.add_argument("input", nargs="?", help="default: each one that has a probe")
+
     add_replay_options(add(_replay, "replay", "learn from a file"))
     return parser
 
@@ -138,6 +144,12 @@ def _state(arguments: Namespace) -> None:
         state_commands.reset_state(arguments.config, arguments.model)
     else:
         state_commands.restore_state(arguments.config, arguments.model)
+
+
+def _probe(arguments: Namespace) -> None:
+    from .probing.command import command_probe
+
+    command_probe(arguments.config, arguments.action, arguments.model, arguments.input)
 
 
 def _replay(arguments: Namespace) -> None:

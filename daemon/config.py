@@ -1,8 +1,10 @@
 """What a configuration holds. config_file.py reads it from YAML."""
 
+import contextlib
 import re
 import zoneinfo
 from collections.abc import Callable
+from datetime import datetime
 from decimal import Decimal
 from typing import Annotated, Literal
 
@@ -16,10 +18,11 @@ from ..adapters.formats.presets import BUILT_IN
 from ..adapters.messages import PREFIX
 from ..adapters.payloads import SPARKPLUG
 from ..adapters.stamps import SECOND
-from ..estimators.options import DEFAULT, AnyMethod, method_named
+from ..estimators.options import DEFAULT, FALSE_ALARMS, AnyMethod, healthy_rows_needed, method_named
 
 MOST_SIGNALS = 64  # Inputs of one model, and likewise its outputs.
 MOST_MODELS, MOST_RIVALS = 50_000, 20
+MOST_STATES, MOST_GOAL_INPUTS, MOST_PROBES = 32, 6, 200
 LONGEST_HORIZON = 1000
 UNITS = {"ms": SECOND // 1000, "s": SECOND, "min": 60 * SECOND, "h": 3600 * SECOND}
 UNITS["d"] = 24 * UNITS["h"]
@@ -68,12 +71,20 @@ def read_duration(text: str) -> int:
     return duration
 
 
+def _check_moment(text: str) -> None:
+    with contextlib.suppress(ValueError):
+        if datetime.fromisoformat(text).tzinfo:
+            return
+    raise ValueError("write it with its zone, such as 2026-03-02T10:00+01:00 or 2026-03-02T09:00Z")
+
+
 Text = Annotated[str, _text()]
 Name = Annotated[str, _text(_check_name)]
 Topic = Annotated[str, _text(_check_topic)]
 Url = Annotated[str, _text(parse_url)]
 Address = Annotated[str, _text(parse_address)]
 Duration = Annotated[int, Meta(extra={"read": read_duration})]
+Moment = Annotated[str, _text(_check_moment)]
 Zone = Annotated[str, _text(_check_zone)]
 Number = Annotated[float, Meta(ge=-1e30, le=1e30)]
 Span = tuple[Number, Number]
@@ -89,6 +100,7 @@ class Signal(Section, frozen=True):
     format: Text | None = None
     range: Span = (-1e30, 1e30)
     unit: Text | None = None
+    span: Span | None = None
     longest_silence: Duration | None = None
 
     def __post_init__(self) -> None:
@@ -109,9 +121,17 @@ class Signal(Section, frozen=True):
         return self.format or ("sparkplug" if self.topic.startswith(SPARKPLUG) else "plain")
 
 
+class Probe(Section, frozen=True):
+    amplitude: Annotated[float, Meta(gt=0, le=1e30)]
+    longest: Duration
+    band: dict[Text, Span]
+    shape: Literal["prbs", "step", "pulse", "sines"] = "prbs"
+
+
 class Input(Signal, frozen=True):
     hold: bool | None = None
     limits: Span = (-1e30, 1e30)
+    probe: Probe | None = None
 
 
 class Mode(Signal, frozen=True):
@@ -121,6 +141,35 @@ class Mode(Signal, frozen=True):
 class Output(Signal, frozen=True):
     setpoint: Signal | None = None
     mode: Mode | None = None
+
+
+class Diagnosis(Section, frozen=True):
+    healthy_for: Duration | None = None
+    healthy_from: Moment | None = None
+    false_alarms: Annotated[float, Meta(ge=1e-9, le=0.2)] = FALSE_ALARMS
+    label: Signal | None = None
+    states: tuple[Text, ...] = ()
+    classifier: Literal["images", "bayes"] = "images"
+
+    def __post_init__(self) -> None:
+        if self.healthy_from and not self.healthy_for:
+            raise ValueError("`healthy_from` needs `healthy_for`")
+        if bool(self.label) != bool(self.states):
+            raise ValueError("a label and the list of its states go together")
+        names = {name.lower() for name in (*self.states, "unknown")}
+        if len(names) <= len(self.states) or len(self.states) > MOST_STATES:
+            raise ValueError(f"give up to {MOST_STATES} different states, and not 'unknown'")
+
+
+class Goal(Section, frozen=True):
+    bounds: dict[Text, Span]
+    target: Number | None = None
+    seek: Literal["maximum", "minimum"] | None = None
+    output: Text | None = None
+
+    def __post_init__(self) -> None:
+        if (self.target is None) == (self.seek is None):
+            raise ValueError("give either `target` or `seek`")
 
 
 class Model(Section, frozen=True):
@@ -133,6 +182,8 @@ class Model(Section, frozen=True):
     feedthrough: bool = False
     enabled: Signal | None = None
     wait: Duration | None = None
+    diagnosis: Diagnosis | None = None
+    goal: Goal | None = None
 
     def __post_init__(self) -> None:
         methods = self.estimator, *self.compare
@@ -146,6 +197,38 @@ class Model(Section, frozen=True):
                 raise ValueError(f"{name!r} is both an input and an output")
             if (other := seen.setdefault((signal.topic, signal.field), name)) != name:
                 raise ValueError(f"{other!r} and {name!r} have the same topic and field")
+        self._check_actions()
+
+    def _check_actions(self) -> None:
+        for name, signal in self.inputs.items():
+            if signal.probe:
+                _check_name(name)
+                if set(signal.probe.band) != set(self.outputs):
+                    raise ValueError(
+                        f"the probe's `band` must name each output: {', '.join(self.outputs)}"
+                    )
+        if goal := self.goal:
+            if len(self.inputs) > MOST_GOAL_INPUTS:
+                raise ValueError(f"a model with a goal has {MOST_GOAL_INPUTS} inputs at most")
+            if self.goal_output not in self.outputs or (not goal.output and len(self.outputs) > 1):
+                raise ValueError(f"the goal's `output` must be one of {', '.join(self.outputs)}")
+            if strangers := set(goal.bounds) - set(self.inputs):
+                raise ValueError(f"the goal has bounds for {strangers.pop()!r}, which is no input")
+        needed = healthy_rows_needed(len(self.inputs) + len(self.outputs))
+        if self.diagnosis and 0 < (self.diagnosis.healthy_for or 0) < needed * self.period:
+            raise ValueError(f"`healthy_for` must cover at least {needed} rows")
+
+    @property
+    def goal_output(self) -> str:
+        return (self.goal and self.goal.output) or next(iter(self.outputs))
+
+    def circumstances(self) -> list[tuple[str, Signal]]:
+        """The signals beside the inputs and outputs, by name."""
+        named = [("enabled", self.enabled)]
+        for name, output in self.outputs.items():
+            named += [(f"{name}.setpoint", output.setpoint), (f"{name}.mode", output.mode)]
+        named.append(("label", self.diagnosis and self.diagnosis.label))
+        return [(name, signal) for name, signal in named if signal]
 
     @property
     def longest_wait(self) -> int:
@@ -194,10 +277,16 @@ class Config(Section, frozen=True):
         known, by_topic = [*BUILT_IN, *self.formats], dict[str, str]()
         if taken := set(BUILT_IN) & set(self.formats):
             raise ValueError(f"formats: {taken.pop()!r} is built in. Choose another name.")
+        if (
+            sum(bool(u.probe) for m in self.models.values() for u in m.inputs.values())
+            > MOST_PROBES
+        ):
+            raise ValueError(f"each probe has a connection, so there may be {MOST_PROBES} at most")
         for name, model in self.models.items():
-            extras = (signal for y in model.outputs.values() for signal in (y.setpoint, y.mode))
-            for signal in filter(
-                None, (*model.inputs.values(), *model.outputs.values(), model.enabled, *extras)
+            for _, signal in (
+                *model.inputs.items(),
+                *model.outputs.items(),
+                *model.circumstances(),
             ):
                 if (kind := signal.kind) not in known:
                     raise ValueError(

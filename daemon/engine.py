@@ -1,5 +1,6 @@
 """Readings in, results out. Synchronous, with no I/O and no clock, so live and replay agree."""
 
+import dataclasses
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 
@@ -14,10 +15,13 @@ from ..adapters.results import (
     Standing,
     seconds,
 )
-from ..estimators.compiled import Floats, Integers
-from ..estimators.pool import NO_PLANS, Pool
-from ..estimators.state import Saved
+from ..estimators.compiled import Flags, Floats, Integers
+from ..estimators.pool import NO_PLANS, Change, Pool
+from ..estimators.response import Channel
+from ..estimators.state import Saved, prefixed, under
+from .adviser import Adviser
 from .config import Model
+from .diagnoser import Diagnoser
 from .grid import Grid, Rows
 from .groups import Group, Rivals, make_groups
 from .layout import columns
@@ -37,6 +41,11 @@ class Engine:
             self._group_of[group.members] = g
             self._slot_of[group.members] = range(len(group.members))
         self._rivals = Rivals(self.models, worker)
+        named = list(enumerate(models.items()))
+        self.diagnosers = {m: Diagnoser(*pair) for m, pair in named if pair[1].diagnosis}
+        self._advisers = {
+            m: Adviser(model, *self._place(m)) for m, (_, model) in named if model.goal
+        }
 
     def compile(self) -> None:
         """Loads or compiles all that the models need, so that no sample waits for it."""
@@ -44,6 +53,9 @@ class Engine:
         pools = (group.pool for group in (*self._groups, *self._rivals.groups))
         for pool in {pool.method.structure: pool for pool in pools}.values():
             pool.compile()
+        for helpers in (self.diagnosers, self._advisers):
+            for helper in list(helpers.values())[:1]:
+                helper.compile()
 
     def run(self, steps: Sequence[Step]) -> list[Block]:
         """Takes each step's readings, and then lets the rows go that have waited long enough."""
@@ -62,19 +74,21 @@ class Engine:
     def save(self, m: int) -> Saved:
         """All of a model's state, as named arrays."""
         grid = self.grid.save(m, self._signal_names(m))
-        return self.save_estimator(m) | {f"grid.{name}": array for name, array in grid.items()}
+        return self.save_estimator(m) | prefixed("grid.", grid)
 
     def save_estimator(self, m: int) -> Saved:
         pool, slot = self._place(m)
-        return pool.save(slot) | self._rivals.save(m)
+        diagnosis = self.diagnosers[m].save() if m in self.diagnosers else {}
+        return pool.save(slot) | self._rivals.save(m) | prefixed("diagnosis.", diagnosis)
 
     def restore(self, m: int, saved: Saved) -> None:
         """Raises ValueError, and changes nothing, if the state is of another shape."""
         pool, slot = self._place(m)
         pool.restore(slot, saved)
         self._rivals.restore(m, saved)
-        grid = {name[5:]: array for name, array in saved.items() if name.startswith("grid.")}
-        self.grid.restore(m, self._signal_names(m), grid)
+        if m in self.diagnosers:
+            self.diagnosers[m].restore(under("diagnosis.", saved))
+        self.grid.restore(m, self._signal_names(m), under("grid.", saved))
 
     def _signal_names(self, m: int) -> list[str]:
         """With their sources: one that has been moved has no history."""
@@ -96,9 +110,25 @@ class Engine:
         self._rivals.learn(rows)
         for group, (models, numbers, restarts, _, _, values) in self._by_group(rows):
             pool, values = group.pool, values[:, : group.width].copy()
+            known = len(pool.changes)
             predictions = pool.update(self._slot_of[models], values, restarts, numbers, plans)
             measured = values[:, pool.shape.inputs : pool.shape.inputs + pool.shape.outputs]
-            yield Block(models.copy(), numbers * self._periods[models], measured, *predictions)
+            block = Block(
+                models.copy(), numbers * self._periods[models], measured, *predictions, values
+            )
+            yield (
+                self._diagnosed(block, restarts, pool.changes[known:]) if self.diagnosers else block
+            )
+
+    def _diagnosed(self, block: Block, restarts: Flags, changes: list[Change]) -> Block:
+        states, order = np.full(len(block.models), -1), np.argsort(block.models, kind="stable")
+        members, starts = np.unique(block.models[order], return_index=True)
+        for m, own in zip(members.tolist(), np.split(order, starts[1:]), strict=True):
+            if diagnoser := self.diagnosers.get(m):
+                news = [change for change in changes if change.slot == self._slot_of[m]]
+                rows = block.times[own], block.rows[own], block.predicted[own], restarts[own]
+                states[own] = diagnoser.judge(*rows, news, self._events)
+        return dataclasses.replace(block, states=states)
 
     def _learn_late(self, m: int, number: int, values: Floats) -> None:
         model = self.models[m]
@@ -111,10 +141,20 @@ class Engine:
         """Brings a model's report up to its very last row."""
         for pool, slot in self._places(m):
             pool.conclude(slot)
+        if m in self._advisers:
+            self._advisers[m].review()()()
 
     def due_reviews(self, m: int) -> list[Callable[[], Callable[[], None]]]:
         """See `Pool.due_review`."""
-        return [work for pool, slot in self._places(m) if (work := pool.due_review(slot))]
+        works = [work for pool, slot in self._places(m) if (work := pool.due_review(slot))]
+        if m in self._advisers and self._advisers[m].is_due(int(self.grid.rows[m])):
+            works.append(self._advisers[m].review())
+        return works
+
+    def channels(self, m: int) -> list[list[Channel]]:
+        """By output and input, with times in rows."""
+        pool, slot = self._place(m)
+        return pool.describe(slot, 1.0)
 
     def take_events(self) -> list[Event]:
         events, self._events = self._events, []
@@ -139,7 +179,10 @@ class Engine:
             rank(outputs, model, self._places(m))
         when = None if time is None else seconds(time)
         units = {name: signal.unit for name, signal, *_ in columns(model) if signal.unit}
-        return ModelReport(self.names[m], when, pool.method.name, period, rows, units, outputs)
+        condition = self.diagnosers[m].condition() if m in self.diagnosers else None
+        advice = self._advisers[m].advice(outputs) if m in self._advisers else None
+        figures = when, pool.method.name, period, rows, units
+        return ModelReport(self.names[m], *figures, outputs, condition, advice)
 
     def standings(self) -> Iterator[Standing]:
         rows, arrivals = self.grid.rows.tolist(), seconds(self.grid.last_seen).tolist()
@@ -161,7 +204,8 @@ class Engine:
                     for y, name in enumerate(model.outputs)
                 }
                 figures = seconds(model.period), rows[m], arrivals[m], _counts(refused, m)
-                yield Standing(self.names[m], *figures, outputs)
+                state = self.diagnosers[m].state if m in self.diagnosers else None
+                yield Standing(self.names[m], *figures, outputs, state)
 
     def _by_group(self, rows: Rows) -> Iterator[tuple[Group, Rows]]:
         if len(self._groups) == 1 and len(rows.models):

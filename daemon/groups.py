@@ -10,7 +10,7 @@ import numpy as np
 from ..estimators.interface import Shape
 from ..estimators.options import Method
 from ..estimators.pool import Pool, make_pool
-from ..estimators.state import Saved
+from ..estimators.state import Saved, prefixed, under
 from .config import Model
 from .grid import Rows
 from .layout import row_width, wire
@@ -65,17 +65,13 @@ class Rivals:
             pool.changes.clear()
 
     def save(self, m: int) -> Saved:
-        return {
-            _prefix(pool) + name: array
-            for pool, slot in self.places(m)
-            for name, array in pool.save(slot).items()
-        }
+        parts = (prefixed(_prefix(pool), pool.save(slot)) for pool, slot in self.places(m))
+        return {name: array for part in parts for name, array in part.items()}
 
     def restore(self, m: int, saved: Saved) -> None:
         """One that is new to the model starts afresh."""
         for pool, slot in self.places(m):
-            prefix = _prefix(pool)
-            if own := {k.removeprefix(prefix): v for k, v in saved.items() if k.startswith(prefix)}:
+            if own := under(_prefix(pool), saved):
                 pool.restore(slot, own)
 
 

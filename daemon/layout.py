@@ -14,23 +14,30 @@ class Column(NamedTuple):
     signal: Signal
     place: int
     kind: int
+    words: tuple[str, ...]  # That stand for 0, 1 and so on.
 
 
 def columns(model: Model) -> Iterator[Column]:
     """A row holds the inputs, the outputs, then the signals that tell their circumstances."""
     kinds = {None: HELD_IF_SPARSE, True: HELD, False: MEASURED}
-    every: list[tuple[str, Signal | None, int]] = []
+    every: list[tuple[str, Signal, int]] = []
     every += [(name, signal, kinds[_holds(signal)]) for name, signal in model.inputs.items()]
     every += [(name, signal, MEASURED) for name, signal in model.outputs.items()]
-    every += [("enabled", model.enabled, SETTING)]
-    for name, output in model.outputs.items():
-        every += [
-            (f"{name}.setpoint", output.setpoint, HELD),
-            (f"{name}.mode", output.mode, SETTING),
-        ]
-    given = [(name, signal, kind) for name, signal, kind in every if signal]
-    for place, (name, signal, kind) in enumerate(given):
-        yield Column(name, signal, place, kind)
+    every += [
+        (name, signal, HELD if name.endswith(".setpoint") else SETTING)
+        for name, signal in model.circumstances()
+    ]
+    for place, (name, signal, kind) in enumerate(every):
+        is_label = model.diagnosis and signal is model.diagnosis.label
+        words = model.diagnosis.states if model.diagnosis and is_label else ()
+        yield Column(name, signal, place, kind, words)
+
+
+def place_of(model: Model, circumstance: str) -> int:
+    """Its column, or -1."""
+    names = [name for name, _ in model.circumstances()]
+    first = len(model.inputs) + len(model.outputs)
+    return first + names.index(circumstance) if circumstance in names else -1
 
 
 def _holds(signal: Input) -> bool | None:
@@ -40,11 +47,9 @@ def _holds(signal: Input) -> bool | None:
 
 def wire(model: Model, wiring: Any) -> None:
     """Tells an estimator where in a row those circumstances are."""
-    first = len(model.inputs) + len(model.outputs)
-    places = {column.name: column.place for column in columns(model) if column.place >= first}
     wiring.limits[:] = [signal.limits for signal in model.inputs.values()]
     for y, (name, output) in enumerate(model.outputs.items()):
-        found = (places.get(key, -1) for key in ("enabled", f"{name}.setpoint", f"{name}.mode"))
+        found = (place_of(model, key) for key in ("enabled", f"{name}.setpoint", f"{name}.mode"))
         wired = wiring.columns[y]
         wired["enabled"], wired["setpoint"], wired["mode"] = found
         wired["manual"] = output.mode.manual if output.mode else 0
@@ -60,7 +65,7 @@ def every_column(models: Mapping[str, Model]) -> list[tuple[str, Column]]:
 
 
 def sources(models: Mapping[str, Model]) -> Iterator[Source]:
-    for number, (_, (_, signal, _, kind)) in enumerate(every_column(models)):
+    for number, (_, (_, signal, _, kind, words)) in enumerate(every_column(models)):
         yield Source(
             number,
             signal.topic,
@@ -68,4 +73,5 @@ def sources(models: Mapping[str, Model]) -> Iterator[Source]:
             signal.time_field,
             kind in (HELD, SETTING),
             signal.kind,
+            words,
         )

@@ -9,6 +9,7 @@ from datetime import UTC
 from pathlib import Path
 
 import msgspec
+import numpy as np
 from rich.console import Console
 from rich.progress import Progress
 
@@ -22,9 +23,10 @@ from ..adapters.tables.reader import TableFile
 from ..adapters.tables.table import Table
 from ..estimators.compiled import Floats
 from ..estimators.options import DEFAULT, method_named
-from .config import MOST_SIGNALS, Input, Mode, Model, Output, Signal
+from .config import MOST_SIGNALS, Diagnosis, Input, Mode, Model, Output, Signal
 from .config_file import read_config
 from .engine import Engine
+from .grid import Grid, Rows
 from .hindsight import Hindsight
 from .layout import Column, columns
 from .process import prepare
@@ -54,6 +56,7 @@ def replay(arguments: Namespace) -> None:
 
         check_writable(arguments.config)
     learnt: dict[str, Engine] = {}
+    healthy = arguments.healthy and TableFile(arguments.healthy, FileOptions(**options))
     for name, model in models.items():
         folder = out / name if len(models) > 1 else out
         if any((folder / written).resolve() == file.resolve() for written in FILES):
@@ -65,9 +68,15 @@ def replay(arguments: Namespace) -> None:
         )
         if not arguments.config:
             model = msgspec.structs.replace(model, period=arguments.period or table.period())
+        if healthy and not model.diagnosis:
+            model = msgspec.structs.replace(model, diagnosis=Diagnosis())
         print_reading(table)
+        learnt[name] = engine = Engine({name: model})
+        prepare(engine.compile, Console(stderr=True).print)
+        if healthy:
+            _teach_health(engine, healthy, arguments)
         try:
-            learnt[name] = _replay_model(name, model, table, folder)
+            _replay_model(engine, table, folder)
         except OSError as error:
             raise UserError(f"cannot write to {folder}: {error}. Choose another --out.") from None
     if arguments.save_state:
@@ -76,11 +85,30 @@ def replay(arguments: Namespace) -> None:
         warm_start(arguments.config, learnt)
 
 
-def _replay_model(name: str, model: Model, table: Table, folder: Path) -> Engine:
-    engine, tally, errors = Engine({name: model}), Tally(len(model.outputs)), Console(stderr=True)
-    prepare(engine.compile, errors.print)
+def _teach_health(engine: Engine, source: TableFile, arguments: Namespace) -> None:
+    """The file needs no label: all of it is healthy."""
+    model = msgspec.structs.replace(engine.models[0], diagnosis=None)
+    try:
+        table = source.read(
+            [_wanted(c, bool(arguments.config)) for c in columns(model)], model.period
+        )
+        if (
+            not (arguments.config or arguments.period)
+            and abs(table.period() / model.period - 1) > 0.05
+        ):
+            raise ValueError("its rows are not as far apart as the other file's. Give --period")
+        parts = [rows.part(np.flatnonzero(~rows.late)) for rows in _rows(Grid([model]), table)]
+        every = Rows._make(map(np.concatenate, zip(*parts, strict=True)))
+        engine.diagnosers[0].take_as_healthy(every.values, every.restarts)
+    except (UserError, ValueError) as error:
+        raise UserError(f"cannot learn health from {arguments.healthy}: {error}") from None
+
+
+def _replay_model(engine: Engine, table: Table, folder: Path) -> None:
+    (model,), errors = engine.models, Console(stderr=True)
+    tally, states = Tally(len(model.outputs)), engine.diagnosers[0].names if model.diagnosis else ()
     with (
-        ReplayFiles(folder, list(model.outputs), model.horizon > 0, table.zone) as files,
+        ReplayFiles(folder, list(model.outputs), model.horizon > 0, table.zone, states) as files,
         Progress(console=errors, transient=True, disable=not errors.is_terminal) as progress,
     ):
         start, end = table.span
@@ -93,16 +121,18 @@ def _replay_model(name: str, model: Model, table: Table, folder: Path) -> Engine
         files.add_events(events := engine.take_events())
         files.write_model(report := engine.report(0))
     print_summary(report, next(engine.standings()), tally, events, folder, table.zone)
-    return engine
+
+
+def _rows(grid: Grid, table: Table) -> Iterator[Rows]:
+    """The clock stands still, so a row waits for all that the file has for it."""
+    for readings in table.readings(READINGS_PER_BLOCK):
+        yield from grid.feed(readings, 0)
+    yield from grid.flush()
 
 
 def _results(engine: Engine, model: Model, table: Table) -> Iterator[tuple[Block, Floats]]:
-    """The clock stands still, so a row waits for all that the file has for it."""
     hindsight = Hindsight(engine, model)
-    for readings in table.readings(READINGS_PER_BLOCK):
-        for rows in engine.grid.feed(readings, 0):
-            yield from hindsight.add(rows)
-    for rows in engine.grid.flush():
+    for rows in _rows(engine.grid, table):
         yield from hindsight.add(rows)
     yield from hindsight.finish()
 
@@ -125,7 +155,7 @@ def _wanted(column: Column, configured: bool) -> Wanted:
     """The signal's name comes first, because many signals may share a field such as `value`."""
     topic, field = column.signal.topic, column.signal.field
     names = [column.name, *filter(None, [field]), topic] if configured else [topic]
-    return Wanted(names, (topic, field))
+    return Wanted(names, (topic, field), column.words)
 
 
 def _from_config(arguments: Namespace) -> dict[str, Model]:
@@ -135,6 +165,8 @@ def _from_config(arguments: Namespace) -> dict[str, Model]:
         "setpoint",
         "mode",
         "enabled",
+        "label",
+        "states",
         "period",
         "estimator",
         "horizon",
@@ -173,6 +205,11 @@ def _from_options(arguments: Namespace) -> Model:
             horizon=arguments.horizon,
             feedthrough=arguments.feedthrough,
             enabled=arguments.enabled and Signal(arguments.enabled),
+            diagnosis=Diagnosis(
+                label=arguments.label and Signal(arguments.label), states=tuple(arguments.states)
+            )
+            if arguments.label or arguments.states
+            else None,
         )
     except ValueError as error:
         raise UserError(str(error)) from None

@@ -44,6 +44,13 @@ def add_replay_options(replay: ArgumentParser) -> None:
     replay.add_argument(
         "--feedthrough", action="store_true", help="let inputs act within their own row"
     )
+    replay.add_argument(
+        "--healthy", type=Path, metavar="FILE", help="diagnose, with this as health"
+    )
+    replay.add_argument("--label", metavar="COLUMN", help="diagnose, and learn states from this")
+    replay.add_argument(
+        "--states", type=_names, default=[], metavar="A,B", help="their names, for labels 0, 1, ..."
+    )
     replay.add_argument("--config", type=Path, metavar="FILE", help="take the models from here")
     replay.add_argument("--model", metavar="NAME", help="only this model of the configuration")
     replay.add_argument("--out", type=Path, metavar="DIR", help="default: FILE-replay")

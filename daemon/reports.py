@@ -4,7 +4,9 @@ import math
 from collections.abc import Mapping, Sequence
 
 from ..adapters.results import OutputReport, Rank, Stretch, seconds
+from ..estimators.advice.tuning import Tuning, tune
 from ..estimators.pool import Pool
+from ..estimators.response import Channel
 from .config import Model
 
 HOLDING = "holding the last value"
@@ -23,9 +25,20 @@ def output_reports(model: Model, pool: Pool, slot: int) -> dict[str, OutputRepor
             dict(zip(model.inputs, channels, strict=True)),
             [Stretch(seconds(a * period), seconds(b * period), share) for a, b, share in lessons],
             status,
+            tuning=_tuning(model, name, channels),
         )
         for name, channels, score, lessons, status in zip(model.outputs, *parts, strict=True)
     }
+
+
+def _tuning(model: Model, output: str, channels: Sequence[Channel]) -> Tuning | None:
+    """For a single loop only: with more signals, it is not known which input serves which."""
+    if len(model.inputs) + len(model.outputs) > 2:
+        return None
+    tuning, (source,) = tune(channels[0], seconds(model.period)), model.inputs.values()
+    if tuning and (moved := source.span) and (measured := model.outputs[output].span):
+        tuning.gain_in_percent = tuning.gain * (measured[1] - measured[0]) / (moved[1] - moved[0])
+    return tuning
 
 
 def rank(

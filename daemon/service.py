@@ -6,7 +6,7 @@ import socket
 import sqlite3
 import time
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -23,6 +23,7 @@ from .engine import Engine
 from .intake import Intake
 from .logs import log
 from .outlet import Outlet
+from .probing.probes import Probes
 from .refresh import Refresher
 from .storage.database import Database
 from .storage.keeper import Keeper, prediction_encoder
@@ -37,7 +38,8 @@ FAREWELL = 3.0
 
 
 class Service:
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, clock: Callable[[], int] = time.time_ns) -> None:
+        """`clock` is the plant's, by which a probe tells fresh rows from old."""
         self.config = config
         self._database = Database(Path(config.state), writing=True)
         self._instance = config.instance or self._database.fact("instance")
@@ -49,6 +51,7 @@ class Service:
         self._outlet = Outlet(config, self._traffic)
         self._subscriptions = Subscriptions(self._database)
         self._stopping = asyncio.Event()
+        self._probes = Probes(self._broker, self._traffic, self._tell_event, clock)
         self._commit_due, self._sync_due = 0.0, 0.0
         self._pause = BATCH_TICK if config.publish == "batch" else TICK
         self._syncing: asyncio.Future[None] | None = None
@@ -82,6 +85,7 @@ class Service:
         self._encoder = prediction_encoder(self.engine, config.publish == "batch")
         self._refresher = Refresher(self.engine, seconds(config.refresh), self._worker)
         self._watch = Watch(self.engine, time.time_ns())
+        self._probes.configure(self.engine if config.publish != "none" else None)
         self._subscriptions.want(self._intake.topics)
         self.config = config
 
@@ -92,13 +96,14 @@ class Service:
         """Serves until `stop`, and then saves."""
         registry = make_registry(self._traffic, lambda: self.engine.standings())
         will = None if self.config.publish == "none" else self._status(b"offline")
-        async with web.serve(listener, registry, lambda: self.why_unready):
+        async with web.serve(listener, registry, lambda: self.why_unready), self._probes.serving():
             working = asyncio.create_task(
                 stay_connected(self._broker, will, self._converse, self._note_outage)
             )
             stopping = asyncio.create_task(self._stopping.wait())
             await asyncio.wait([working, stopping], return_when=asyncio.FIRST_COMPLETED)
             stopping.cancel()
+            self._probes.halt("the daemon has stopped")
             await asyncio.wait([working], timeout=2 * FAREWELL if self._traffic.connected else 0)
             working.cancel()
             with contextlib.suppress(asyncio.CancelledError):
@@ -157,6 +162,7 @@ class Service:
             predictions = [m for block in blocks for m in self._encoder.messages(block)]
             self._outlet.publish(keeper.entry + 1, predictions, list(map(event_message, events)))
             link.flush()
+            self._probes.see(blocks)
             for event in events:
                 log.info("%s: %s", event.model, event.message)
             if messages and blocks:
@@ -194,8 +200,11 @@ class Service:
         self._outlet.watch()
         link.send(self._intake.take_requests())
         for event in self._watch.look(time.time_ns()):
-            log.warning("%s: %s", event.model, event.message)
-            self._outlet.publish(self._keeper.entry + 1, [], [event_message(event)])
+            self._tell_event(event)
+
+    def _tell_event(self, event: Event) -> None:
+        log.warning("%s: %s", event.model, event.message)
+        self._outlet.publish(self._keeper.entry + 1, [], [event_message(event)])
 
     def _commit(self) -> None:
         self._commit_due = time.monotonic() + COMMIT_INTERVAL

@@ -99,7 +99,8 @@ def print_summary(
         console.print(f"{', '.join(names[:3])}{more}: {reason}")
     for name, output in report.outputs.items():
         _print_status(console, name, output)
-    for event in events[:MOST_EVENTS]:
+    _print_actions(console, report)
+    for event in sorted(events, key=lambda event: event.kind == "data_gap")[:MOST_EVENTS]:
         console.print(f"At {_moment(event.time, zone)}: {event.message}.")
     if len(events) > MOST_EVENTS:
         console.print(f"{len(events) - MOST_EVENTS} more events are in events.jsonl.")
@@ -109,6 +110,23 @@ def print_summary(
         if output.skipped:
             console.print(f"Rows not learnt for {name}: {_listed(output.skipped)}.")
     console.print(f"Results are in {folder}", soft_wrap=True)
+
+
+def _print_actions(console: Console, report: ModelReport) -> None:
+    for output in report.outputs.values():
+        if tuning := output.tuning:
+            settings = (
+                f"gain {figure(tuning.gain)}, integral time {figure(tuning.integral_time, ' s')}"
+            )
+            console.print(f"PI by SIMC: {settings}, for {tuning.form}.")
+    if advice := report.advice:
+        inputs = ", ".join(
+            f"{name} {figure(value, digits=5)}" for name, value in (advice.inputs or {}).items()
+        )
+        result = f"{inputs} should give {advice.output} {figure(advice.expected, digits=5)}."
+        console.print(f"Advice: {advice.reason or result}")
+    if condition := report.diagnosis:
+        console.print(f"State at the end: {condition.state or condition.reason}")
 
 
 def _print_status(console: Console, name: str, output: OutputReport) -> None:

@@ -301,6 +301,13 @@ ESTIMATORS: dict[str, type[AnyMethod]] = {
 DEFAULT = "auto"
 
 
+FALSE_ALARMS = 0.001  # The share of healthy rows that a diagnosis may mark, by default.
+
+
+def healthy_rows_needed(signals: int) -> int:
+    return max(200, 6 * signals)
+
+
 def method_named(name: str, **options: Any) -> AnyMethod:
     """Raises ValueError for an unknown name or option, or an option out of its range."""
     if name not in ESTIMATORS:

@@ -12,6 +12,7 @@ from .forecast import forecast
 from .interface import Shape, Status
 from .options import Classical, Method
 from .response import Channel, explained
+from .review.record import Excerpt, excerpt
 from .stream import Track, Wiring, allocate_track, step
 
 NO_PLANS, NO_TICKS = np.empty((0, 0, 0)), np.empty(0, np.int64)
@@ -196,6 +197,13 @@ class Pool:
 
     def _attend(self, unit: int) -> None:
         """Does a unit's periodic work, and sets its next alarm."""
+
+    def record(self, slot: int, output: int) -> tuple[Excerpt, Floats]:
+        """A copy of the rows that it keeps, and their origins: the output's, then the inputs'."""
+        unit = slot * self.shape.outputs + output
+        samples, ticks, stride = excerpt(self._model.store, unit)
+        origins = np.asarray(self._track.gates)[unit]["origin"].copy()
+        return Excerpt(samples.copy(), ticks.copy(), stride), origins
 
     def skipped(self) -> dict[str, Integers]:
         """The rows not learnt from, by reason, then by slot and output."""

@@ -35,6 +35,15 @@ def restore(arrays: Mapping[str, np.ndarray], part: slice, saved: Mapping[str, A
         array[part] = saved[name]
 
 
+def prefixed(prefix: str, saved: Saved) -> Saved:
+    return {prefix + name: array for name, array in saved.items()}
+
+
+def under(prefix: str, saved: Saved) -> Saved:
+    """Undoes `prefixed`, and leaves the rest out."""
+    return {name[len(prefix) :]: array for name, array in saved.items() if name.startswith(prefix)}
+
+
 class Saveable:
     """An object whose state is one named tuple."""
 

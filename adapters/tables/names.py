@@ -9,6 +9,7 @@ from ..errors import UserError, suggestion
 class Wanted(NamedTuple):
     names: Sequence[str]  # That the signal may have in the file, the best first.
     source: Hashable  # Only signals with the same source may share a column.
+    words: Sequence[str] = ()  # Of a label: what stands for 0, 1 and so on.
 
 
 def folded(name: str) -> str:

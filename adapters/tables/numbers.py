@@ -81,7 +81,9 @@ def decimal_mark(columns: Sequence[Numbers], point_is_decimal: bool) -> str | No
     return "point" if point_is_decimal and "," not in disputed else None
 
 
-def settle_words(values: NDArray[np.float64], words: pl.Series) -> Counter[str]:
+def settle_words(
+    values: NDArray[np.float64], words: pl.Series, labels: Sequence[str]
+) -> Counter[str]:
     """Fills in states such as `On`, makes other words unknown, and counts those."""
     if words.null_count() == len(words):
         return Counter()
@@ -90,6 +92,7 @@ def settle_words(values: NDArray[np.float64], words: pl.Series) -> Counter[str]:
     spellings = [str(word) for word in words.unique()]
     # Among measurements, `Off` is a sensor's excuse and not a zero.
     states = STATES if np.isin(values[~worded], (0, 1)).all() else {}
+    states = {name.lower(): float(n) for n, name in enumerate(labels)} or states
     meaning = {word: states.get(word.lower(), np.nan) for word in spellings}
     values[worded] = words.cast(pl.String).replace_strict(meaning, return_dtype=pl.Float64)
     counts = words.alias("word").value_counts().rows()

@@ -52,7 +52,8 @@ class TableFile:
                 raise UserError(f"below the header there are no rows{hint}")
             tracer = Tracer(cells, header, long, self._sheet.point_is_decimal, self._options.good)
             pairs = dict(zip(places, cells.columns, strict=True))
-            traces = {place: tracer.trace(names[place], column) for place, column in pairs.items()}
+            words = {place: signal.words for place, signal in zip(places, wanted, strict=True)}
+            traces = {p: tracer.trace(names[p], column, words[p]) for p, column in pairs.items()}
         form = [self._sheet.description, *tracer.form]
         notes = [f"Read {cells.rows:,} rows of {self._path.name}: {'; '.join(form)}."]
         return Table([traces[place] for place in places], cells.times.zone, notes + tracer.notes)

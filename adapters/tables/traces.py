@@ -50,10 +50,11 @@ class Tracer:
             first = f", such as {cells.first_remark}" if cells.first_remark else ""
             self.notes.append(f"Left out {untimed:,} row(s) of text or with no time{first}.")
 
-    def trace(self, name: str, column: int) -> Trace:
-        rows = self._rows_of(name, column)
+    def trace(self, name: str, column: int, labels: Sequence[str]) -> Trace:
+        """An empty cell among `labels` is no label, and not the one before."""
+        rows = self._timed if labels and not self._long else self._rows_of(name, column)
         values = self._values[column] if rows.all() else self._values[column][rows]
-        unknown = settle_words(values, self._words[column].filter(rows))
+        unknown = settle_words(values, self._words[column].filter(rows), labels)
         causes = Counter({repr(word[:30]) if word else "empty": n for word, n in unknown.items()})
         if (quality := self._cells.quality_of[column]) is not None:
             bad = is_bad(self._cells.codes(quality), self._header.names[quality], self._good)[rows]

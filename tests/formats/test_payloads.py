@@ -106,7 +106,9 @@ def test_one_signals_missing_stamp_does_not_cost_another_its_reading():
 def test_names_stay_text_in_predictions(batch):
     names = Names('100%b "m"', ["a,%s", "\\\n"], 1)
     figures = np.array([[[1.5, np.inf]], *[[[np.nan, 2]]] * 4])
-    block = Block(np.zeros(1, int), np.array([NOON]), *figures, np.arange(6.0).reshape(1, 2, 3, 1))
+    block = Block(
+        np.zeros(1, int), np.array([NOON]), *figures, np.arange(6.0).reshape(1, 2, 3, 1), figures[0]
+    )
     ((_, payload),) = PredictionEncoder([names], batch).messages(block)
     message = json.loads(payload)[0] if batch else json.loads(payload)
     assert (message["model"], message["time"]) == (names.model, 1_772_445_600)

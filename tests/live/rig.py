@@ -228,6 +228,7 @@ class Client:
         self._paho.on_message = self._keep
         self._paho.max_inflight_messages = 0
         self._paho.connect("127.0.0.1", broker.port)
+        self._paho.socket().setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self._paho.subscribe(topic, 1)
         self._paho.loop_start()
         assert subscribed.wait(PATIENCE)
@@ -247,6 +248,10 @@ class Client:
             for receipt in [self._paho.publish(topic, payload, 1, retain) for payload in part]:
                 receipt.wait_for_publish(PATIENCE)
                 assert receipt.is_published()
+
+    def post(self, topic, body):
+        """At QoS 0, without waiting."""
+        self._paho.publish(topic, json.dumps(body))
 
     def wait(self, topic, count=1):
         """All that was heard on a topic, once that is at least `count` messages."""

@@ -1,0 +1,131 @@
+"""The steady-state output as a polynomial of the inputs, from a record in which they move.
+
+A linear model cannot have an optimum. Here each term passes through its input's dead time and lag,
+and the fit is generalised least squares, because loads drift.
+"""
+
+import math
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+
+from ..compiled import Flags, Floats, kernel
+from ..review.record import INPUTS, OUTPUT, Excerpt
+from .searches import simplex
+
+FEWEST = 100
+NOISE_LAGS = 8
+CAUTION = 2.0  # On variances, since the dynamics and the terms were chosen too.
+WORTH = 12.0  # The chi-squared that each term of a higher degree must bring.
+RECENT = 300  # Measurements that tell the present load.
+
+
+class Surface(NamedTuple):
+    """Over inputs scaled to run from -1 to 1."""
+
+    middle: Floats
+    half: Floats
+    powers: np.ndarray  # By term and input.
+    weights: Floats
+    covariance: Floats
+    load: float
+    scatter: float  # Of the output about the surface.
+    visited: Floats  # By sample.
+
+    def terms(self, point: Floats) -> Floats:
+        return np.prod(point**self.powers, axis=1)
+
+    def at(self, point: Floats) -> float:
+        return float(self.terms(point) @ self.weights) + self.load
+
+    def evidence(self, i: int) -> float:
+        """The chi-squared of an input's effect, given all the others."""
+        own = self.powers[:, i] > 0
+        return float(
+            self.weights[own]
+            @ np.linalg.solve(self.covariance[np.ix_(own, own)], self.weights[own])
+        )
+
+
+@kernel
+def _respond(term: Floats, fresh: Flags, delay: float, lag: float, response: Floats) -> None:
+    """After a break it starts from rest."""
+    whole, share, first, state = int(delay), -math.expm1(-1 / lag), 0, 0.0
+    for k in range(len(term)):
+        if fresh[k]:
+            first, state = k, term[k]
+        newer, older = term[max(k - whole, first)], term[max(k - whole - 1, first)]
+        response[k] = state = state + share * (newer + (delay - whole) * (older - newer) - state)
+
+
+class _Record:
+    def __init__(self, record: Excerpt, inputs: Floats) -> None:
+        self.inputs, self.fresh = inputs, np.zeros(len(inputs), np.bool_)
+        self.fresh[np.r_[0, record.breaks()]] = True
+        self.measured = np.isfinite(record.samples[OUTPUT])
+        self.output = record.samples[OUTPUT, self.measured].astype(np.float64)
+        self.noise = np.array([1, -0.9])
+
+    def fit(self, powers: np.ndarray, dynamics: Floats) -> tuple[Floats, Floats, float, Floats]:
+        """The weights, their covariance, the deviance, and what is left of the output."""
+        table = np.ones((len(powers), len(self.inputs)))
+        for own, response in zip(powers[1:], table[1:], strict=True):
+            term = np.prod([self.inputs[:, i] for i in np.repeat(range(len(own)), own)], axis=0)
+            delay, lag = np.exp(np.clip(own @ dynamics / own.sum(), -3, math.log(len(term) / 4)))
+            _respond(term, self.fresh, delay, lag, response)
+        table = np.vstack([table[:, self.measured], self.output])
+        white = np.array([np.convolve(row, self.noise, "valid") for row in table])
+        sums = white @ white.T
+        normal = sums[:-1, :-1] + np.diag(1e-9 * sums.diagonal()[:-1] + 1e-12)
+        weights = np.asarray(np.linalg.solve(normal, sums[:-1, -1]), np.float64)
+        variance = (
+            np.mean((white[-1] - weights @ white[:-1]) ** 2)
+            + 1e-12 * sums[-1, -1] / white.shape[1]
+            + 1e-200
+        )
+        covariance = CAUTION * variance * np.linalg.inv(normal)
+        return (
+            weights,
+            covariance,
+            white.shape[1] * math.log(variance),
+            self.output - weights @ table[:-1],
+        )
+
+    def model_noise(self, left: Floats) -> None:
+        lags = np.lib.stride_tricks.sliding_window_view(left - left.mean(), NOISE_LAGS + 1)[:, ::-1]
+        self.noise = np.r_[1, -np.linalg.lstsq(lags[:, 1:], lags[:, 0])[0]]
+
+
+def _powers(inputs: int, degree: int) -> np.ndarray:
+    one = np.eye(inputs, dtype=np.int64)
+    pairs = [a + b for a, b in combinations(one, 2)] if degree > 1 else []
+    return np.vstack([0 * one[0], *(n * one for n in range(1, degree + 1)), *pairs])
+
+
+def fit_surface(excerpt: Excerpt) -> Surface | None:
+    """None while there are too few measurements."""
+    raw = excerpt.samples[INPUTS:].T.astype(np.float64)
+    if np.isfinite(excerpt.samples[OUTPUT]).sum() < FEWEST:
+        return None
+    middle, half = (raw.max(axis=0) + raw.min(axis=0)) / 2, np.ptp(raw, axis=0) / 2
+    record, count = _Record(excerpt, (raw - middle) / (half + 1e-300)), raw.shape[1]
+    quadratic = _powers(count, 2)
+    starts = (np.log([[lag / 4, lag]] * count) for lag in (1, 4, 16, 64))
+    dynamics = min(starts, key=lambda start: record.fit(quadratic, start)[2])
+    for edge in (1.0, 0.3):
+        record.model_noise(record.fit(quadratic, dynamics)[3])
+        for i in np.flatnonzero(half).tolist():
+
+            def deviance(own: Floats, i: int = i) -> float:
+                dynamics[i] = own
+                return record.fit(quadratic, dynamics)[2]
+
+            dynamics[i] = simplex(dynamics[i], edge, tolerance=0.04).run(deviance, 40)
+    record.model_noise(record.fit(quadratic, dynamics)[3])
+    fits = [
+        (powers, *record.fit(powers, dynamics)) for powers in (_powers(count, n) for n in (1, 2, 3))
+    ]
+    powers, weights, covariance, _, left = min(fits, key=lambda f: f[3] + WORTH * len(f[0]))
+    load, scatter = float(left[-RECENT:].mean()), float(left.std())
+    return Surface(middle, half, powers, weights, covariance, load, scatter, record.inputs)

@@ -1,0 +1,10 @@
+"""Tells a plant's technical state.
+
+`Monitor` knows only health, and notices any departure from it. `States` learns named states from
+labelled examples.
+"""
+
+from .monitor import Monitor
+from .states import States
+
+__all__ = ["Monitor", "States"]

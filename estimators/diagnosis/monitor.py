@@ -1,0 +1,95 @@
+"""Notices departures from health. What it learnt is frozen, so no fault can become the norm."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .. import state
+from ..arguments import as_rows
+from ..compiled import Flags, Floats, Integers
+from ..options import FALSE_ALARMS, healthy_rows_needed
+from .calibration import LINGER, Norms, calibrate, threshold
+from .symptoms import Health, Memory, blank_memory, symptoms_of
+
+
+class Findings(NamedTuple):
+    """By row."""
+
+    departed: Flags
+    scores: Floats  # Above the threshold is a departure.
+    shares: Floats  # Then by signal: its part in the score.
+
+
+class _State(NamedTuple):
+    health: Health
+    norms: Norms
+    healthy_scores: Floats
+    memory: Memory
+    calm: Integers  # Rows since the last sign of a departure.
+
+
+class Monitor(state.Saveable):
+    """Learns from `healthy` rows, whose first `inputs` columns are inputs.
+
+    >>> rows = np.random.default_rng(0).normal(size=(1200, 3))
+    >>> rows[1100:, 1] += 3
+    >>> found = Monitor(rows[:1000]).update(rows[1000:])
+    >>> bool(found.departed[:100].any()), bool(found.departed[110:].all())
+    (False, True)
+    >>> int(found.shares[-1].argmax())
+    1
+    """
+
+    def __init__(
+        self,
+        healthy: ArrayLike,
+        inputs: int = 0,
+        false_alarms: float = FALSE_ALARMS,
+        restarts: Flags | None = None,
+    ) -> None:
+        rows = np.array(healthy, np.float64, order="C", ndmin=2)
+        if len(rows) < (needed := healthy_rows_needed(rows.shape[1])):
+            raise ValueError(f"it needs {needed} healthy rows, and has {len(rows)}")
+        learnt = calibrate(rows, _restarts(restarts, len(rows)), inputs)
+        self._take(
+            _State(*learnt, blank_memory(rows.shape[1]), np.full(1, LINGER + 1)), false_alarms
+        )
+
+    @classmethod
+    def restored(cls, saved: Mapping[str, Any], false_alarms: float = FALSE_ALARMS) -> Self:
+        def part(kind: Any, name: str) -> Any:
+            return kind._make(np.array(saved[f"{name}.{field}"]) for field in kind._fields)
+
+        scores, calm = (np.array(saved[name]) for name in ("healthy_scores", "calm"))
+        whole = _State(
+            part(Health, "health"), part(Norms, "norms"), scores, part(Memory, "memory"), calm
+        )
+        (monitor := cls.__new__(cls))._take(whole, false_alarms)
+        return monitor
+
+    def update(self, rows: ArrayLike, restarts: Flags | None = None) -> Findings:
+        """Judges one row or many. `restarts` marks the rows after a gap."""
+        own: _State = self._state
+        rows = as_rows(rows, len(own.health.centre), "rows")
+        symptoms, parts = symptoms_of(own.health, own.memory, rows, _restarts(restarts, len(rows)))
+        by_view, places = own.norms.scores(symptoms), np.arange(len(rows))
+        scores = by_view.max(axis=1)
+        calm = places - np.maximum.accumulate(
+            np.where(scores > self.threshold, places, -1 - own.calm[0])
+        )
+        own.calm[:] = calm[-1] if len(calm) else own.calm
+        excess = np.maximum(parts[places, by_view.argmax(axis=1)] - 1, 1e-9)
+        return Findings(calm <= LINGER, scores, excess / excess.sum(axis=1, keepdims=True))
+
+    def _take(self, whole: _State, false_alarms: float) -> None:
+        if not 0 < false_alarms < 0.5:
+            raise ValueError("false_alarms must be a share between 0 and 0.5")
+        self._state, self.threshold = whole, threshold(whole.healthy_scores, false_alarms)
+
+
+def _restarts(given: Flags | None, count: int) -> Flags:
+    restarts = np.zeros(count, np.bool_)
+    restarts[:] = False if given is None else given
+    return restarts

@@ -1,0 +1,141 @@
+"""Turns rows into symptoms: running measures of how far they lie from health.
+
+There are two views of a row: its levels, and what the healthy dynamics leave unexplained of it.
+Each is whitened, so that a broken relation between signals shows though each looks normal alone.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ..compiled import Flags, Floats, Integers, inline, kernel
+from ..screening import is_fault_code
+from ..vectors import dot, is_finite
+
+DYNAMICS, LEVELS = range(2)
+# Two lags of each signal, then smoothed copies, which stand in for dead times and slow lags.
+SMOOTHINGS = np.array([1 / 4, 1 / 16, 1 / 64])
+HISTORY = 2 + len(SMOOTHINGS)
+QUICK, SLOW = 1 / 5, 1 / 25
+QUICK_MEAN, SLOW_MEAN, OWN_POWER = range(3)
+SYMPTOMS = 2 * 5
+LARGEST = 8.0  # Standard deviations. Bounds how long one wild row, or a mended fault, lingers.
+
+
+class Health(NamedTuple):
+    """A healthy plant, in standardised signals."""
+
+    centre: Floats
+    scale: Floats
+    dynamics: Floats  # By signal: the weights of the history, then an offset.
+    whitening: Floats  # By view.
+    blame: Floats  # By view: from the whitened row to each signal's own part in it.
+    lead_in: Integers  # Rows after a gap, until the history can be used.
+
+
+class Memory(NamedTuple):
+    history: Floats
+    averages: Floats  # By view, kind and signal.
+    powers: Floats  # By view: quick and slow.
+    rows: Integers  # Since the last gap.
+
+
+def blank_memory(signals: int) -> Memory:
+    history, averages = np.full(HISTORY * signals + 1, np.nan), np.zeros((2, 3, signals))
+    history[-1] = 1
+    return Memory(history, averages, np.zeros((2, 2)), np.zeros(1, np.int64))
+
+
+@inline
+def _remember(history: Floats, row: Floats, fresh: bool) -> None:
+    n = len(row)
+    for j in range(n):
+        start = fresh or math.isnan(history[j])
+        history[n + j], history[j] = row[j] if start else history[j], row[j]
+        for k in range(len(SMOOTHINGS)):
+            place = (2 + k) * n + j
+            history[place] = (
+                row[j] if start else history[place] + SMOOTHINGS[k] * (row[j] - history[place])
+            )
+
+
+@kernel
+def histories(rows: Floats, restarts: Flags, history: Floats, table: Floats) -> None:
+    """Fills each row of `table` with the history before that row."""
+    for r in range(len(rows)):
+        for j in range(len(history)):
+            table[r, j] = math.nan if restarts[r] else history[j]
+        _remember(history, rows[r], restarts[r])
+
+
+@kernel
+def measure(
+    health: Health,
+    memory: Memory,
+    rows: Floats,
+    restarts: Flags,
+    work: Floats,
+    symptoms: Floats,
+    parts: Floats,
+) -> None:
+    """A missing value holds the one before. `parts` gets each signal's part in each row's view."""
+    row, away, white = work[0], work[1], work[2]
+    n, history = len(row), memory.history
+    for r in range(len(rows)):
+        memory.rows[0] = 0 if restarts[r] else memory.rows[0]
+        for j in range(n):
+            row[j] = (rows[r, j] - health.centre[j]) / health.scale[j]
+            if not is_finite(row[j]) or (abs(row[j]) > LARGEST and is_fault_code(rows[r, j])):
+                row[j] = history[j] if memory.rows[0] else 0.0
+        for view in (DYNAMICS, LEVELS):
+            for j in range(n):
+                expected = dot(history, health.dynamics[j]) if view == DYNAMICS else 0.0
+                away[j] = (
+                    row[j] - expected
+                    if view == LEVELS or memory.rows[0] >= health.lead_in[0]
+                    else 0.0
+                )
+            for j in range(n):
+                white[j] = dot(away, health.whitening[view, j])
+            power = dot(white, white)
+            shrink = min(
+                math.sqrt((n + LARGEST**2 + LARGEST * math.sqrt(n)) / (power + 1e-300)), 1.0
+            )
+            averages, powers, most = memory.averages[view], memory.powers[view], 0.0
+            for j in range(n):
+                own = shrink * dot(white, health.blame[view, j])
+                averages[QUICK_MEAN, j] += QUICK * (shrink * white[j] - averages[QUICK_MEAN, j])
+                averages[SLOW_MEAN, j] += SLOW * (shrink * white[j] - averages[SLOW_MEAN, j])
+                averages[OWN_POWER, j] += SLOW * (own**2 - averages[OWN_POWER, j])
+                parts[r, view, j], most = averages[OWN_POWER, j], max(most, averages[OWN_POWER, j])
+            powers[0] += QUICK * (shrink**2 * power - powers[0])
+            powers[1] += SLOW * (shrink**2 * power - powers[1])
+            found = symptoms[r, view]
+            found[0] = dot(averages[QUICK_MEAN], averages[QUICK_MEAN])
+            found[1] = dot(averages[SLOW_MEAN], averages[SLOW_MEAN])
+            found[2], found[3], found[4] = powers[0], powers[1], most
+        _remember(history, row, memory.rows[0] == 0)
+        memory.rows[0] += 1
+
+
+def symptoms_of(
+    health: Health, memory: Memory, rows: Floats, restarts: Flags
+) -> tuple[Floats, Floats]:
+    """By row and view: the symptoms, and each signal's part."""
+    count, signals = rows.shape
+    symptoms, parts = np.empty((count, 2, SYMPTOMS // 2)), np.empty((count, 2, signals))
+    measure(health, memory, rows, restarts, np.empty((3, signals)), symptoms, parts)
+    return symptoms, parts
+
+
+@kernel
+def smooth_rows(rows: Floats, restarts: Flags, averages: Floats) -> None:
+    """Replaces each row by the quick running averages, which hold through missing values."""
+    for r in range(len(rows)):
+        for j in range(len(averages)):
+            value = rows[r, j]
+            if is_finite(value) and not is_fault_code(value):
+                fresh = restarts[r] or math.isnan(averages[j])
+                averages[j] = value if fresh else averages[j] + QUICK * (value - averages[j])
+            rows[r, j] = averages[j]

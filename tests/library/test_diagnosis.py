@@ -1,0 +1,134 @@
+import doctest
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from known_plants import drift, lag, steps
+from numpy.testing import assert_allclose, assert_array_equal
+
+from duhamel.estimators.diagnosis import Monitor, States, monitor, states
+
+CENTRES = np.array([[0, 0, 0, 0], [1.5, 0, 1, 0], [0, -1.5, 0, 1]])
+
+
+def examples(rng, count):
+    labels = np.tile(np.arange(3), count)
+    return CENTRES[labels] + rng.normal(0, 0.4, (len(labels), 4)), labels
+
+
+def unit(seed, rows=5000):
+    """Two inputs that people move, and two outputs under loads."""
+    rng = np.random.default_rng(seed)
+    u, v = np.clip([steps(rng, rows, 30), steps(rng, rows, 30)], -1.5, 1.5)
+    noise = [drift(rng, rows, 0.1, 20) + 0.03 * rng.normal(size=rows) for _ in range(2)]
+    return np.column_stack([40 + u, v, 300 + lag(u) + noise[0], lag(u + v, 1, 8, 2) + noise[1]])
+
+
+@pytest.mark.parametrize("module", [monitor, states])
+def test_docstring_examples(module):
+    failed, tried = doctest.testmod(module)
+    assert tried and not failed
+
+
+@pytest.mark.parametrize("classifier", ["images", "bayes"])
+@pytest.mark.parametrize("scale", [1, 10])
+def test_three_states_from_30_examples_each(classifier, scale):
+    shares = []
+    for seed in range(10):
+        rng, learnt = (
+            np.random.default_rng(seed),
+            States(states=3, features=4, classifier=classifier),
+        )
+        x, labels = examples(rng, 30)
+        learnt.update(100 + scale * x, labels)
+        x, labels = examples(rng, 1000)
+        named, confidence = learnt.update(100 + scale * x)
+        shares.append(np.mean(named == labels))
+        assert np.nanmean(confidence[named == labels]) > np.nanmean(confidence[named != labels])
+    assert np.mean(shares) > (0.97 if classifier == "images" else 0.95)
+
+
+def test_an_image_is_the_mean_of_its_examples_in_the_basis():
+    (x, labels), learnt = examples(np.random.default_rng(0), 100), States(states=3, features=4)
+    learnt.update(x, labels)
+    lowest, highest = learnt.save()["ranges"][-1]
+    s = (x - lowest) / (highest - lowest)
+    basis = np.where(np.arange(4) % 2, np.cos(np.pi * s), np.sin(np.pi * (s - 0.5)))
+    assert_allclose(
+        learnt.save()["images"], [basis[labels == i].mean(0) for i in range(3)], atol=1e-12
+    )
+
+
+def test_bayes_is_near_the_optimum_for_two_normals():
+    for seed in range(10):
+        rng, learnt = np.random.default_rng(seed), States(states=2, features=1, classifier="bayes")
+        labels = rng.integers(2, size=5400)
+        x = 2 * labels - 1 + rng.normal(size=5400)
+        learnt.update(x[:400], labels[:400])
+        assert np.mean(learnt.update(x[400:])[0] != labels[400:]) < 0.19
+
+
+@pytest.mark.parametrize("classifier", ["images", "bayes"])
+def test_a_label_left_on_does_not_teach_a_fault_as_healthy(classifier):
+    rng, learnt = (
+        np.random.default_rng(0),
+        States(states=2, features=2, classifier=classifier, healthy=0),
+    )
+    learnt.update(rng.normal(size=(400, 2)), 0)
+    assert (learnt.update(rng.normal(size=(3000, 2)) + np.array([15, 0]), 0)[0] == -1).all()
+
+
+def test_with_only_health_known_the_other_states_are_departures():
+    rng = np.random.default_rng(0)
+    healthy, alarms = rng.normal(0, 0.4, (400, 4)), []
+    for centre in CENTRES:
+        found = Monitor(healthy, false_alarms=0.01).update(centre + rng.normal(0, 0.4, (1000, 4)))
+        alarms.append(found.departed.mean())
+    assert alarms[0] <= 0.011 and min(alarms[1:]) > 0.98
+    assert set(np.argsort(found.shares[-1])[-2:]) == {1, 3}
+
+
+@pytest.mark.parametrize("rate", [0.001, 0.02])
+def test_false_alarms_follow_the_stated_rate(rate):
+    runs = (unit(seed, 8000) for seed in range(20))
+    shares = [Monitor(rows[:4000], 2, rate).update(rows[4000:]).departed.mean() for rows in runs]
+    assert np.mean(shares) < 2.5 * rate + 0.002
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        lambda y, rng: y + 2,
+        lambda y, rng: y + 0.1 * rng.normal(size=len(y)),
+        lambda y, rng: y + 0.3 * np.sin(np.arange(len(y))),
+    ],
+)
+def test_a_fault_is_marked_and_its_signal_named(fault):
+    rows = unit(0)
+    rows[4000:, 3] = fault(rows[4000:, 3], np.random.default_rng(1))
+    found = Monitor(rows[:3000], 2).update(rows[3000:])
+    assert found.departed[:1000].mean() < 0.02 and found.departed[1000:].mean() > 0.95
+    assert found.shares[1100:].mean(axis=0).argmax() == 3
+
+
+def test_a_fault_among_the_healthy_rows_is_not_learnt():
+    rows, shaking = unit(1), 0.5 * np.random.default_rng(0).normal(size=200)
+    rows[1000:1200, 2] += shaking
+    rows[4000:4200, 2] += shaking / 3
+    assert Monitor(rows[:3000], 2).update(rows[3000:]).departed[1000:1200].mean() > 0.9
+
+
+@settings(max_examples=10)
+@given(st.integers(0, 500), st.sampled_from([np.nan, np.inf, -32768.0, 3.4e38]))
+def test_batches_saving_and_a_bad_value_change_nothing(cut, bad):
+    rows = np.column_stack([unit(2, 2500), np.full(2500, 7.0)])
+    rows[[500, 2100], 2] = bad
+    whole, first = Monitor(rows[:2000], 2).update(rows[2000:]), Monitor(rows[:2000], 2)
+    parts = (
+        first.update(rows[2000 : 2000 + cut]),
+        Monitor.restored(first.save()).update(rows[2000 + cut :]),
+    )
+    for figure, pieces in zip(whole, zip(*parts, strict=True), strict=True):
+        assert_array_equal(figure, np.concatenate(pieces))
+    assert not whole.departed[100:140].any()
