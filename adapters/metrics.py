@@ -89,6 +89,7 @@ def _traffic_metrics(traffic: Traffic) -> Iterator[Metric]:
 def _model_metrics(standings: Iterable[Standing]) -> Iterator[Metric]:
     samples = _counter("samples", "Rows processed.", "model")
     seen = _gauge("last_sample_timestamp_seconds", "When the last row was processed.", "model")
+    period = _gauge("period_seconds", "The time between rows.", "model")
     readings = _counter("readings_skipped", "Readings kept off the grid.", "model", "reason")
     rows = _counter("samples_skipped", "Rows not learnt from.", "model", "output", "reason")
     error = _gauge("prediction_error", "Recent RMS error one row ahead.", "model", "output")
@@ -113,6 +114,7 @@ def _model_metrics(standings: Iterable[Standing]) -> Iterator[Metric]:
     for standing in standings:
         model = standing.model
         samples.add_metric([model], standing.samples)
+        period.add_metric([model], standing.period)
         if standing.last_seen:
             seen.add_metric([model], standing.last_seen)
         for reason, count in standing.refused.items():
@@ -134,4 +136,16 @@ def _model_metrics(standings: Iterable[Standing]) -> Iterator[Metric]:
                 for family, value in zip(figures, values, strict=True):
                     if not math.isnan(value):
                         family.add_metric([model, name, input_name], value)
-    yield from (samples, seen, readings, rows, error, skill, recovery, state, trusted, *figures)
+    yield from (
+        samples,
+        period,
+        seen,
+        readings,
+        rows,
+        error,
+        skill,
+        recovery,
+        state,
+        trusted,
+        *figures,
+    )

@@ -1,4 +1,4 @@
-"""Writes what a replay found: predictions.csv, model.json and events.jsonl."""
+"""Writes what a replay found: predictions.csv, model.json, events.jsonl and report.html."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,7 +13,7 @@ from .errors import UserError
 from .messages import encode
 from .results import Block, Event, ModelReport, seconds
 
-FILES = ("predictions.csv", "model.json", "events.jsonl")
+FILES = ("predictions.csv", "model.json", "events.jsonl", "report.html")
 
 
 class ReplayFiles:
@@ -61,6 +61,9 @@ class ReplayFiles:
 
     def write_model(self, report: ModelReport) -> None:
         (self._folder / "model.json").write_bytes(msgspec.json.format(encode(report)) + b"\n")
+
+    def write_report(self, page: bytes) -> None:
+        (self._folder / "report.html").write_bytes(page)
 
     def _times(self, times: NDArray[np.int64]) -> pl.Series:
         if self._zone is None:

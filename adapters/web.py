@@ -1,17 +1,38 @@
-"""The HTTP side: /metrics, /healthz and /readyz. It only reads."""
+"""The HTTP side: the page and its API, /metrics, /healthz and /readyz. It only reads."""
 
 import asyncio
 import contextlib
+import re
 import socket
 from collections.abc import AsyncIterator, Callable
+from typing import Any, Protocol
 
 from aiohttp import web
 from prometheus_client import CollectorRegistry, generate_latest
 
 from .broker import parse_address
 from .errors import UserError
+from .messages import encode
+from .page import render_page
 
 METRICS_TYPE = "text/plain; version=0.0.4; charset=utf-8"
+
+
+class View(Protocol):
+    def fleet(self) -> dict[str, Any]: ...
+
+    def model(self, name: str) -> dict[str, Any] | None: ...
+
+
+def _json(answer: Any, status: int = 200) -> web.Response:
+    headers = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
+    return web.Response(
+        body=encode(answer), status=status, content_type="application/json", headers=headers
+    )
+
+
+def _is_local(host: str) -> bool:
+    return host in ("localhost", "::1") or bool(re.fullmatch(r"127(\.\d+){3}", host))
 
 
 def listen(address: str) -> socket.socket:
@@ -32,8 +53,30 @@ def url_of(listener: socket.socket) -> str:
 
 @contextlib.asynccontextmanager
 async def serve(
-    listener: socket.socket, registry: CollectorRegistry, why_unready: Callable[[], str | None]
+    listener: socket.socket,
+    registry: CollectorRegistry,
+    why_unready: Callable[[], str | None],
+    view: View,
 ) -> AsyncIterator[None]:
+    page, private = render_page(), _is_local(listener.getsockname()[0])
+
+    def refusal(request: web.Request) -> web.Response | None:
+        """A web site could point its own name at this host, and read the plant's data."""
+        if private and not _is_local(request.url.host or ""):
+            return _json({"error": "On loopback, the data are served to localhost only."}, 403)
+        return None
+
+    async def fleet(request: web.Request) -> web.Response:
+        if (refused := refusal(request)) is not None:
+            return refused
+        return _json(await asyncio.to_thread(view.fleet))
+
+    async def model(request: web.Request) -> web.Response:
+        if (refused := refusal(request)) is not None:
+            return refused
+        found = view.model(name := request.query.get("name", ""))
+        return _json(found) if found else _json({"error": f"There is no model {name!r}."}, 404)
+
     async def metrics(_: web.Request) -> web.Response:
         # In a thread, since a large fleet's text takes longer than a prediction may wait.
         body = await asyncio.to_thread(generate_latest, registry)
@@ -47,10 +90,11 @@ async def serve(
         return web.Response(text=f"{reason or 'ready'}\n", status=503 if reason else 200)
 
     async def index(_: web.Request) -> web.Response:
-        return web.Response(text="duhamel serves /metrics, /healthz and /readyz\n")
+        return web.Response(body=page, content_type="text/html", charset="utf-8")
 
     app = web.Application()
     routes = {"/": index, "/metrics": metrics, "/healthz": health, "/readyz": readiness}
+    routes |= {"/api/models": fleet, "/api/model": model}
     app.add_routes([web.get(path, handler) for path, handler in routes.items()])
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
     await runner.setup()

@@ -56,6 +56,9 @@ def _parser() -> ArgumentParser:
     check.add_argument("config", type=Path)
     check.add_argument("--connect", action="store_true", help="also see which signals arrive")
     check.add_argument("--seconds", type=float, default=10, help="to listen (default: 10)")
+    add(_compile, "compile", "compile the estimators now, so that no start has to").add_argument(
+        "config", type=Path, nargs="?", help="default: every estimator, with its default options"
+    )
     add(_schema, "schema", "print the configuration's JSON Schema, for editors")
 
     discover = add(_discover, "discover", "show a broker's tags, and write a first configuration")
@@ -107,6 +110,12 @@ def _check(arguments: Namespace) -> None:
         from .listening import check_arrivals
 
         check_arrivals(config, arguments.seconds)
+
+
+def _compile(arguments: Namespace) -> None:
+    from .precompile import precompile
+
+    precompile(arguments.config)
 
 
 def _schema(_: Namespace) -> None:

@@ -18,6 +18,7 @@ from ..adapters.results import (
 from ..estimators.compiled import Flags, Floats, Integers
 from ..estimators.pool import NO_PLANS, Change, Pool
 from ..estimators.response import Channel
+from ..estimators.review.record import Excerpt
 from ..estimators.state import Saved, prefixed, under
 from .adviser import Adviser
 from .config import Model
@@ -184,15 +185,21 @@ class Engine:
         figures = when, pool.method.name, period, rows, units
         return ModelReport(self.names[m], *figures, outputs, condition, advice)
 
-    def standings(self) -> Iterator[Standing]:
+    def record(self, m: int, output: int) -> tuple[Excerpt, Floats]:
+        pool, slot = self._place(m)
+        return pool.record(slot, output)
+
+    def standings(self, only: int | None = None) -> Iterator[Standing]:
         rows, arrivals = self.grid.rows.tolist(), seconds(self.grid.last_seen).tolist()
         refused = self.grid.refused()
-        for group in self._groups:
+        for group in self._groups if only is None else [self._groups[self._group_of[only]]]:
             scores, skipped = group.pool.errors().tolist(), group.pool.skipped()
             recovery = group.pool.recovery_errors().tolist()
             periods = seconds(self._periods[group.members])[:, None, None, None]
             trusted = (group.pool.trusted_figures() * periods ** np.array([0, -1, 1, 1])).tolist()
             for slot, m in enumerate(group.members):
+                if only not in (None, m):
+                    continue
                 model = self.models[m]
                 outputs = {
                     name: OutputStanding(

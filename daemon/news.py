@@ -19,7 +19,7 @@ def model_changed(name: str, model: Model, change: Change) -> Event:
     sizes = [abs(old[keys[0]]), *[max(change.old[-1], change.new[-1]) * period] * 2]
     moves = {key: abs(new[key] - old[key]) / size for key, size in zip(keys, sizes, strict=False)}
     parts = [
-        f"{key.replace('_', ' ')} {'rose' if new[key] > old[key] else 'fell'} "
+        f"{key.replace('_', ' ')} {_movement(old[key], new[key])} "
         f"from {old[key]:.3g} to {new[key]:.3g}{' s' * (key != keys[0])}"
         for key in keys
         if moves[key] >= min(NOTABLE, max(moves.values()))
@@ -27,6 +27,12 @@ def model_changed(name: str, model: Model, change: Change) -> Event:
     details = {"output": target, "input": source, "old": old, "new": new}
     message = f"{source} to {target}: {', '.join(parts)}"
     return Event(name, seconds(change.tick * model.period), "model_changed", message, details)
+
+
+def _movement(old: float, new: float) -> str:
+    if old < 0 and new < 0:  # That such a gain rose would sound like the opposite.
+        return "weakened" if new > old else "strengthened"
+    return "rose" if new > old else "fell"
 
 
 def data_gap(name: str, model: Model, row: int, missed: int) -> Event:

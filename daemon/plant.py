@@ -1,9 +1,13 @@
-"""The demo's plant: PI loops with offsets, noise, a wandering load and small set-point moves."""
+"""The demo's plant: PI loops with offsets, noise and a wandering load, to which things happen."""
 
 import math
 import random
 from collections import deque
 from dataclasses import dataclass
+
+# Rows, which are seconds.
+HEALTHY_UNTIL, PROBE_AT, FOULING_AT, FOULING_FOR, FAULT_AT = 2500, 1500, 3000, 200, 4500
+FOULED = 0.55  # Of the clean gain.
 
 
 @dataclass(frozen=True)
@@ -13,39 +17,47 @@ class Process:
     name: str
     input: str
     output: str
+    units: tuple[str, str]
     gain: float
     dead_time: int
     time_constant: float
     usual_input: float
     usual_output: float
 
+    def gain_at(self, row: int) -> float:
+        fouling = min(max((row - FOULING_AT) / FOULING_FOR, 0), 1) if self is EXCHANGER else 0
+        return self.gain * (1 - fouling * (1 - FOULED))
 
-PROCESSES = (
-    Process("furnace", "gas", "temp", 2.1, 3, 30.0, 41.0, 412.0),
-    Process("cooler", "water", "outlet", -0.35, 2, 12.0, 60.0, 38.0),
-    Process("header", "valve", "pressure", 85.0, 1, 6.0, 52.0, 4200.0),
-)
+
+FURNACE = Process("furnace", "gas", "temp", ("%", "°C"), 2.1, 3, 30.0, 41.0, 412.0)
+EXCHANGER = Process("exchanger", "steam", "outlet", ("%", "°C"), 0.35, 2, 12.0, 60.0, 78.0)
+HEADER = Process("header", "valve", "pressure", ("%", "kPa"), 85.0, 2, 10.0, 52.0, 4200.0)
+PUMP = Process("pump", "speed", "flow", ("Hz", "m³/h"), 3.2, 1, 6.0, 44.0, 140.0)
+PROCESSES = FURNACE, EXCHANGER, HEADER, PUMP
 
 
 class Loop:
+    """The header's set point never moves. The exchanger fouls, and the pump starts to cavitate."""
+
     def __init__(self, process: Process, seed: int) -> None:
         self.process, self._random = process, random.Random(seed)
         self._on_the_way = deque([0.0] * process.dead_time)
         self._state = self._load = self._setpoint = self._integral = 0.0
 
-    def step(self) -> dict[str, float]:
+    def step(self, row: int, bias: float) -> dict[str, float]:
         """One second's readings, by field name."""
         process, draw, size = self.process, self._random, abs(self.process.gain)
         lag, delay = process.time_constant, process.dead_time
-        if draw.random() < 1 / (4 * (lag + delay)):
+        if process is not HEADER and draw.random() < 1 / (4 * (lag + delay)):
             self._setpoint = draw.uniform(-2, 2) * size
         self._load = 0.99 * self._load + draw.gauss(0, 0.01 * size)
-        measured = self._state + self._load + draw.gauss(0, 0.01 * size)
+        noise = 0.1 if process is PUMP and row >= FAULT_AT else 0.01
+        measured = self._state + self._load + draw.gauss(0, noise * size)
         error = self._setpoint - measured
         self._integral += error / lag
-        move = lag / (process.gain * (2 * delay + lag)) * (error + self._integral)
+        move = lag / (process.gain * (2 * delay + lag)) * (error + self._integral) + bias
         self._on_the_way.append(move)
-        target = process.gain * self._on_the_way.popleft()
+        target = process.gain_at(row) * self._on_the_way.popleft()
         self._state = target + (self._state - target) * math.exp(-1 / lag)
         return {
             process.input: round(process.usual_input + move, 4),

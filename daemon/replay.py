@@ -31,6 +31,7 @@ from .hindsight import Hindsight
 from .layout import Column, columns
 from .process import prepare
 from .summary import Tally, print_reading, print_signals, print_summary
+from .view.report import Report
 
 READINGS_PER_BLOCK = 1 << 16
 
@@ -76,7 +77,7 @@ def replay(arguments: Namespace) -> None:
         if healthy:
             _teach_health(engine, healthy, arguments)
         try:
-            _replay_model(engine, table, folder)
+            _replay_model(engine, table, folder, file.name)
         except OSError as error:
             raise UserError(f"cannot write to {folder}: {error}. Choose another --out.") from None
     if arguments.save_state:
@@ -104,7 +105,7 @@ def _teach_health(engine: Engine, source: TableFile, arguments: Namespace) -> No
         raise UserError(f"cannot learn health from {arguments.healthy}: {error}") from None
 
 
-def _replay_model(engine: Engine, table: Table, folder: Path) -> None:
+def _replay_model(engine: Engine, table: Table, folder: Path, source: str) -> None:
     (model,), errors = engine.models, Console(stderr=True)
     tally, states = Tally(len(model.outputs)), engine.diagnosers[0].names if model.diagnosis else ()
     with (
@@ -113,26 +114,29 @@ def _replay_model(engine: Engine, table: Table, folder: Path) -> None:
     ):
         start, end = table.span
         task = progress.add_task("replaying", total=end - start)
-        for block, ahead in _results(engine, model, table):
+        page = Report(engine, min((end - start) // model.period + 1, table.size))
+        for block, ahead in _results(engine, table, table.size // (2 * page.points)):
+            page.add(block)
             files.add_rows(block, ahead)
             tally.add(block)
             progress.update(task, completed=int(block.times.max(initial=start)) - start)
         engine.conclude(0)
         files.add_events(events := engine.take_events())
         files.write_model(report := engine.report(0))
+        files.write_report(page.page(events, source, table.zone))
     print_summary(report, next(engine.standings()), tally, events, folder, table.zone)
 
 
-def _rows(grid: Grid, table: Table) -> Iterator[Rows]:
+def _rows(grid: Grid, table: Table, at_once: int = READINGS_PER_BLOCK) -> Iterator[Rows]:
     """The clock stands still, so a row waits for all that the file has for it."""
-    for readings in table.readings(READINGS_PER_BLOCK):
+    for readings in table.readings(min(max(at_once, 1), READINGS_PER_BLOCK)):
         yield from grid.feed(readings, 0)
     yield from grid.flush()
 
 
-def _results(engine: Engine, model: Model, table: Table) -> Iterator[tuple[Block, Floats]]:
-    hindsight = Hindsight(engine, model)
-    for rows in _rows(engine.grid, table):
+def _results(engine: Engine, table: Table, at_once: int) -> Iterator[tuple[Block, Floats]]:
+    hindsight = Hindsight(engine, engine.models[0])
+    for rows in _rows(engine.grid, table, at_once):
         yield from hindsight.add(rows)
     yield from hindsight.finish()
 

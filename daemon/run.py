@@ -12,10 +12,11 @@ from ..adapters.web import listen, url_of
 from . import logs, process
 from .config import Config
 from .config_file import read_config
-from .engine import Engine
 from .logs import log
+from .precompile import compile_for
 from .service import Service
 from .storage.packing import Damaged
+from .supervisor import notify, report_to_supervisor
 
 RELOADABLE = ("models", "refresh")
 
@@ -24,14 +25,20 @@ def run(path: Path, config: Config) -> None:
     logs.set_up(config.log)
     service, listener = Service(config), listen(config.http)
     process.prepare(service.prepare, log.info)
-    log.info("%d model(s); metrics at %s/metrics", len(config.models), url_of(listener))
+    log.info("%d model(s); the page is at %s/", len(config.models), url_of(listener))
 
     async def main() -> None:
         reloading = asyncio.create_task(_reload_on_signal(path, service))
+        reporting = asyncio.create_task(report_to_supervisor(lambda: service.why_unready))
         await service.run(listener)
         reloading.cancel()
+        reporting.cancel()
 
-    process.run_until_signal(main(), service.stop)
+    def stop() -> None:
+        notify("STOPPING=1")
+        service.stop()
+
+    process.run_until_signal(main(), stop)
     log.info("stopped")
 
 
@@ -59,5 +66,5 @@ async def _reload_on_signal(path: Path, service: Service) -> None:
 
 def _read_and_compile(path: Path) -> Config:
     config = read_config(path)
-    Engine({repr((m.estimator, m.compare)): m for m in config.models.values()}).compile()
+    compile_for(config.models.values())
     return config

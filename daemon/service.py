@@ -28,6 +28,7 @@ from .refresh import Refresher
 from .storage.database import Database
 from .storage.keeper import Keeper, prediction_encoder
 from .subscriptions import Subscriptions
+from .view.live import LiveView
 from .watch import Watch
 
 # Messages gather this long, since a batch costs little more than one of them.
@@ -51,6 +52,7 @@ class Service:
         self._outlet = Outlet(config, self._traffic)
         self._subscriptions = Subscriptions(self._database)
         self._stopping = asyncio.Event()
+        self.view = LiveView(self._traffic, lambda: self.why_unready)
         self._probes = Probes(self._broker, self._traffic, self._tell_event, clock)
         self._commit_due, self._sync_due = 0.0, 0.0
         self._pause = BATCH_TICK if config.publish == "batch" else TICK
@@ -84,6 +86,7 @@ class Service:
         self._intake.configure(self.engine.by_name)
         self._encoder = prediction_encoder(self.engine, config.publish == "batch")
         self._refresher = Refresher(self.engine, seconds(config.refresh), self._worker)
+        self.view.configure(self.engine)
         self._watch = Watch(self.engine, time.time_ns())
         self._probes.configure(self.engine if config.publish != "none" else None)
         self._subscriptions.want(self._intake.topics)
@@ -96,7 +99,10 @@ class Service:
         """Serves until `stop`, and then saves."""
         registry = make_registry(self._traffic, lambda: self.engine.standings())
         will = None if self.config.publish == "none" else self._status(b"offline")
-        async with web.serve(listener, registry, lambda: self.why_unready), self._probes.serving():
+        async with (
+            web.serve(listener, registry, lambda: self.why_unready, self.view),
+            self._probes.serving(),
+        ):
             working = asyncio.create_task(
                 stay_connected(self._broker, will, self._converse, self._note_outage)
             )
@@ -163,6 +169,8 @@ class Service:
             self._outlet.publish(keeper.entry + 1, predictions, list(map(event_message, events)))
             link.flush()
             self._probes.see(blocks)
+            self.view.history.add_rows(blocks)
+            self.view.history.add_events(events)
             for event in events:
                 log.info("%s: %s", event.model, event.message)
             if messages and blocks:
@@ -204,6 +212,7 @@ class Service:
 
     def _tell_event(self, event: Event) -> None:
         log.warning("%s: %s", event.model, event.message)
+        self.view.history.add_events([event])
         self._outlet.publish(self._keeper.entry + 1, [], [event_message(event)])
 
     def _commit(self) -> None:
@@ -246,7 +255,9 @@ class Service:
             self._outlet.confirm(self._keeper.entry + 1)
 
     def _publish_models(self, reports: Iterable[ModelReport]) -> None:
-        self._outlet.tell([Outgoing(topic_for("model", r.model), encode(r), True) for r in reports])
+        for report in reports:
+            self.view.history.add_report(report)
+            self._outlet.tell([Outgoing(topic_for("model", report.model), encode(report), True)])
 
     def _status(self, word: bytes) -> Outgoing:
         return Outgoing(topic_for("status", self._instance), word, retain=True)

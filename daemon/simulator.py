@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import itertools
 import time
+from collections.abc import Mapping
 from typing import Any
 
 import aiomqtt
@@ -12,25 +13,35 @@ import yaml
 from ..adapters.broker import Broker, parse_url
 from ..adapters.errors import UserError
 from ..adapters.messages import encode
-from .plant import PROCESSES, Loop
+from .plant import FURNACE, HEALTHY_UNTIL, PROCESSES, PUMP, Loop, Process
 from .process import run_until_signal
 
 TOPIC = "duhamel-demo/plant"
-SPEED = 100  # Rows a second.
+SPEED = 120  # Rows a second.
 ROWS_AT_ONCE = 5
 
 
 def configuration(url: str) -> dict[str, Any]:
     """What learns the simulated plant."""
 
-    def model(name: str, driver: str, driven: str) -> dict[str, Any]:
-        def signal(field: str) -> dict[str, Any]:
-            return {"topic": TOPIC, "field": f"{name}.{field}"}
+    def model(process: Process) -> dict[str, Any]:
+        def signal(field: str, **more: Any) -> dict[str, Any]:
+            return {"topic": TOPIC, "field": f"{process.name}.{field}", **more}
 
-        output = signal(driven) | {"setpoint": signal("setpoint")}
-        return {"period": "1s", "inputs": {driver: signal(driver)}, "outputs": {driven: output}}
+        source = signal(process.input, unit=process.units[0])
+        output = signal(process.output, unit=process.units[1], setpoint=signal("setpoint"))
+        return {
+            "period": "1s",
+            "inputs": {process.input: source},
+            "outputs": {process.output: output},
+        }
 
-    models = {f"demo-{p.name}": model(p.name, p.input, p.output) for p in PROCESSES}
+    models = {f"demo-{process.name}": model(process) for process in PROCESSES}
+    models[f"demo-{FURNACE.name}"]["horizon"] = 90
+    models[f"demo-{PUMP.name}"]["diagnosis"] = {
+        "healthy_for": f"{HEALTHY_UNTIL}s",
+        "false_alarms": 1e-6,
+    }
     return {"mqtt": {"url": url}, "models": models}
 
 
@@ -41,13 +52,16 @@ def broker_at(url: str) -> Broker:
     raise UserError("the simulator takes a URL like mqtt://HOST or mqtt://HOST:PORT, with no login")
 
 
-async def publish_plant(broker: Broker, stop: asyncio.Event) -> None:
+async def publish_plant(broker: Broker, stop: asyncio.Event, biases: Mapping[str, float]) -> None:
+    """`biases`, by process, are added to the controllers' outputs."""
     loops = [Loop(process, seed) for seed, process in enumerate(PROCESSES)]
     start, began = int(time.time()), time.monotonic()
     try:
         async with aiomqtt.Client(broker.host, broker.port) as client:
             for row in itertools.takewhile(lambda _: not stop.is_set(), itertools.count()):
-                body = {"time": start + row} | {loop.process.name: loop.step() for loop in loops}
+                body: dict[str, Any] = {"time": start + row}
+                for loop in loops:
+                    body[loop.process.name] = loop.step(row, biases.get(loop.process.name, 0))
                 await client.publish(TOPIC, encode(body))
                 if row % ROWS_AT_ONCE == 0:
                     await asyncio.sleep(began + row / SPEED - time.monotonic())
@@ -67,6 +81,6 @@ def simulate(url: str, seconds: float | None) -> None:
     print(yaml.safe_dump(configuration(url), sort_keys=False, default_flow_style=None), flush=True)
 
     async def main() -> None:
-        await asyncio.gather(publish_plant(broker, stop), stop_after(seconds, stop))
+        await asyncio.gather(publish_plant(broker, stop, {}), stop_after(seconds, stop))
 
     run_until_signal(main(), stop.set)

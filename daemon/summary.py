@@ -109,7 +109,7 @@ def print_summary(
     for name, output in standing.outputs.items():
         if output.skipped:
             console.print(f"Rows not learnt for {name}: {_listed(output.skipped)}.")
-    console.print(f"Results are in {folder}", soft_wrap=True)
+    console.print(f"Results are in {folder}. Open report.html there.", soft_wrap=True)
 
 
 def _print_actions(console: Console, report: ModelReport) -> None:

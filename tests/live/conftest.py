@@ -1,8 +1,7 @@
 import contextlib
-import os
 
 import pytest
-from rig import MOSQUITTO, Broker, Client, Daemon
+from rig import MOSQUITTO, Broker, Client, Daemon, Program, needs
 
 
 class Bench(contextlib.ExitStack):
@@ -24,8 +23,11 @@ class Bench(contextlib.ExitStack):
             daemon.start()
         return daemon
 
-    def client(self, broker, topic="duhamel/#"):
-        return self.enter_context(Client(broker, topic))
+    def client(self, broker, topic="duhamel/#", user=None):
+        return self.enter_context(Client(broker, topic, user))
+
+    def program(self, *command):
+        return self._own(Program(self._folders.mktemp("program"), command))
 
     def _own(self, program):
         self.callback(self._end, program)
@@ -52,13 +54,6 @@ def shared_bench(tmp_path_factory):
 
 
 @pytest.fixture
-def mosquitto(request):
+def mosquitto():
     """For tests that the embedded broker cannot serve."""
-    if not MOSQUITTO:
-        pytest.skip(f"{request.node.name} needs Mosquitto: install it, or set MOSQUITTO")
-
-
-@pytest.fixture(scope="session", autouse=True)
-def _skip_nothing():
-    if os.environ.get("DUHAMEL_SKIP_NOTHING") == "1" and not MOSQUITTO:
-        pytest.fail("Mosquitto was not found, and DUHAMEL_SKIP_NOTHING is set")
+    needs("Mosquitto", MOSQUITTO)

@@ -17,6 +17,7 @@ from collections import defaultdict
 from pathlib import Path
 
 import paho.mqtt.client as paho
+import pytest
 import yaml
 from paho.mqtt.enums import CallbackAPIVersion
 from prometheus_client.parser import text_string_to_metric_families
@@ -32,6 +33,14 @@ START = 1_772_445_600
 STATUS = "duhamel/status/test"
 
 
+def needs(name, path=None):
+    """A program's path. Without it the test is skipped or, with DUHAMEL_SKIP_NOTHING, fails."""
+    if not (path := path or shutil.which(name)):
+        end = pytest.fail if os.environ.get("DUHAMEL_SKIP_NOTHING") == "1" else pytest.skip
+        end(f"this needs {name}")
+    return path
+
+
 def until(condition, seconds=PATIENCE):
     """Waits for a true value, and returns it."""
     deadline = time.monotonic() + seconds
@@ -39,6 +48,19 @@ def until(condition, seconds=PATIENCE):
         assert time.monotonic() < deadline, f"still waiting after {seconds} s"
         time.sleep(0.01)
     return value
+
+
+def get(port, path, **headers):
+    """The status and the text, or None and the error."""
+    connection = http.client.HTTPConnection("127.0.0.1", port, timeout=PATIENCE)
+    try:
+        connection.request("GET", path, headers=headers)
+        response = connection.getresponse()
+        return response.status, response.read().decode()
+    except OSError as error:
+        return None, str(error)
+    finally:
+        connection.close()
 
 
 def duhamel(*arguments, cwd=None):
@@ -194,16 +216,7 @@ class Daemon(Program):
         return self.get("/readyz")[0] == 200
 
     def get(self, path):
-        """The status and the text, or None and the error."""
-        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=PATIENCE)
-        try:
-            connection.request("GET", path)
-            response = connection.getresponse()
-            return response.status, response.read().decode()
-        except OSError as error:
-            return None, str(error)
-        finally:
-            connection.close()
+        return get(self.port, path)
 
     def metric(self, name, **labels):
         """The sum of the samples of duhamel_<name> that have these labels, or None."""
@@ -221,12 +234,13 @@ class Daemon(Program):
 class Client:
     """Plays the plant, and keeps what it hears, by topic. It lasts for one connection."""
 
-    def __init__(self, broker, topic="duhamel/#"):
+    def __init__(self, broker, topic="duhamel/#", user=None):
         self.heard, subscribed = defaultdict(list), threading.Event()
         self._paho = paho.Client(CallbackAPIVersion.VERSION2, reconnect_on_failure=False)
         self._paho.on_subscribe = lambda *_: subscribed.set()
         self._paho.on_message = self._keep
         self._paho.max_inflight_messages = 0
+        self._paho.username_pw_set(user)
         self._paho.connect("127.0.0.1", broker.port)
         self._paho.socket().setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self._paho.subscribe(topic, 1)

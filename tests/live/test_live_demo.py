@@ -8,7 +8,7 @@ from rig import duhamel
 def test_the_demo_shows_estimates_beside_true_values_and_leaves_no_files(tmp_path):
     result = duhamel("demo", "--seconds", 4, cwd=tmp_path)
     assert (result.returncode, result.stderr) == (0, "")
-    for loop, gain in {"furnace": 2.1, "cooler": -0.35, "header": 85}.items():
+    for loop, gain in {"furnace": 2.1, "exchanger": 0.35, "header": 85}.items():
         line = re.findall(rf"{loop} +([\d,]+) +(\S+) \((\S+)\).*\) +(.+)", result.stdout)[-1]
         _, estimate, truth, verdict = line
         assert float(truth) == gain

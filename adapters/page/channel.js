@@ -1,0 +1,77 @@
+// One input's effect on one output: the verdict, the figures, the step response and their history.
+
+const withUnit = (name, unit) => (unit ? `${name} (${unit})` : name);
+
+function channelCard(view, output, input) {
+  const channel = view.report.outputs[output].inputs[input];
+  const { units } = view.report;
+  const size = channel.integrating ? "slope" : "gain";
+  const unit = units[output] && units[input] ? `${units[output]} per ${units[input]}` : `${output} per ${input}`;
+  const sizeUnit = channel.integrating ? `${unit}, each second` : unit;
+  const interval = (name, format) =>
+    channel[`${name}_low`] != null && `95 %: ${format(channel[`${name}_low`])} to ${format(channel[`${name}_high`])}`;
+  const time = (name) => (value) => duration(value, channel[name]);
+  const verdict = channel.trusted ? chip("good", "trusted") : chip("doubt", channel.gain_trusted ? `only the ${size} is trusted` : "not trusted");
+  const trend = view.trend.channels[output][input];
+  const known = channel.step_response != null;
+  return card(
+    null,
+    el(".row", el("h2", `${input} → ${output}`), verdict),
+    channel.reason && el("p.reason.doubt", channel.reason),
+    known && el(
+      ".figures",
+      figure(`${channel.integrating ? "Slope" : "Gain"} (${sizeUnit})`, number(channel[size]), interval(size, number)),
+      figure("Dead time", duration(channel.dead_time), interval("dead_time", time("dead_time"))),
+      !channel.integrating && figure("Time constant", duration(channel.time_constant), interval("time_constant", time("time_constant"))),
+    ),
+    known && el(
+      ".columns",
+      el("", el("h3", "Response to a unit step"), stepChart([output, input], channel, withUnit(output, units[output]))),
+      el("", el("h3", `${channel.integrating ? "Slope" : "Gain"} over time`), trendChart([output, input, size], view.trend.time, trend, size, sizeUnit)),
+      el("", el("h3", "Dead time over time"), trendChart([output, input, "dead"], view.trend.time, trend, "dead_time", "dead time (s)")),
+    ),
+  );
+}
+
+// The band spans the responses at the ends of the intervals of gain and timing.
+function stepChart(key, channel, yLabel) {
+  const values = channel.step_response;
+  const times = values.map((_, k) => k * channel.step_period);
+  const size = channel.integrating ? "slope" : "gain";
+  const at = (time) => {
+    const place = Math.max(time / channel.step_period, 0);
+    const k = Math.min(Math.floor(place), values.length - 2);
+    return values[k] + (values[k + 1] - values[k]) * (channel.integrating ? place - k : Math.min(place - k, 1));
+  };
+  const corners = (time) => ["low", "high"].flatMap((pace) => {
+    const stretch = channel.time_constant / Math.max(channel[`time_constant_${pace}`] ?? channel.time_constant, 1e-9) || 1;
+    const value = at(channel.dead_time + (time - (channel[`dead_time_${pace}`] ?? channel.dead_time)) * stretch);
+    return ["low", "high"].map((end) => (value * channel[`${size}_${end}`]) / channel[size]);
+  });
+  const line = { label: "response", values, tone: channel.trusted ? "model" : "doubt", width: 2 };
+  if (channel[`${size}_low`] != null) {
+    line.label = "response, and its uncertainty";
+    line.low = times.map((time, k) => Math.min(values[k], ...corners(time)));
+    line.high = times.map((time, k) => Math.max(values[k], ...corners(time)));
+  }
+  const [unit, length] = timeUnit(times.at(-1));
+  return chart([key, channel.trusted], { x: times.map((time) => time / length), xLabel: `time after the step (${unit})`, yLabel, lines: [line] });
+}
+
+function trendChart(key, x, trend, name, yLabel) {
+  const sure = trend[name === "dead_time" ? "trusted" : "gain_trusted"];
+  const column = name === "dead_time" ? name : "size";
+  // A figure holds until the next, so each kind runs on to where the other takes over.
+  const only = (wanted, values) => values.map((value, k) => (sure[k] === wanted ? value : sure[k - 1] === wanted ? values[k - 1] : null));
+  const band = ["low", "high"].map((end) => only(true, trend[`${column}_${end}`]));
+  const later = trend[column].slice(x.length >> 2);
+  const shown = [...later, ...band.flat(), ...(column === "size" ? [0] : [])].filter((value) => value != null);
+  return chart(key, {
+    x, yLabel,
+    yRange: shown.length ? [Math.min(...shown), Math.max(...shown)] : undefined,
+    lines: [
+      { label: "trusted", values: only(true, trend[column]), low: band[0], high: band[1], tone: "model", style: "steps", width: 2 },
+      { label: "not trusted", values: only(false, trend[column]), tone: "doubt", style: "steps" },
+    ],
+  });
+}

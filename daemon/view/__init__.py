@@ -1,0 +1,1 @@
+"""What the page and the report show. None of it is saved."""

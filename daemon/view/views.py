@@ -1,0 +1,164 @@
+"""The answers of the page's API."""
+
+import math
+from collections.abc import Collection
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from ...adapters.results import ModelReport, Standing, seconds
+from ...estimators.compiled import Floats
+from ...estimators.review.record import OUTPUT, WRAP
+from ...estimators.screening import FAULT_CODES, HUGE
+from ..config import Model
+from ..engine import Engine
+from .history import TREND, History, Rings
+from .residuals import check_residuals
+
+STALE_PERIODS, STALE_SECONDS = 5, 10  # After both, a model's data are stale.
+RECORD_POINTS = 1500
+
+
+class Summary(msgspec.Struct, gc=False):
+    model: str
+    trusted: int
+    channels: int
+    code: str | None
+    skill: float | None
+    state: str | None
+    age: float | None
+    stale: bool
+    probing: bool
+
+
+def summarise(
+    standing: Standing, history: History, probing: Collection[str], now: float | None
+) -> Summary:
+    """A report has no `now`."""
+    outputs = standing.outputs.values()
+    trusted = [
+        not math.isnan(figures[2]) for output in outputs for figures in output.trusted.values()
+    ]
+    skill = min((output.skill for output in outputs if output.skill is not None), default=None)
+    age = max(now - standing.last_seen, 0) if now and standing.last_seen else None
+    stale = bool(now) and (age is None or age > max(STALE_SECONDS, STALE_PERIODS * standing.period))
+    name, code = standing.model, None if all(trusted) else history.codes.get(standing.model)
+    return Summary(
+        name, sum(trusted), len(trusted), code, skill, standing.state, age, stale, name in probing
+    )
+
+
+def worst_first(one: Summary) -> tuple[Any, ...]:
+    faulty = one.state not in (None, "healthy")
+    return not one.stale, not faulty, one.trusted / one.channels, one.skill or 0, one.model
+
+
+def model_view(
+    engine: Engine, m: int, history: History, whole: Rings | None = None
+) -> dict[str, Any]:
+    """`whole` is drawn in place of the recent rows."""
+    model, report = engine.models[m], engine.report(m)
+    history.add_report(report)
+    recent, drawn = _believable(history.rings.rows(m)), whole or history.rings
+    rows, forecast = _believable(drawn.rows(m)), history.forecasts.get(m)
+    inputs, outputs = _columns(model, rows)
+    recent_inputs, recent_outputs = _columns(model, recent)
+    return {
+        "report": report,
+        "rows": {
+            "time": rows[:, 0].tolist(),
+            "every": drawn.every,
+            "inputs": {name: _short(values) for name, values in inputs.items()},
+            "outputs": {
+                name: dict(
+                    zip(
+                        ("measured", "predicted", "low", "high"),
+                        map(_short, (y, *bands.T)),
+                        strict=True,
+                    )
+                )
+                for name, (y, bands) in outputs.items()
+            },
+        },
+        "forecast": None
+        if forecast is None or whole
+        else {
+            name: dict(zip(("path", "low", "high"), map(_short, bands), strict=True))
+            for name, bands in zip(model.outputs, forecast, strict=True)
+        },
+        "faults": _faults(rows, engine.diagnosers[m].names) if model.diagnosis else [],
+        "trend": _trend(report, history),
+        "records": {name: _record(engine, m, y) for y, name in enumerate(model.outputs)},
+        "residuals": {
+            name: check_residuals(*pair, recent_inputs) for name, pair in recent_outputs.items()
+        },
+        "events": sorted(history.events.get(report.model, ()), key=lambda event: event.time),
+    }
+
+
+def _believable(rows: Floats) -> Floats:
+    """One fault code would flatten a whole chart."""
+    signals = rows[:, 2:]
+    signals[np.isin(signals, FAULT_CODES) | (np.abs(signals) >= HUGE)] = np.nan
+    return rows
+
+
+def _columns(
+    model: Model, rows: Floats
+) -> tuple[dict[str, Floats], dict[str, tuple[Floats, Floats]]]:
+    """The inputs, and each output's measurements with its bands."""
+    first, count = 2 + 3 * len(model.outputs), len(model.inputs)
+    inputs = {name: rows[:, first + i] for i, name in enumerate(model.inputs)}
+    return inputs, {
+        name: (rows[:, first + count + y], rows[:, 2 + 3 * y : 5 + 3 * y])
+        for y, name in enumerate(model.outputs)
+    }
+
+
+def _short(values: Floats) -> list[float]:
+    """To a hundred-thousandth of their range, which halves the text."""
+    known = values[np.isfinite(values)]
+    spread = float(np.ptp(known)) if len(known) else 0
+    return (
+        np.round(values, 5 - math.floor(math.log10(spread))) if spread > 1e-15 else values
+    ).tolist()
+
+
+def _faults(rows: Floats, names: list[str]) -> list[list[float]]:
+    faulty = (rows[:, 1] >= 0) & (rows[:, 1] != names.index("healthy"))
+    edges = np.flatnonzero(np.diff(faulty, prepend=False, append=False)).reshape(-1, 2)
+    return rows[edges - [0, 1], 0].tolist()
+
+
+def _trend(report: ModelReport, history: History) -> dict[str, Any]:
+    count = sum(len(output.inputs) for output in report.outputs.values())
+    points = history.trends.get(report.model, np.empty((0, 1 + count * len(TREND))))
+    columns = iter(points.T[1:])
+
+    def channel() -> dict[str, list[Any]]:
+        pairs = ((name, next(columns)) for name in TREND)
+        return {
+            name: (values > 0 if "trusted" in name else values).tolist() for name, values in pairs
+        }
+
+    channels = {
+        name: {key: channel() for key in output.inputs} for name, output in report.outputs.items()
+    }
+    return {"time": points[:, 0].tolist(), "channels": channels}
+
+
+def _record(engine: Engine, m: int, y: int) -> dict[str, list[float]]:
+    (record, origins), period = engine.record(m, y), engine.models[m].period
+    last = (engine.grid.position(m)[1] or 0) // period
+    ticks = last - ((last - record.ticks.astype(np.int64) + 2**20 & WRAP) - 2**20)
+    values = origins[0] + record.samples[OUTPUT].astype(np.float64)
+    known = np.flatnonzero(np.isfinite(values) & (ticks == np.maximum.accumulate(ticks)))
+    kept = known[:: len(known) // RECORD_POINTS + 1]
+    parts = np.searchsorted(record.breaks(), kept, "right")
+    gaps = np.flatnonzero(np.diff(parts)) + 1  # An empty point leaves a gap in the line.
+    ticks, values = (
+        np.insert(ticks[kept], gaps, ticks[kept][gaps - 1]),
+        np.insert(values[kept], gaps, np.nan),
+    )
+    return {"time": seconds(ticks * period).tolist(), "measured": _short(values)}

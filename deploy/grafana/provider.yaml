@@ -1,0 +1,3 @@
+apiVersion: 1
+providers:
+  - {name: duhamel, type: file, options: {path: /etc/grafana/duhamel}}
