@@ -8,6 +8,7 @@ import numpy as np
 from ...adapters.stamps import SECOND
 from ...estimators.compiled import Floats
 from ...estimators.response import Channel
+from ...estimators.screening import FAULT_CODES, HUGE
 from ...estimators.signals import Perturbation
 from ..config import Model
 from ..layout import place_of
@@ -15,6 +16,7 @@ from ..layout import place_of
 FIRST_SCALE = 15.0  # Rows, until the plant's own time scale shows.
 LOOK_EVERY = 25  # Rows.
 MISSING_ROWS = 3
+FROZEN, LIVELY = 30, 0.8  # Rows of one value, from an output that moved in this share of its rows.
 GRACE = 2 * SECOND
 
 
@@ -31,7 +33,13 @@ class Guard:
         self._band = np.array([self._options.band[name] for name in model.outputs], float)
         self._shape, self._enabled = self._options.shape, place_of(model, "enabled")
         self._patience = 2 * model.period + GRACE
-        self._missing = np.zeros(len(self._names), np.int64)
+        self._missing = np.full(len(self._names), MISSING_ROWS)
+        self._outputs = np.full(len(model.outputs), np.nan)  # The last that were measured.
+        # By output: the rows since it moved, and the share of recent rows in which it did.
+        self._still, self._liveliness = np.zeros((2, len(model.outputs)))
+        moded = {name: y.mode.manual for name, y in model.outputs.items() if y.mode}
+        self._modes = {place_of(model, f"{name}.mode"): manual for name, manual in moded.items()}
+        self._manual = dict.fromkeys(self._modes, False)
         self._newest, self._trouble = 0, None
         self._signal: Perturbation | None = None
         self._scale, self._rows, self._until = FIRST_SCALE, 0, 0
@@ -50,8 +58,12 @@ class Guard:
             self.bias, self.reason = 0.0, reason
 
     def see(self, time: int, row: Floats, now: int) -> None:
+        skipped = (time - self._newest) // self._model.period - 1
+        if skipped > 0 and self._missing.max() + skipped >= MISSING_ROWS:
+            self.stop(f"the signals were stale for {skipped} row(s)")
         self._newest, self._trouble = time, self._trouble_in(row)
         self.stop(self._trouble)
+        self.stop(self._takeover(row))
         self.tick(now)
         self._rows += 1
         if self.reason is None and self._rows % LOOK_EVERY == 0:
@@ -61,7 +73,9 @@ class Guard:
 
     def tick(self, now: int) -> None:
         self.stop(self._staleness(now))
-        self.stop("it has run for its longest duration" if now >= self._until else None)
+        # The rows count too, since the clock may be set back.
+        if now >= self._until or self._rows * self._model.period > self._longest + self._patience:
+            self.stop("it has run for its longest duration")
 
     def _staleness(self, now: int) -> str | None:
         """A backlog's rows are old when they come, so they count as none."""
@@ -71,15 +85,37 @@ class Guard:
 
     def _trouble_in(self, row: Floats) -> str | None:
         values, inputs = row[: len(self._names)], len(self._model.inputs)
-        self._missing = np.where(np.isfinite(values), 0, self._missing + 1)
+        known = (np.abs(values) < HUGE) & ~np.isin(values, FAULT_CODES)
+        low, high = self._band.T
+        # Within its band, what looks like a fault code is a measurement.
+        known[inputs:] |= (low <= values[inputs:]) & (values[inputs:] <= high)
+        self._missing = np.where(known, 0, self._missing + 1)
+        self._follow(np.where(np.isnan(values[inputs:]), self._outputs, values[inputs:]))
         if self._enabled >= 0 and not abs(row[self._enabled]) > 0:
             return "the unit is disabled"
-        outside = (values[inputs:] < self._band[:, 0]) | (values[inputs:] > self._band[:, 1])
-        if outside.any():
+        if (outside := (self._outputs < low) | (self._outputs > high)).any():
             return f"{self._names[inputs + outside.argmax()]} is outside its band"
         if self._missing.max() >= MISSING_ROWS:
             return f"{self._names[self._missing.argmax()]} is stale"
+        # A gateway that repeats its last value would hide an output that leaves its band.
+        if (frozen := (self._still >= FROZEN) & (self._liveliness > LIVELY)).any():
+            return f"{self._names[inputs + frozen.argmax()]} has frozen"
         return None
+
+    def _follow(self, outputs: Floats) -> None:
+        """A coarse sensor often repeats itself, so a still row counts only once it moves again."""
+        moved = outputs != self._outputs
+        fading = (1 - 1 / FROZEN) ** np.minimum(self._still, FROZEN)
+        updated = fading * self._liveliness + (1 - self._liveliness) / FROZEN
+        self._liveliness = np.where(moved & ~np.isnan(outputs), updated, self._liveliness)
+        self._still = np.where(moved, 0, self._still + 1)
+        self._outputs = outputs
+
+    def _takeover(self, row: Floats) -> str | None:
+        """A test may be run in manual. But an operator who changes the mode wants the loop."""
+        before = self._manual
+        self._manual = {place: bool(row[place] == manual) for place, manual in self._modes.items()}
+        return "the controller's mode has changed" if self._manual != before else None
 
     def _look(self) -> str | None:
         """Times the signal from what is known. An output that ignores the input has no say."""
