@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..compiled import Flags, Floats, Integers, inline, kernel
+from ..compiled import Flags, Floats, Integers, inline, kernel, subroutine
 from ..screening import is_fault_code
-from ..vectors import dot, is_finite
+from ..vectors import copy, dot, is_finite
 
 DYNAMICS, LEVELS = range(2)
 # Two lags of each signal, then smoothed copies, which stand in for dead times and slow lags.
@@ -21,6 +21,8 @@ QUICK, SLOW = 1 / 5, 1 / 25
 QUICK_MEAN, SLOW_MEAN, OWN_POWER = range(3)
 SYMPTOMS = 2 * 5
 LARGEST = 8.0  # Standard deviations. Bounds how long one wild row, or a mended fault, lingers.
+SPOILT = 10  # Rows of the lead-in that must pass again for each row in which a signal is lost.
+NEVER = 2**62
 
 
 class Health(NamedTuple):
@@ -32,6 +34,7 @@ class Health(NamedTuple):
     whitening: Floats  # By view.
     blame: Floats  # By view: from the whitened row to each signal's own part in it.
     lead_in: Integers  # Rows after a gap, until the history can be used.
+    patience: Integers  # By signal: the rows for which it may be held. Then it is lost.
 
 
 class Memory(NamedTuple):
@@ -39,12 +42,15 @@ class Memory(NamedTuple):
     averages: Floats  # By view, kind and signal.
     powers: Floats  # By view: quick and slow.
     rows: Integers  # Since the last gap.
+    silences: Integers  # By signal: rows since its last value.
 
 
 def blank_memory(signals: int) -> Memory:
     history, averages = np.full(HISTORY * signals + 1, np.nan), np.zeros((2, 3, signals))
     history[-1] = 1
-    return Memory(history, averages, np.zeros((2, 2)), np.zeros(1, np.int64))
+    return Memory(
+        history, averages, np.zeros((2, 2)), np.zeros(1, np.int64), np.full(signals, NEVER)
+    )
 
 
 @inline
@@ -69,6 +75,29 @@ def histories(rows: Floats, restarts: Flags, history: Floats, table: Floats) -> 
         _remember(history, rows[r], restarts[r])
 
 
+@subroutine
+def _find_blind_spots(health: Health, memory: Memory, spots: Floats) -> None:
+    """An orthonormal basis of what the lost signals can do to the whitened levels."""
+    count = 0
+    for j in range(len(memory.silences)):
+        if memory.silences[j] > health.patience[j]:
+            spot = spots[count]
+            copy(health.blame[LEVELS, j], spot)
+            _overlook(spot, spots, count)
+            length = math.sqrt(dot(spot, spot))
+            for k in range(len(spot)):
+                spot[k] /= length
+            count += 1
+
+
+@subroutine
+def _overlook(white: Floats, spots: Floats, count: int) -> None:
+    for i in range(count):
+        along = dot(white, spots[i])
+        for k in range(len(white)):
+            white[k] -= along * spots[i, k]
+
+
 @kernel
 def measure(
     health: Health,
@@ -79,25 +108,40 @@ def measure(
     symptoms: Floats,
     parts: Floats,
 ) -> None:
-    """A missing value holds the one before. `parts` gets each signal's part in each row's view."""
-    row, away, white = work[0], work[1], work[2]
-    n, history = len(row), memory.history
+    """`parts` gets each signal's part in each row's view.
+
+    A missing value holds the one before, as long as it did in health. After that the signal is
+    lost: the levels of the others are judged without it, and the dynamics wait for it.
+    """
+    row, away, white, spots = work[0], work[1], work[2], work[3:]
+    n, history, lead_in, silences = len(row), memory.history, health.lead_in[0], memory.silences
     for r in range(len(rows)):
         memory.rows[0] = 0 if restarts[r] else memory.rows[0]
+        lost, others_lost, wild = 0, r == 0, False
         for j in range(n):
+            was_lost, silence = silences[j] > health.patience[j], 0
             row[j] = (rows[r, j] - health.centre[j]) / health.scale[j]
             if not is_finite(row[j]) or (abs(row[j]) > LARGEST and is_fault_code(rows[r, j])):
-                row[j] = history[j] if memory.rows[0] else 0.0
+                silence = NEVER if restarts[r] else silences[j] + 1
+                row[j] = history[j] if silence <= health.patience[j] else 0.0
+            silences[j], is_lost = silence, silence > health.patience[j]
+            if is_lost and abs(history[j]) <= LARGEST:
+                row[j] = history[j]
+            lost, others_lost = lost + is_lost, others_lost or is_lost != was_lost
+            wild = wild or abs(row[j]) > LARGEST
+        if lost and others_lost:
+            _find_blind_spots(health, memory, spots)
         for view in (DYNAMICS, LEVELS):
             for j in range(n):
-                expected = dot(history, health.dynamics[j]) if view == DYNAMICS else 0.0
-                away[j] = (
-                    row[j] - expected
-                    if view == LEVELS or memory.rows[0] >= health.lead_in[0]
-                    else 0.0
-                )
+                if view == LEVELS:
+                    away[j] = row[j]
+                elif lost or silences[j] or memory.rows[0] < lead_in:
+                    away[j] = 0.0
+                else:
+                    away[j] = row[j] - dot(history, health.dynamics[j])
             for j in range(n):
                 white[j] = dot(away, health.whitening[view, j])
+            _overlook(white, spots, lost if view == LEVELS else 0)
             power = dot(white, white)
             shrink = min(
                 math.sqrt((n + LARGEST**2 + LARGEST * math.sqrt(n)) / (power + 1e-300)), 1.0
@@ -116,7 +160,12 @@ def measure(
             found[1] = dot(averages[SLOW_MEAN], averages[SLOW_MEAN])
             found[2], found[3], found[4] = powers[0], powers[1], most
         _remember(history, row, memory.rows[0] == 0)
-        memory.rows[0] += 1
+        if wild and lead_in > 2:  # The smoothed copies would keep its trace for hundreds of rows.
+            memory.rows[0] = 0
+        elif lost:
+            memory.rows[0] = max(min(memory.rows[0], lead_in) - SPOILT, 0)
+        else:
+            memory.rows[0] += 1
 
 
 def symptoms_of(
@@ -125,7 +174,7 @@ def symptoms_of(
     """By row and view: the symptoms, and each signal's part."""
     count, signals = rows.shape
     symptoms, parts = np.empty((count, 2, SYMPTOMS // 2)), np.empty((count, 2, signals))
-    measure(health, memory, rows, restarts, np.empty((3, signals)), symptoms, parts)
+    measure(health, memory, rows, restarts, np.empty((3 + signals, signals)), symptoms, parts)
     return symptoms, parts
 
 

@@ -132,3 +132,53 @@ def test_batches_saving_and_a_bad_value_change_nothing(cut, bad):
     for figure, pieces in zip(whole, zip(*parts, strict=True), strict=True):
         assert_array_equal(figure, np.concatenate(pieces))
     assert not whole.departed[100:140].any()
+
+
+def shaken(rows, start):
+    rows[start:, 3] += 0.1 * np.random.default_rng(1).normal(size=len(rows) - start)
+    return rows
+
+
+@pytest.mark.parametrize(("signal", "length"), [(2, 3), (2, 100), (0, 20)])
+def test_a_dropout_is_no_departure_however_it_is_batched(signal, length):
+    rows = unit(0, 6000)
+    for start in range(3300, 6000, 400):
+        rows[start : start + length, signal] = np.nan
+    whole, live = Monitor(rows[:3000], 2).update(rows[3000:]), Monitor(rows[:3000], 2)
+    assert whole.departed.mean() < 0.005
+    assert_array_equal(whole.scores, [live.update(row).scores[0] for row in rows[3000:]])
+
+
+def test_the_others_are_still_watched_while_a_signal_is_lost():
+    rows = unit(0)
+    rows[3500:, 2], rows[4000:, 3] = np.nan, rows[4000:, 3] + 5
+    found = Monitor(rows[:3000], 2).update(rows[3000:])
+    assert not found.departed[:1000].any() and found.departed[1010:].all()
+
+
+@pytest.mark.parametrize(("offset", "length"), [(1e6, 1), (-300, 300), (np.nan, 300)])
+def test_a_broken_sensor_among_the_healthy_rows_does_not_blind_it(offset, length):
+    rows = shaken(unit(0), 4000)
+    rows[1000 : 1000 + length, 2] += offset
+    found = Monitor(rows[:3000], 2).update(rows[3000:])
+    assert found.departed[:1000].mean() < 0.02 and found.departed[1000:].mean() > 0.95
+
+
+def test_a_sparse_output_hides_no_fault_of_another():
+    rows = shaken(unit(0), 4000)
+    rows[np.arange(len(rows)) % 5 > 0, 2] = np.nan
+    found = Monitor(rows[:3000], 2).update(rows[3000:])
+    assert found.departed[:1000].mean() < 0.03 and found.departed[1000:].mean() > 0.9
+
+
+@pytest.mark.parametrize(("offset", "length"), [(1e6, 1), (100, 300)])
+def test_a_wild_value_soon_fades(offset, length):
+    rows = unit(0)
+    rows[4000 - length : 4000, 2] += offset
+    departed = Monitor(rows[:3000], 2).update(rows[3000:]).departed
+    assert departed[999] and not departed[1100:].any()
+
+
+def test_rows_that_never_follow_each_other_are_refused():
+    with pytest.raises(ValueError, match="too few"):
+        Monitor(unit(0, 500), 2, restarts=np.ones(500, np.bool_))
