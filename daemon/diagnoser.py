@@ -82,10 +82,13 @@ class Diagnoser:
         shares, watched = np.zeros(signals.shape), np.flatnonzero(running)
         if self._health.gathering:
             fit = running & ((labels == UNKNOWN) | (labels == self._healthy))
-            watched = watched[watched >= self._health.gather(times, signals, fit)]
+            count = self._health.gather(times, signals, fit)
+            watched = watched[watched >= count]
+            if count:  # What changed within the healthy period is part of health.
+                changes = [c for c in changes if c.tick * self._model.period > times[count - 1]]
             if failure := self._health.failure:
                 events.append(
-                    Event(self._name, seconds(int(times[-1])), "diagnosis_failed", failure)
+                    Event(self._name, seconds(int(times[count])), "diagnosis_failed", failure)
                 )
         if monitor := self._health.monitor:
             departed, scores, shares[watched] = monitor.update(signals[watched], restarts[watched])
