@@ -44,6 +44,8 @@ def recommend(record: Excerpt, origins: Floats, aim: Aim) -> Recommendation:
     for i in free.tolist():
         if not surface.half[i] or surface.evidence(i) < CLEAR:
             raise Unsupported("The effect of {} is not clear yet. Move it more, and alone.", i)
+        if not surface.settled[i]:
+            raise Unsupported("The output has not been seen to settle after a move of {}.", i)
     middle, now = surface.middle + origins[1:], surface.visited[-1]
     low, high = (aim.bounds[free].T - middle[free]) / surface.half[free]
     far = 1 + 2 * REACH
@@ -76,7 +78,8 @@ def _best_point(
     surface: Surface, aim: Aim, free: np.ndarray, limits: tuple[Floats, Floats]
 ) -> Floats:
     now, (low, high) = surface.visited[-1], limits
-    size = np.abs(surface.weights[1:]).sum()
+    # An input that cannot be set may have a far larger effect, which must not dwarf the others'.
+    size = np.abs(surface.weights[surface.powers[:, free].any(axis=1)]).sum()
 
     def point(values: Floats) -> Floats:
         whole = now.copy()

@@ -16,9 +16,11 @@ from .searches import simplex
 
 FEWEST = 100
 NOISE_LAGS = 8
+LASTING = 50  # Samples for which advice should hold, at least. Quicker loads are not chased.
+SETTLED = 12  # Dead times plus lags that the record must span.
 CAUTION = 2.0  # On variances, since the dynamics and the terms were chosen too.
 WORTH = 12.0  # The chi-squared that each term of a higher degree must bring.
-RECENT = 300  # Measurements that tell the present load.
+WINDOWS = (300, 100, 30, 10, 3)  # Of measurements that may tell the present load.
 
 
 class Surface(NamedTuple):
@@ -32,6 +34,8 @@ class Surface(NamedTuple):
     load: float
     scatter: float  # Of the output about the surface.
     visited: Floats  # By sample.
+    alike: Floats  # By input: the covariance if all inputs had its dynamics.
+    settled: Flags  # By input: the record is long enough to show where its effect ends.
 
     def terms(self, point: Floats) -> Floats:
         return np.prod(point**self.powers, axis=1)
@@ -40,11 +44,15 @@ class Surface(NamedTuple):
         return float(self.terms(point) @ self.weights) + self.load
 
     def evidence(self, i: int) -> float:
-        """The chi-squared of an input's effect, given all the others."""
+        """The chi-squared of an input's effect, given all the others.
+
+        Inputs that move together differ only by the dynamics that were chosen for them, which is
+        no evidence of who acts.
+        """
         own = self.powers[:, i] > 0
-        return float(
-            self.weights[own]
-            @ np.linalg.solve(self.covariance[np.ix_(own, own)], self.weights[own])
+        return min(
+            float(self.weights[own] @ np.linalg.solve(one[np.ix_(own, own)], self.weights[own]))
+            for one in (self.covariance, self.alike[i])
         )
 
 
@@ -66,15 +74,20 @@ class _Record:
         self.measured = np.isfinite(record.samples[OUTPUT])
         self.output = record.samples[OUTPUT, self.measured].astype(np.float64)
         self.noise = np.array([1, -0.9])
+        ticks = np.r_[0, np.cumsum(np.diff(record.ticks), dtype=np.float64)]
+        self.age = 1 - ticks[self.measured] / ticks[-1]
 
     def fit(self, powers: np.ndarray, dynamics: Floats) -> tuple[Floats, Floats, float, Floats]:
-        """The weights, their covariance, the deviance, and what is left of the output."""
+        """The weights, their covariance, the deviance, and what is left of the output.
+
+        A trend in time is fitted too, or an input that creeps would be credited with any drift.
+        """
         table = np.ones((len(powers), len(self.inputs)))
         for own, response in zip(powers[1:], table[1:], strict=True):
             term = np.prod([self.inputs[:, i] for i in np.repeat(range(len(own)), own)], axis=0)
             delay, lag = np.exp(np.clip(own @ dynamics / own.sum(), -3, math.log(len(term) / 4)))
             _respond(term, self.fresh, delay, lag, response)
-        table = np.vstack([table[:, self.measured], self.output])
+        table = np.vstack([table[:, self.measured], self.age, self.output])
         white = np.array([np.convolve(row, self.noise, "valid") for row in table])
         sums = white @ white.T
         normal = sums[:-1, :-1] + np.diag(1e-9 * sums.diagonal()[:-1] + 1e-12)
@@ -86,14 +99,15 @@ class _Record:
         )
         covariance = CAUTION * variance * np.linalg.inv(normal)
         return (
-            weights,
-            covariance,
+            weights[:-1],
+            covariance[:-1, :-1],
             white.shape[1] * math.log(variance),
-            self.output - weights @ table[:-1],
+            self.output - weights[:-1] @ table[:-2],
         )
 
     def model_noise(self, left: Floats) -> None:
-        lags = np.lib.stride_tricks.sliding_window_view(left - left.mean(), NOISE_LAGS + 1)[:, ::-1]
+        left = left - np.polyval(np.polyfit(self.age, left, 1), self.age)
+        lags = np.lib.stride_tricks.sliding_window_view(left, NOISE_LAGS + 1)[:, ::-1]
         self.noise = np.r_[1, -np.linalg.lstsq(lags[:, 1:], lags[:, 0])[0]]
 
 
@@ -101,6 +115,13 @@ def _powers(inputs: int, degree: int) -> np.ndarray:
     one = np.eye(inputs, dtype=np.int64)
     pairs = [a + b for a, b in combinations(one, 2)] if degree > 1 else []
     return np.vstack([0 * one[0], *(n * one for n in range(1, degree + 1)), *pairs])
+
+
+def _present_load(left: Floats, ahead: int) -> float:
+    """The running mean that has best foretold what is left, that many measurements ahead."""
+    sums, counts = np.r_[0, np.cumsum(left)], np.arange(1, len(left) + 1)
+    means = [(sums[1:] - sums[np.maximum(counts - n, 0)]) / np.minimum(counts, n) for n in WINDOWS]
+    return float(min(means, key=lambda mean: np.sum((left[ahead:] - mean[:-ahead]) ** 2))[-1])
 
 
 def fit_surface(excerpt: Excerpt) -> Surface | None:
@@ -111,7 +132,7 @@ def fit_surface(excerpt: Excerpt) -> Surface | None:
     middle, half = (raw.max(axis=0) + raw.min(axis=0)) / 2, np.ptp(raw, axis=0) / 2
     record, count = _Record(excerpt, (raw - middle) / (half + 1e-300)), raw.shape[1]
     quadratic = _powers(count, 2)
-    starts = (np.log([[lag / 4, lag]] * count) for lag in (1, 4, 16, 64))
+    starts = (np.log([[lag * share, lag]] * count) for lag in (1, 4, 16, 64) for share in (0.25, 2))
     dynamics = min(starts, key=lambda start: record.fit(quadratic, start)[2])
     for edge in (1.0, 0.3):
         record.model_noise(record.fit(quadratic, dynamics)[3])
@@ -126,6 +147,15 @@ def fit_surface(excerpt: Excerpt) -> Surface | None:
     fits = [
         (powers, *record.fit(powers, dynamics)) for powers in (_powers(count, n) for n in (1, 2, 3))
     ]
-    powers, weights, covariance, _, left = min(fits, key=lambda f: f[3] + WORTH * len(f[0]))
-    load, scatter = float(left[-RECENT:].mean()), float(left.std())
-    return Surface(middle, half, powers, weights, covariance, load, scatter, record.inputs)
+    powers, weights, covariance, least, left = min(fits, key=lambda f: f[3] + WORTH * len(f[0]))
+    shared = [record.fit(powers, np.tile(own, (count, 1))) for own in dynamics]
+    # Their own misfit must not count against them.
+    alike = np.array([f[1] * math.exp((least - f[2]) / (len(left) - NOISE_LAGS)) for f in shared])
+    times = np.exp(dynamics).sum(axis=1)
+    settled = SETTLED * times < len(raw)
+    lasting = max(LASTING, 4 * np.max(times, where=settled & (half > 0), initial=0))
+    ahead = math.ceil(len(left) * min(lasting / len(raw), 0.25))
+    load, scatter = _present_load(left, ahead), float(left.std())
+    return Surface(
+        middle, half, powers, weights, covariance, load, scatter, record.inputs, alike, settled
+    )
