@@ -59,6 +59,13 @@ def all_trusted(known: Knowledge, unit: int) -> bool:
     return not np.asarray(known.channels)[unit]["code"].any()
 
 
+def shows_nothing(known: Knowledge, unit: int) -> bool:
+    """No input has a response, though one has moved enough to show it."""
+    channels = np.asarray(known.channels)[unit]
+    codes = {CODES[code] for code in channels["code"].tolist()}
+    return not channels["responds"].any() and bool(codes & {"feedback_only", "no_response"})
+
+
 def take(
     known: Knowledge, unit: int, finding: Finding, record: Excerpt, tick: int
 ) -> Iterator[tuple[int, bool, Floats, Floats]]:

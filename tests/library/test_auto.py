@@ -12,6 +12,7 @@ from duhamel.estimators import Estimator
 from duhamel.estimators.interface import Shape
 from duhamel.estimators.options import Auto
 from duhamel.estimators.pool import make_pool
+from duhamel.estimators.signals import prbs
 
 
 @pytest.fixture(params=[0, 1])
@@ -340,3 +341,14 @@ def test_an_analyser_that_repeats_its_last_result(rng):
 def test_a_constant_output_has_no_response_and_no_figures(rng):
     channel = Run(steps(rng, 1000, 20), np.full(1000, 7.0)).channel
     assert (channel.code, channel.gain) == ("no_response", None)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_probe_is_heeded_soon_after_feedback_alone(seed):
+    rng, probe = np.random.default_rng(seed), np.repeat(prbs(), 12)[:1300]
+    added = np.r_[np.zeros(1500), 0.3 * probe]
+    plant = {"time_constant": 10, "dead_time": 2, "ti": 10, "load": drift(rng, 2800, 0.15, 100)}
+    estimator = Estimator()
+    estimator.update(*control_loop(rng, 0 * added, probe=added, **plant))
+    gain = estimator._pool.describe(0, 1)[0][0].gain  # As published, with no review on request.
+    assert gain == pytest.approx(2, rel=0.15)
