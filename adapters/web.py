@@ -19,9 +19,9 @@ METRICS_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 
 
 class View(Protocol):
-    def fleet(self) -> dict[str, Any]: ...
+    async def fleet(self) -> dict[str, Any]: ...
 
-    def model(self, name: str) -> dict[str, Any] | None: ...
+    async def model(self, name: str) -> Any: ...
 
 
 def _json(answer: Any, status: int = 200) -> web.Response:
@@ -57,6 +57,7 @@ async def serve(
     registry: CollectorRegistry,
     why_unready: Callable[[], str | None],
     view: View,
+    targets: Callable[[], Any] | None = None,
 ) -> AsyncIterator[None]:
     page, private = render_page(), _is_local(listener.getsockname()[0])
 
@@ -69,13 +70,17 @@ async def serve(
     async def fleet(request: web.Request) -> web.Response:
         if (refused := refusal(request)) is not None:
             return refused
-        return _json(await asyncio.to_thread(view.fleet))
+        return _json(await view.fleet())
 
     async def model(request: web.Request) -> web.Response:
         if (refused := refusal(request)) is not None:
             return refused
-        found = view.model(name := request.query.get("name", ""))
-        return _json(found) if found else _json({"error": f"There is no model {name!r}."}, 404)
+        found = await view.model(name := request.query.get("name", ""))
+        return (
+            _json(found)
+            if found is not None
+            else _json({"error": f"There is no model {name!r}."}, 404)
+        )
 
     async def metrics(_: web.Request) -> web.Response:
         # In a thread, since a large fleet's text takes longer than a prediction may wait.
@@ -92,9 +97,14 @@ async def serve(
     async def index(_: web.Request) -> web.Response:
         return web.Response(body=page, content_type="text/html", charset="utf-8")
 
+    async def discovery(_: web.Request) -> web.Response:
+        return _json(targets and targets())
+
     app = web.Application()
     routes = {"/": index, "/metrics": metrics, "/healthz": health, "/readyz": readiness}
-    routes |= {"/api/models": fleet, "/api/model": model}
+    routes |= {"/api/models": fleet, "/api/model": model} | (
+        {"/targets": discovery} if targets else {}
+    )
     app.add_routes([web.get(path, handler) for path, handler in routes.items()])
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
     await runner.setup()

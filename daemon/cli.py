@@ -10,6 +10,7 @@ from pathlib import Path
 
 from ..adapters.errors import UserError
 from .replay_options import add_replay_options
+from .run_options import add_running_commands
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -51,7 +52,7 @@ def _parser() -> ArgumentParser:
     simulate.add_argument("broker", metavar="URL", help="mqtt://HOST")
     simulate.add_argument("--seconds", type=float, help="stop after this long")
 
-    add(_run, "run", "run the daemon").add_argument("config", type=Path)
+    add_running_commands(add)
     check = add(_check, "check", "check a configuration")
     check.add_argument("config", type=Path)
     check.add_argument("--connect", action="store_true", help="also see which signals arrive")
@@ -130,18 +131,6 @@ def _discover(arguments: Namespace) -> None:
     discover(arguments)
 
 
-def _run(arguments: Namespace) -> None:
-    from .config_file import read_config
-    from .process import exit_on_signals
-
-    exit_on_signals()
-    config = read_config(arguments.config)
-
-    from .run import run
-
-    run(arguments.config, config)
-
-
 def _state(arguments: Namespace) -> None:
     from . import state_commands
 
@@ -177,3 +166,7 @@ def _simulate(arguments: Namespace) -> None:
     from .simulator import simulate
 
     simulate(arguments.broker, arguments.seconds)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -16,10 +16,12 @@ class _JsonFormatter(logging.Formatter):
         return json.dumps(line | {"message": super().format(record)})
 
 
-def set_up(style: str) -> None:
-    text = logging.Formatter("%(asctime)s %(levelname)-7s %(message)s", "%Y-%m-%d %H:%M:%S")
+def set_up(style: str, prefix: str = "") -> None:
+    text = logging.Formatter(
+        f"%(asctime)s %(levelname)-7s {prefix}%(message)s", "%Y-%m-%d %H:%M:%S"
+    )
     handler = logging.StreamHandler()
-    handler.setFormatter(_JsonFormatter() if style == "json" else text)
+    handler.setFormatter(_JsonFormatter(f"{prefix}%(message)s") if style == "json" else text)
     logging.basicConfig(handlers=[handler])
     log.setLevel(logging.INFO)
 

@@ -36,6 +36,17 @@ def exit_on_signals() -> None:
         signal.signal(signal.SIGHUP, lambda *_: early_hangup.set())
 
 
+def stop_with_parent() -> None:
+    """Its end closes the standard input, however it comes."""
+
+    def wait() -> None:
+        while os.read(0, 1024):
+            pass
+        os.kill(os.getpid(), signal.SIGTERM)
+
+    threading.Thread(target=wait, daemon=True).start()
+
+
 def run_until_signal(main: Coroutine[Any, Any, None], stop: Callable[[], None]) -> None:
     # paho needs add_reader, which Windows' default loop lacks.
     with asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner:

@@ -9,26 +9,37 @@ import msgspec
 
 from ..adapters.errors import UserError
 from ..adapters.web import listen, url_of
-from . import logs, process
+from . import process
 from .config import Config
 from .config_file import read_config
 from .logs import log
 from .precompile import compile_for
 from .service import Service
+from .shards.child import address_file
+from .shards.lease import Lease
+from .shards.sharing import Shard, check_total, share
 from .storage.packing import Damaged
 from .supervisor import notify, report_to_supervisor
 
 RELOADABLE = ("models", "refresh")
 
 
-def run(path: Path, config: Config) -> None:
-    logs.set_up(config.log)
-    service, listener = Service(config), listen(config.http)
+def run(path: Path, whole: Config, shard: Shard, http: str, shared: bool, supervised: bool) -> None:
+    check_total(whole, shard.total)
+    config, listener = _own_share(whole, shard), listen(http)
+    try:
+        service = (
+            _take_shard(config, shard.folder(whole), shared) if shard.total > 1 else Service(config)
+        )
+        if shard.total > 1 or supervised:
+            address_file(whole, shard).write_text(url_of(listener).removeprefix("http://"))
+    except OSError as error:
+        raise UserError(f"cannot use {shard.folder(whole)}: {error}") from None
     process.prepare(service.prepare, log.info)
     log.info("%d model(s); the page is at %s/", len(config.models), url_of(listener))
 
     async def main() -> None:
-        reloading = asyncio.create_task(_reload_on_signal(path, service))
+        reloading = asyncio.create_task(_reload_on_signal(path, shard, service))
         reporting = asyncio.create_task(report_to_supervisor(lambda: service.why_unready))
         await service.run(listener)
         reloading.cancel()
@@ -42,7 +53,23 @@ def run(path: Path, config: Config) -> None:
     log.info("stopped")
 
 
-async def _reload_on_signal(path: Path, service: Service) -> None:
+def _own_share(whole: Config, shard: Shard) -> Config:
+    if not (config := share(whole, shard)).models:
+        raise UserError(f"no model falls to shard {shard}. Leave it out, or use fewer shards.")
+    return config
+
+
+def _take_shard(config: Config, folder: Path, shared: bool) -> Service:
+    """Without `shared`, a shard that is running is refused, and not taken over."""
+    if shared:
+        lease = Lease(folder)
+        return Service(msgspec.structs.replace(config, state=str(lease.move_store())), lease=lease)
+    service = Service(config)
+    service.lease = Lease(folder)
+    return service
+
+
+async def _reload_on_signal(path: Path, shard: Shard, service: Service) -> None:
     asked = asyncio.Event()
     if hasattr(signal, "SIGHUP"):
         asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, asked.set)
@@ -51,7 +78,7 @@ async def _reload_on_signal(path: Path, service: Service) -> None:
     while await asked.wait():
         asked.clear()
         try:
-            edited = await asyncio.to_thread(_read_and_compile, path)
+            edited = await asyncio.to_thread(_read_and_compile, path, shard)
             taken = {key: getattr(edited, key) for key in RELOADABLE}
             service.configure(config := msgspec.structs.replace(service.config, **taken))
         except (UserError, Damaged, sqlite3.Error, OSError) as error:
@@ -64,7 +91,7 @@ async def _reload_on_signal(path: Path, service: Service) -> None:
             log.warning("the change to %s takes effect at the next start", " and ".join(rest))
 
 
-def _read_and_compile(path: Path) -> Config:
-    config = read_config(path)
+def _read_and_compile(path: Path, shard: Shard) -> Config:
+    config = _own_share(read_config(path), shard)
     compile_for(config.models.values())
     return config

@@ -25,6 +25,7 @@ from .logs import log
 from .outlet import Outlet
 from .probing.probes import Probes
 from .refresh import Refresher
+from .shards.lease import Lease
 from .storage.database import Database
 from .storage.keeper import Keeper, prediction_encoder
 from .subscriptions import Subscriptions
@@ -39,10 +40,13 @@ FAREWELL = 3.0
 
 
 class Service:
-    def __init__(self, config: Config, clock: Callable[[], int] = time.time_ns) -> None:
+    def __init__(
+        self, config: Config, clock: Callable[[], int] = time.time_ns, lease: Lease | None = None
+    ) -> None:
         """`clock` is the plant's, by which a probe tells fresh rows from old."""
         self.config = config
-        self._database = Database(Path(config.state), writing=True)
+        self.lease = lease
+        self._database = Database(Path(config.state), True, bool(lease and lease.shared))
         self._instance = config.instance or self._database.fact("instance")
         self._broker = broker_for(config, self._instance)
         self._worker = ThreadPoolExecutor(1, "review")
@@ -89,7 +93,7 @@ class Service:
         self.view.configure(self.engine)
         self._watch = Watch(self.engine, time.time_ns())
         self._probes.configure(self.engine if config.publish != "none" else None)
-        self._subscriptions.want(self._intake.topics)
+        self._subscriptions.want(self._topics())
         self.config = config
 
     def stop(self) -> None:
@@ -121,10 +125,22 @@ class Service:
             log.error("could not save at the stop: %s. The next start uses the journal.", error)
         self._database.close()
 
+    def _topics(self) -> list[str]:
+        return self._intake.topics
+
+    def _check_lease(self) -> None:
+        """Raises Fenced, which ends the service at once, with nothing more sent or saved."""
+        if self.lease:
+            self.lease.check()
+
     def _note_outage(self, reason: str) -> None:
         self._broker_trouble = reason
+        with contextlib.suppress(OSError):
+            self._check_lease()  # A successor's connection ends this one.
 
     async def _converse(self, link: Link) -> None:
+        with contextlib.suppress(OSError):
+            self._check_lease()
         self._traffic.connected, self._asked = True, -1
         self._traffic.connections += 1
         self._intake.begin(link.resumed)
@@ -225,6 +241,7 @@ class Service:
             if self._keeper.broken:
                 self._commit_due += 10
                 self._keeper.save_all(list(self._outlet.unconfirmed()))
+            self._check_lease()
         except (sqlite3.Error, OSError) as error:
             if not self._disk_trouble:
                 self._disk_trouble = f"cannot save to {self._database.file}: {error}"

@@ -11,9 +11,10 @@ from rich.console import Console
 from ..adapters.errors import UserError, suggestion
 from ..adapters.messages import cleared_model
 from ..adapters.results import seconds
-from .config import Model
+from .config import Config, Model
 from .config_file import read_config
 from .engine import Engine
+from .shards.sharing import saved_shares
 from .storage import edits
 from .storage.database import Database
 from .storage.keeper import Keeper
@@ -22,9 +23,8 @@ from .summary import plain_table
 
 
 @contextlib.contextmanager
-def _opened(path: Path, writing: bool) -> Iterator[tuple[Keeper, Engine]]:
+def _opened(config: Config, writing: bool) -> Iterator[tuple[Keeper, Engine]]:
     """For writing, the store is brought up to the configuration, as a start would do."""
-    config = read_config(path)
     with contextlib.closing(Database(Path(config.state), writing)) as database:
         keeper = Keeper(database)
         keeper.recover(config.publish == "batch")
@@ -36,6 +36,12 @@ def _opened(path: Path, writing: bool) -> Iterator[tuple[Keeper, Engine]]:
             yield keeper, keeper.engine
 
 
+def _share_with(name: str, path: Path) -> Config:
+    """Of the shard that has this model, or else of any."""
+    shares = list(saved_shares(read_config(path)))
+    return next((own for own in shares if name in own.models), shares[0])
+
+
 def _place_of(name: str, engine: Engine) -> int:
     if name not in engine.names:
         raise UserError(f"there is no model {name!r}. {suggestion(name, engine.names)}")
@@ -44,16 +50,17 @@ def _place_of(name: str, engine: Engine) -> int:
 
 def list_state(path: Path) -> None:
     table = plain_table("model", "state", "samples", "as of (UTC)", text_columns=2)
-    with _opened(path, writing=False) as (keeper, engine):
-        for m, name in enumerate(engine.names):
-            samples, time = engine.grid.position(m)
-            table.add_row(
-                name, "in use", f"{samples:,}", "-" if time is None else _date(seconds(time))
-            )
-        for name, reason, samples, time in keeper.database.run(
-            "SELECT name, reason, samples, time FROM aside"
-        ):
-            table.add_row(name, f"set aside: {reason}", f"{samples:,}", _date(time))
+    for own in saved_shares(read_config(path)):
+        with _opened(own, writing=False) as (keeper, engine):
+            for m, name in enumerate(engine.names):
+                samples, time = engine.grid.position(m)
+                table.add_row(
+                    name, "in use", f"{samples:,}", "-" if time is None else _date(seconds(time))
+                )
+            for name, reason, samples, time in keeper.database.run(
+                "SELECT name, reason, samples, time FROM aside"
+            ):
+                table.add_row(name, f"set aside: {reason}", f"{samples:,}", _date(time))
     Console(markup=False, highlight=False, emoji=False).print(table)
 
 
@@ -62,7 +69,7 @@ def _date(time: float) -> str:
 
 
 def export_state(path: Path, name: str, target: Path) -> None:
-    with _opened(path, writing=False) as (_, engine):
+    with _opened(_share_with(name, path), writing=False) as (_, engine):
         m = _place_of(name, engine)
         arrays, model = engine.save_estimator(m), engine.models[m]
     try:
@@ -75,7 +82,7 @@ def export_state(path: Path, name: str, target: Path) -> None:
 
 
 def reset_state(path: Path, name: str) -> None:
-    with _opened(path, writing=True) as (keeper, old):
+    with _opened(_share_with(name, path), writing=True) as (keeper, old):
         m = _place_of(name, old)
         engine, aside = (
             _with_models(old, {name: old.models[m]}),
@@ -88,7 +95,7 @@ def reset_state(path: Path, name: str) -> None:
 
 def restore_state(path: Path, name: str) -> None:
     """Swaps a model's state with the one that was last set aside under its name."""
-    with _opened(path, writing=True) as (keeper, old):
+    with _opened(_share_with(name, path), writing=True) as (keeper, old):
         m = _place_of(name, old)
         query = "SELECT number, definition, state FROM aside WHERE name = ? ORDER BY number DESC"
         for number, definition, state in keeper.database.run(query, name).fetchall():
@@ -112,12 +119,19 @@ def _with_models(old: Engine, replaced: Mapping[str, Model]) -> Engine:
 
 def check_writable(path: Path) -> None:
     """So that a long replay is not refused only at its end."""
-    Database(Path(read_config(path).state), writing=True).close()
+    for own in saved_shares(read_config(path)):
+        Database(Path(own.state), writing=True).close()
 
 
 def warm_start(path: Path, learnt: Mapping[str, Engine]) -> None:
     """Each engine holds one replayed model. Live data need not follow on from the file's."""
-    with _opened(path, writing=True) as (keeper, old):
+    for own in saved_shares(read_config(path)):
+        _save_learnt(own, {name: engine for name, engine in learnt.items() if name in own.models})
+    print(f"Saved {', '.join(learnt)} for `duhamel run {path}` to go on from.")
+
+
+def _save_learnt(config: Config, learnt: Mapping[str, Engine]) -> None:
+    with _opened(config, writing=True) as (keeper, old):
         engine = _with_models(old, {name: replayed.models[0] for name, replayed in learnt.items()})
         aside = []
         for name, replayed in learnt.items():
@@ -125,4 +139,3 @@ def warm_start(path: Path, learnt: Mapping[str, Engine]) -> None:
             aside += edits.set_aside(old, m, edits.REPLACED)
             engine.restore(m, engine.save(m) | replayed.save_estimator(0) | rows)
         keeper.save_all(keeper.unsent, edits.Succession(engine, aside, []))
-    print(f"Saved {', '.join(learnt)} for `duhamel run {path}` to go on from.")

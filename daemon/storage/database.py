@@ -35,9 +35,12 @@ PRAGMA journal_mode = WAL;
 
 
 class Database:
-    """With `writing`, it is created if need be, and held against all other writers."""
+    """With `writing`, it is created if need be, and held against all other writers.
 
-    def __init__(self, folder: Path, writing: bool) -> None:
+    With `durable`, each commit is synced at once.
+    """
+
+    def __init__(self, folder: Path, writing: bool, durable: bool = False) -> None:
         self.file = folder / "duhamel.db"
         self._lock = None
         with self.explaining():
@@ -53,7 +56,8 @@ class Database:
             if writing:
                 self._connection.close()
                 self._connection = self._connect("rw")
-                self.run("PRAGMA synchronous = NORMAL")  # `sync` does the rest, off the main loop.
+                # Otherwise `sync` does that, off the main loop.
+                self.run(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
                 self.run("PRAGMA wal_autocheckpoint = 4000")
                 self.run(f"PRAGMA journal_size_limit = {16 << 20}")
 

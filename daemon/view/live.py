@@ -1,5 +1,6 @@
 """Answers the page from a running engine."""
 
+import asyncio
 import time
 from collections.abc import Callable
 from typing import Any
@@ -7,7 +8,8 @@ from typing import Any
 from ...adapters.metrics import Traffic
 from ..engine import Engine
 from .history import History
-from .views import model_view, summarise, worst_first
+from .summaries import summarise, worst_first
+from .views import model_view
 
 
 class LiveView:
@@ -27,10 +29,12 @@ class LiveView:
             history.events.update({name: old.events[name] for name in kept & set(old.events)})
         self._engine, self.history = engine, history
 
-    def fleet(self) -> dict[str, Any]:
-        """Safe on another thread."""
+    async def fleet(self) -> dict[str, Any]:
+        return await asyncio.to_thread(self._fleet)  # A large one takes longer than a row may wait.
+
+    def _fleet(self) -> dict[str, Any]:
         assert self._engine
-        context = self.history, self._probing(), time.time()
+        context = self.history.codes, self._probing(), time.time()
         models = sorted(
             (summarise(one, *context) for one in self._engine.standings()), key=worst_first
         )
@@ -39,13 +43,13 @@ class LiveView:
             "events": list(self.history.newest_events.copy()),
         }
 
-    def model(self, name: str) -> dict[str, Any] | None:
+    async def model(self, name: str) -> dict[str, Any] | None:
         assert self._engine
         if name not in self._engine.by_name:
             return None
         view = model_view(self._engine, m := self._engine.names.index(name), self.history)
         summary = summarise(
-            next(self._engine.standings(m)), self.history, self._probing(), time.time()
+            next(self._engine.standings(m)), self.history.codes, self._probing(), time.time()
         )
         return self._heading() | {"summary": summary} | view
 

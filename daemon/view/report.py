@@ -6,7 +6,8 @@ from ...adapters.page import render_page
 from ...adapters.results import Block, Event
 from ..engine import Engine
 from .history import History, Rings
-from .views import model_view, summarise
+from .summaries import summarise
+from .views import model_view
 
 MOST_VALUES, MOST_ROWS = 200_000, 12_000  # That are drawn.
 POINTS, MOST_FIGURES = 40, 1000  # Of the figures' history: its times, and those by its channels.
@@ -35,5 +36,5 @@ class Report:
     def page(self, events: Sequence[Event], source: str, zone: str | None) -> bytes:
         self._history.add_events(events)
         view = model_view(self._engine, 0, self._history, self._whole)
-        view["summary"] = summarise(next(self._engine.standings()), self._history, (), None)
+        view["summary"] = summarise(next(self._engine.standings()), self._history.codes, (), None)
         return render_page({"source": source, "zone": zone, "model": view})

@@ -17,7 +17,7 @@ from ..options import Method
 from ..pool import Change, Pool
 from ..response import Channel
 from ..review import keeping, knowledge, record
-from ..review.job import Finding, Request, blank_model, review
+from ..review.job import Finding, Request, review
 from ..review.process import DELAY, INTEGRATING, sampled, stretched
 from ..review.record import insert_late
 from ..scoring import record_error
@@ -135,19 +135,16 @@ class AutoPool(Pool):
         known = self._known
         status = np.asarray(known.status)[unit]
         news = status["unsearched"] + count - status["reviewed"]
-        start = known.processes[unit], known.noise[unit]
-        if knowledge.shows_nothing(known, unit):
-            # Such a fit is arbitrary, and would hide a response that has begun since.
-            blank = blank_model(self.shape.inputs)
-            start = blank.channels, blank.noise
         return Request(
             record.excerpt(self._model.store, unit, count),
             self._limits(unit),
-            *start,
+            known.processes[unit],
+            known.noise[unit],
             self.shape.feedthrough,
             thorough
             or news
             >= min(0.6 * count, 2 * LONGEST_PAUSE * (1 + knowledge.all_trusted(known, unit))),
+            knowledge.shows_nothing(known, unit),
         )
 
     def _apply(self, unit: int, finding: Finding | None, searched: bool) -> None:

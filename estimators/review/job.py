@@ -32,6 +32,7 @@ class Request(NamedTuple):
     noise: Floats
     feedthrough: bool
     thorough: bool  # Search afresh, rather than refine the model before.
+    arbitrary: bool = False  # The model before showed no response, and may hide one.
 
 
 class Finding(NamedTuple):
@@ -76,8 +77,9 @@ def _review(request: Request, may_split: bool) -> Finding | None:
     unknown = data.inputs.any(axis=1) & (start[:, GAIN] == 0) & lively
     for _ in range(2 if unknown.any() else int(lively and (request.thorough or data.spacing > 2))):
         model = search(data, model, shortest_delay)
-    if request.thorough and len(start) > 1 and slowest(model.values) > data.inputs.shape[1] / 4:
-        # Slow channels can cancel each other, so that no search of one alone finds the way out.
+    # Slow channels can cancel each other, so that no search of one alone finds the way out.
+    cancelling = len(start) > 1 and slowest(model.values) > data.inputs.shape[1] / 4
+    if (request.thorough and cancelling) or (request.arbitrary and lively):
         fresh = search(data, blank_model(len(start)), shortest_delay)
         model = fresh if fresh.deviance < model.deviance else model
     if not np.isfinite(model.deviance):

@@ -1,0 +1,88 @@
+"""`duhamel cluster`: each shard is a Dask task, which Dask starts elsewhere if its worker dies.
+
+No sample passes through Dask. A task only minds a child process that speaks to the broker itself.
+"""
+
+import contextlib
+import logging
+import secrets
+import time
+from collections import Counter
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from ...adapters.errors import UserError
+from ..config import Config
+from ..logs import log
+from .child import FAREWELL, addresses, start_shard, stop_shards
+from .sharing import Shard, busy_shards, check_total, settled_total
+from .supervising import ROUND, supervise
+
+CONNECT_SECONDS, RESTART_PAUSE = 15, 3.0
+
+
+def run_shard(path: Path, shard: Shard, stop_name: str) -> int:
+    """On a worker. Returns the child's exit status."""
+    import distributed
+
+    worker: Any = distributed.get_worker()
+    stop = distributed.Event(stop_name)
+    distributed.secede()  # It never ends, so it must not keep a thread from the next shard.
+    child = start_shard(path, shard, urlsplit(worker.address).hostname or "", "--shared")
+    try:
+        while (
+            child.poll() is None
+            and worker.status.name in ("running", "paused")
+            and not stop.wait(ROUND)
+        ):
+            pass
+    finally:
+        stop_shards(child)
+    return child.wait()
+
+
+def run_cluster(path: Path, config: Config, scheduler: str, total: int | None) -> None:
+    try:
+        import distributed
+    except ImportError:
+        raise UserError("this needs Dask. Install duhamel with its extra `cluster`.") from None
+    logging.getLogger("distributed").setLevel(logging.ERROR)
+    try:
+        client: Any = distributed.Client(scheduler, timeout=CONNECT_SECONDS)
+        client.wait_for_workers(1, CONNECT_SECONDS)
+    except (OSError, ValueError, TimeoutError):
+        raise UserError(f"no Dask scheduler with a worker answers at {scheduler}") from None
+    total = total or settled_total(config, max(len(client.nthreads()), 2))
+    check_total(config, total)
+    shards, tasks = busy_shards(config, total), dict[Shard, tuple[Any, float]]()
+    stop, placed = distributed.Event(f"duhamel-stop-{secrets.token_hex(4)}", client), Counter[str]()
+
+    def tend() -> None:
+        if client.status == "closed":
+            raise UserError(f"the scheduler at {scheduler} has gone. Start both again.")
+        for shard in shards:
+            task, began = tasks.get(shard, (None, -RESTART_PAUSE))
+            if (task and not task.done()) or time.monotonic() < began + RESTART_PAUSE:
+                continue
+            if task:
+                outcome = task.result() if task.status == "finished" else task.status
+                if outcome == 2:
+                    raise UserError(f"shard {shard} cannot run: see its worker's log")
+                log.error("shard %s ended (%s), and starts again", shard, outcome)
+            with contextlib.suppress(OSError):  # The scheduler may be back by the next round.
+                emptiest = sorted(client.nthreads(), key=lambda worker: placed[worker])[:1]
+                placed.update(emptiest)
+                placing = {"workers": emptiest or None, "allow_other_workers": bool(emptiest)}
+                task = client.submit(
+                    run_shard, path.resolve(), shard, stop.name, pure=False, **placing
+                )
+                tasks[shard] = task, time.monotonic()
+
+    with client:
+        try:
+            supervise(config.http, lambda: addresses(config, shards), tend)
+        finally:
+            with contextlib.suppress(Exception):  # Without a scheduler, the workers end them.
+                stop.set()
+                distributed.wait([task for task, _ in tasks.values()], FAREWELL)

@@ -1,0 +1,104 @@
+"""Gives a shard one owner at a time, with nothing but atomic renames on shared storage.
+
+The owner holds the only token, and renames it after each commit and before it acknowledges. A
+rename always reaches the file server, where a look might be answered from a cache. A successor
+renames the token away first, and so finds every commit that was acknowledged.
+
+It then copies the store into a folder of its own. So no SQLite file is ever open on two hosts,
+which its write-ahead log would not survive, and whatever a stale owner still writes goes nowhere.
+"""
+
+import contextlib
+import filecmp
+import os
+import secrets
+import shutil
+from pathlib import Path
+
+from ...adapters.errors import UserError
+
+FILES = ("duhamel.db", "duhamel.db-wal")
+ATTEMPTS = 1000
+
+
+class Fenced(Exception):
+    """Another process owns the shard now."""
+
+
+def newest_store(folder: Path) -> Path:
+    return max(folder.glob("epoch-*"), key=_epoch, default=folder)
+
+
+def _epoch(path: Path) -> int:
+    return int(path.name.split("-")[1])
+
+
+class Lease:
+    """Takes the shard from whoever has it."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder, self._name = folder, secrets.token_hex(8)
+        self.shared = False  # Each commit must reach the storage before it counts.
+        tokens = folder / "owner"
+        if not tokens.exists():
+            (draft := folder / f"draft-{self._name}").mkdir(parents=True)
+            (draft / "token-0-none").touch()
+            with contextlib.suppress(OSError):  # Another was first.
+                draft.rename(tokens)
+            shutil.rmtree(draft, ignore_errors=True)
+        for _ in range(ATTEMPTS):
+            for token in tokens.glob("token-*"):
+                self.epoch = _epoch(token) + 1
+                self._token, self._other = (
+                    tokens / f"token-{self.epoch}-{self._name}-{side}" for side in "ab"
+                )
+                if _renamed(token, self._token):
+                    return
+        raise UserError(
+            f"{tokens} has lost its token. Stop every owner of this shard, and delete that folder."
+        )
+
+    def check(self) -> None:
+        if not _renamed(self._token, self._other):
+            raise Fenced(f"another process has taken over {self._folder}")
+        self._token, self._other = self._other, self._token
+
+    def move_store(self) -> Path:
+        """Returns the folder of its own copy."""
+        source, draft = newest_store(self._folder), self._folder / f"draft-{self._name}"
+        draft.mkdir()
+        # The last owner may be in the middle of a write, which is its last.
+        while not _copied(source, draft):
+            filecmp.clear_cache()
+        self.check()
+        self.shared, own = True, draft.rename(self._folder / f"epoch-{self.epoch}")
+        for old in self._folder.glob("epoch-*"):
+            if _epoch(old) < self.epoch:
+                shutil.rmtree(old, ignore_errors=True)
+        for name in FILES:
+            (self._folder / name).unlink(missing_ok=True)
+        return own
+
+
+def _renamed(token: Path, target: Path) -> bool:
+    try:
+        token.rename(target)
+    except FileNotFoundError:
+        return target.exists()  # A file server may be asked twice.
+    return True
+
+
+def _copied(source: Path, target: Path) -> bool:
+    """True if the copy is of one moment."""
+    try:
+        for name in FILES:
+            (target / name).unlink(missing_ok=True)
+            if (source / name).exists():
+                with (source / name).open("rb") as old, (target / name).open("wb") as new:
+                    shutil.copyfileobj(old, new)
+                    new.flush()
+                    os.fsync(new.fileno())
+        present = [name for name in FILES if (source / name).exists() or (target / name).exists()]
+        return all(filecmp.cmp(source / name, target / name, shallow=False) for name in present)
+    except FileNotFoundError:
+        return False

@@ -1,0 +1,197 @@
+"""`duhamel reshard`: changes the number of shards, and loses no message and no state.
+
+The new sessions are opened first, so that they queue whatever the old ones are not drained of.
+What both get is a repeat, which changes nothing.
+"""
+
+import asyncio
+import contextlib
+import dataclasses
+import shutil
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from aiomqtt import MqttError
+from msgspec.structs import replace
+
+from ...adapters import payloads
+from ...adapters.broker import Broker
+from ...adapters.errors import UserError
+from ...adapters.messages import Outgoing, topic_for
+from ...adapters.mqtt import Incoming, Link
+from ...adapters.web import listen
+from ..access import broker_for
+from ..config import Config, Model
+from ..connection import open_link
+from ..engine import Engine
+from ..layout import sources
+from ..service import Service
+from ..storage import edits
+from ..storage.database import Database
+from ..storage.keeper import Keeper
+from ..storage.packing import pack, unpack
+from .lease import newest_store
+from .sharing import Shard, busy_shards, layout_folder, saved_totals, shard_of, share
+
+PATIENCE = 30.0  # Seconds without a message.
+
+
+def reshard(config: Config, total: int) -> None:
+    if not (others := [saved for saved in saved_totals(config) if saved != total]):
+        print(f"Nothing in {config.state} is of another number of shards.")
+        return
+    if len(others) > 1 or config.publish == "none":
+        raise UserError("this needs `publish`, and the state of one number of shards")
+    stores = (Shard(number, others[0]) for number in range(others[0]))
+    old = [
+        share(config, shard)
+        for shard in stores
+        if (newest_store(shard.folder(config)) / "duhamel.db").exists()
+    ]
+    with (
+        contextlib.ExitStack() as stack,
+        asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner,
+    ):
+        instances = [_instance(own) for own in old]  # This also finds a shard that still runs.
+        if total not in saved_totals(config):
+            if len(old) < len(busy_shards(config, others[0])):
+                raise UserError(
+                    f"{config.state} lacks some of the {others[0]} shards. "
+                    "Gather their folders there."
+                )
+            draft = replace(config, state=str(Path(config.state, "draft")))
+            new = {shard: share(draft, shard) for shard in (Shard(n, total) for n in range(total))}
+            databases = {
+                shard: stack.enter_context(_opened(own)) for shard, own in new.items() if own.models
+            }
+            for shard, database in databases.items():
+                runner.run(_open_session(new[shard], database))
+            for own in (own for own in old if own.models):
+                runner.run(_drain(own))
+            _move(old, {shard: (new[shard], database) for shard, database in databases.items()})
+            stack.close()
+            _layout(draft, total).rename(_layout(config, total))
+            shutil.rmtree(draft.state)
+        for own, instance in zip(old, instances, strict=True):
+            broker = dataclasses.replace(broker_for(own, instance), session=0)
+            runner.run(
+                _visit(broker, [], [Outgoing(topic_for("status", instance), b"", retain=True)])
+            )
+    (retired := Path(config.state, time.strftime("retired-%Y%m%d-%H%M%S"))).mkdir(exist_ok=True)
+    _layout(config, others[0]).rename(retired / _layout(config, others[0]).name)
+    print(
+        f"Moved {len(config.models)} model(s) from {others[0]} to {total} shard(s). "
+        f"The old state is in {retired}."
+    )
+
+
+def _layout(config: Config, total: int) -> Path:
+    """The one name that holds all the state, so that a rename moves it whole or not at all."""
+    return layout_folder(config, total) if total > 1 else Path(config.state, "duhamel.db")
+
+
+def _opened(config: Config) -> contextlib.closing[Database]:
+    return contextlib.closing(Database(Path(config.state), writing=True))
+
+
+def _instance(config: Config) -> str:
+    with _opened(config) as database:
+        return config.instance or database.fact("instance")
+
+
+async def _open_session(config: Config, database: Database) -> None:
+    topics = payloads.Decoder(
+        sources(config.models), payloads.Readers(print, config.formats)
+    ).topics
+    database.note("topics", pack(topics))
+    broker = broker_for(config, config.instance or database.fact("instance"))
+    await _visit(dataclasses.replace(broker, session=0), [], [])  # Ends any older one.
+    await _visit(broker, topics, [])
+
+
+async def _visit(broker: Broker, topics: Sequence[str], messages: Sequence[Outgoing]) -> None:
+    """Acknowledges nothing, so what arrives stays queued."""
+    try:
+        async with contextlib.AsyncExitStack() as stack:
+            link = await open_link(stack, broker, None)
+            subscribing = asyncio.create_task(link.subscribe_all(topics))
+            while not subscribing.done():
+                await asyncio.sleep(0)
+                link.flush()
+                await link.receive(0.02)
+            if refused := subscribing.result():
+                raise UserError(f"the broker refused {refused[0]}. Check its access rules.")
+            link.outbox += messages
+            await link.finish(5)
+    except MqttError as error:
+        raise UserError(
+            f"no connection to the broker at {broker}: {error}. Run this again."
+        ) from None
+
+
+class _Draining(Service):
+    """Its own `online` joins the end of its queue, so that is empty when it comes back."""
+
+    heard, drained = 0.0, False
+
+    def _topics(self) -> list[str]:
+        return [*super()._topics(), self._status(b"").topic]
+
+    def _handle(self, link: Link, messages: list[Incoming], clock: int) -> None:
+        mark = self._status(b"online")
+        self.heard = time.monotonic() if messages else self.heard
+        super()._handle(link, [one for one in messages if one.topic != mark.topic], clock)
+        self.drained |= any(
+            (one.topic, one.payload, one.stale) == (mark.topic, mark.payload, None)
+            for one in messages
+        )
+
+
+async def _drain(config: Config) -> None:
+    (service := _Draining(config)).prepare()
+    service.heard, running = (
+        time.monotonic(),
+        asyncio.create_task(service.run(listen("127.0.0.1:0"))),
+    )
+    while not (service.drained or running.done()) and time.monotonic() < service.heard + PATIENCE:
+        await asyncio.wait([running], timeout=0.05)
+    cause = service.why_unready or "it may not read its own duhamel/status topic"
+    service.stop()
+    await running
+    if not service.drained:
+        raise UserError(
+            f"could not drain the session of {config.state}: {cause}. Nothing was moved."
+        )
+
+
+def _move(old: Sequence[Config], new: dict[Shard, tuple[Config, Database]]) -> None:
+    keepers, aside = [], []
+    for own in old:
+        with _opened(own) as database:
+            keepers.append(keeper := Keeper(database))
+            keeper.recover(own.publish == "batch")
+            rows = database.run("SELECT name, definition, time, reason, samples, state FROM aside")
+            aside += map(edits.Aside._make, rows)
+    places = {
+        name: (k.engine, m) for k in keepers if k.engine for m, name in enumerate(k.engine.names)
+    }
+    unsent, first = [message for keeper in keepers for message in keeper.unsent], min(new)
+    for shard, (own, database) in new.items():
+        # As they were saved, which may order their signals otherwise than the file does.
+        engine = Engine({name: places[name][0].by_name[name] for name in own.models})
+        for m, name in enumerate(engine.names):
+            engine.restore(m, places[name][0].save(places[name][1]))
+        homes = (
+            Shard(shard_of(unpack(row.definition, Model), shard.total), shard.total)
+            for row in aside
+        )
+        rows = [
+            row
+            for row, home in zip(aside, homes, strict=True)
+            if shard == (home if home in new else first)
+        ]
+        keeper = Keeper(database)
+        keeper.clock = max(one.clock for one in keepers)
+        database.run("DELETE FROM aside")  # Of an attempt that broke off.
+        keeper.save_all(unsent * (shard == first), edits.Succession(engine, rows, []))

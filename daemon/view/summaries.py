@@ -1,0 +1,45 @@
+"""A model's line in the fleet."""
+
+import math
+from collections.abc import Collection, Mapping
+from typing import Any
+
+import msgspec
+
+from ...adapters.results import Standing
+
+STALE_PERIODS, STALE_SECONDS = 5, 10  # After both, a model's data are stale.
+
+
+class Summary(msgspec.Struct, gc=False):
+    model: str
+    trusted: int
+    channels: int
+    code: str | None
+    skill: float | None
+    state: str | None
+    age: float | None
+    stale: bool
+    probing: bool
+
+
+def summarise(
+    standing: Standing, codes: Mapping[str, str | None], probing: Collection[str], now: float | None
+) -> Summary:
+    """A report has no `now`."""
+    outputs = standing.outputs.values()
+    trusted = [
+        not math.isnan(figures[2]) for output in outputs for figures in output.trusted.values()
+    ]
+    skill = min((output.skill for output in outputs if output.skill is not None), default=None)
+    age = max(now - standing.last_seen, 0) if now and standing.last_seen else None
+    stale = bool(now) and (age is None or age > max(STALE_SECONDS, STALE_PERIODS * standing.period))
+    name, code = standing.model, None if all(trusted) else codes.get(standing.model)
+    return Summary(
+        name, sum(trusted), len(trusted), code, skill, standing.state, age, stale, name in probing
+    )
+
+
+def worst_first(one: Summary) -> tuple[Any, ...]:
+    faulty = one.state not in (None, "healthy")
+    return not one.stale, not faulty, one.trusted / one.channels, one.skill or 0, one.model
