@@ -1,6 +1,8 @@
 // Charts outlive a redraw, so that new data keep the reader's zoom.
 
 const charts = new Map();
+const ruler = document.createElement("canvas").getContext("2d");
+let linkedWidth = 0;
 const resizer = new ResizeObserver((entries) => {
   for (const { target, contentRect } of entries) {
     if (contentRect.width) target.plot.setSize({ width: contentRect.width, height: target.plot.height });
@@ -17,6 +19,7 @@ function forgetCharts() {
   resizer.disconnect();
   for (const node of charts.values()) node.plot.destroy();
   charts.clear();
+  linkedWidth = 0;
 }
 
 // spec: x, with xLabel unless it is the plant's time; yLabel; height; lines; shades of [from, to].
@@ -50,17 +53,18 @@ function newChart(spec) {
     label, font, labelFont: font, labelSize: 18, stroke: colour("faint"),
     grid: { stroke: colour("line"), width: 1 }, ticks: { show: false },
   });
-  const plain = (_, ticks) => ticks.map((tick) => number(tick, 7));
+  const height = spec.height ?? 190;
+  const plain = (_, ticks) => ticks.map((tick) => number(tick, 10));
   const options = {
     width: 300,
-    height: spec.height ?? 190,
+    height,
     series,
     bands,
     legend: { markers: { width: 0, fill: (plot, k) => plot.series[k].stroke(plot, k) } },
     scales: { x: { time: dated, range: spec.xRange }, y: { range: (_, low, high) => rangeOf(node.spec, low, high) } },
     axes: [
       dated ? { ...axis(), size: 38, space: 80, values: TIME_TICKS } : { ...axis(spec.xLabel ?? "time (s)"), size: 26, ...(spec.xSteps && { incrs: spec.xSteps }), values: plain },
-      { ...axis(spec.yLabel), size: 56, space: 22, values: plain },
+      { ...axis(shortened(spec.yLabel, font, height - 30)), size: (_, ticks) => axisWidth(node, ticks ?? [], font), space: 22, values: plain },
     ],
     cursor: { y: false, points: { show: false }, sync: spec.linked && { key: "time" } },
     tzDate: REPORT?.zone ? (time) => uPlot.tzDate(new Date(time * 1000), REPORT.zone) : undefined,
@@ -73,6 +77,29 @@ function newChart(spec) {
   node.plot = new uPlot(options, series.map(() => []), node);
   resizer.observe(node);
   return node;
+}
+
+function textWidth(text, font) {
+  ruler.font = font;
+  return ruler.measureText(text).width;
+}
+
+// The middle goes, since a label's end holds its unit.
+function shortened(label, font, room) {
+  let text = label;
+  for (let kept = label.length >> 1; kept > 1 && textWidth(text, font) > room; kept--) text = `${label.slice(0, kept - 1)}…${label.slice(-kept)}`;
+  return text;
+}
+
+// Linked charts share the widest axis, so that their times line up.
+function axisWidth(node, ticks, font) {
+  const width = Math.ceil(Math.max(44, ...ticks.map((tick) => textWidth(tick, font)))) + 12;
+  if (!node.spec.linked) return width;
+  if (width > linkedWidth) {
+    linkedWidth = width;
+    queueMicrotask(() => charts.forEach(({ spec, plot }) => spec.linked && plot.redraw(false, true)));
+  }
+  return linkedWidth;
 }
 
 // By tick spacing: its format, then what is added for a new year, month and day.

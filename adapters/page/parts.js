@@ -15,7 +15,7 @@ function el(selector, ...children) {
 function number(value, digits = 3) {
   if (value == null) return "–";
   const size = Math.abs(value);
-  if (size && (size < 1e-4 || size >= 1e9)) return value.toExponential(digits - 1);
+  if (size && (size < 1e-4 || size >= 1e9)) return Number(value.toPrecision(digits)).toExponential().replace(/^-/, "−");
   return value.toLocaleString("en", { maximumSignificantDigits: digits }).replace("-", "−");
 }
 

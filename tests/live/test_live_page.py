@@ -48,6 +48,15 @@ def painted(page):
     )
 
 
+def report_of(browser, folder, rows, *options):
+    """A visit, from another time zone, to the report of u and y."""
+    rows.write_csv(folder / "log.csv")
+    done = duhamel("replay", "log.csv", "--inputs", "u", "--outputs", "y", *options, cwd=folder)
+    assert done.returncode == 0, done.stderr
+    address = (folder / "log-replay/report.html").as_uri()
+    return visit(browser, address, timezone_id="America/Chicago")
+
+
 @pytest.fixture(scope="module")
 def demo(shared_bench):
     """The ports of the demo, and of a Prometheus that scrapes it."""
@@ -141,6 +150,15 @@ def test_a_report_opens_from_disk_and_names_stay_text(browser, tmp_path):
         page.get_by_role("combobox").select_option("z")
         expect(page.get_by_role("heading", name=f"{TAG} → z")).to_be_visible()
         assert page.locator("b", has_text=re.compile("^x$")).count() == 0
+
+
+def test_axes_make_room_for_their_figures_and_stay_in_line(browser, tmp_path):
+    rows = pl.DataFrame(plant(600)).with_columns(pl.col("y") * 1e5)
+    with report_of(browser, tmp_path, rows) as page:
+        output, input_ = page.locator(".u-over").all()[:2]
+        until(lambda: output.evaluate("one => one.offsetLeft") > 85)
+        until(lambda: output.bounding_box()["x"] == input_.bounding_box()["x"])
+        assert page.evaluate("number(-2e-6, 7)") == "\u22122e-6"
 
 
 def test_a_large_fleet_and_what_is_stale(browser, bench):
