@@ -15,6 +15,7 @@ from .history import TREND, History, Rings
 from .residuals import check_residuals
 
 RECORD_POINTS = 1500
+GAP_ROWS = 2.5  # Thinning alone leaves rows under 2 spacings apart.
 
 
 def model_view(
@@ -24,7 +25,8 @@ def model_view(
     model, report = engine.models[m], engine.report(m)
     history.add_report(report)
     recent, drawn = _believable(history.rings.rows(m)), whole or history.rings
-    rows, forecast = _believable(drawn.rows(m)), history.forecasts.get(m)
+    rows = _with_gaps(_believable(drawn.rows(m)), drawn.every * report.period)
+    forecast = history.forecasts.get(m)
     inputs, outputs = _columns(model, rows)
     recent_inputs, recent_outputs = _columns(model, recent)
     return {
@@ -65,6 +67,14 @@ def _believable(rows: Floats) -> Floats:
     signals = rows[:, 2:]
     signals[np.isin(signals, FAULT_CODES) | (np.abs(signals) >= HUGE)] = np.nan
     return rows
+
+
+def _with_gaps(rows: Floats, spacing: float) -> Floats:
+    """An empty row keeps lines and shades from crossing a time with no data."""
+    gaps = np.flatnonzero(np.diff(rows[:, 0]) > GAP_ROWS * spacing)
+    empty = np.full((len(gaps), rows.shape[1]), np.nan)
+    empty[:, 0] = rows[gaps, 0] + spacing
+    return np.insert(rows, gaps + 1, empty, axis=0)
 
 
 def _columns(

@@ -161,6 +161,14 @@ def test_axes_make_room_for_their_figures_and_stay_in_line(browser, tmp_path):
         assert page.evaluate("number(-2e-6, 7)") == "\u22122e-6"
 
 
+def test_no_line_crosses_a_gap(browser, tmp_path):
+    time = pl.col("time")
+    rows = pl.DataFrame(plant(600)).with_columns(time + 2000 * (pl.int_range(600) >= 300))
+    with report_of(browser, tmp_path, rows) as page:
+        drawn = page.evaluate("REPORT.model.rows")
+    assert drawn["inputs"]["u"].index(None) == drawn["outputs"]["y"]["measured"].index(None) == 300
+
+
 def test_a_large_fleet_and_what_is_stale(browser, bench):
     broker, name = bench.broker(), "<i>%41 & ?"
     models = {f"unit-{n}": model(f"plant/{n}") for n in range(999)} | {name: model("plant/a")}
