@@ -123,7 +123,7 @@ function seriesOf(line) {
     value: (_, y) => number(y, 6),
     dash: line.style === "dashes" ? [6, 4] : undefined,
     fill: line.style === "bars" ? stroke : undefined,
-    points: { show: line.style === "dots", size: 4, fill: stroke },
+    points: { show: line.style === "dots", size: 5, width: 1, fill: stroke },
   };
 }
 

@@ -52,9 +52,11 @@ function predictionCard({ report, rows, forecast, faults }, output) {
   const x = [...rows.time, ...future];
   const past = (values) => [...values, ...future.map(() => null)];
   const coming = (values) => [...rows.time.map(() => null), ...values];
-  const sparse = measured.filter((value) => value != null).length < measured.length / 2;
+  // A line cannot show a value that has no neighbour.
+  const lone = measured.filter((value, k) => value != null && measured[k - 1] == null && measured[k + 1] == null);
+  const sparse = lone.length > measured.filter((value) => value != null).length / 10;
   const lines = [
-    { label: "measured", values: past(measured), tone: "measured", width: 3, style: sparse ? "dots" : undefined },
+    { label: "measured", values: past(measured), tone: sparse ? "faint" : "measured", width: 3, style: sparse ? "dots" : undefined },
     { label: "predicted, with its 95 % band", values: past(predicted), low: past(low), high: past(high), tone: "model", width: 1.25 },
   ];
   if (ahead) lines.push({ label: "forecast, inputs held", values: coming(ahead.path), low: coming(ahead.low), high: coming(ahead.high), tone: "ahead", style: "dashes" });

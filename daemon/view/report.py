@@ -2,8 +2,12 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from ...adapters.page import render_page
 from ...adapters.results import Block, Event
+from ...estimators.compiled import Floats
+from ..config import Model
 from ..engine import Engine
 from .history import History, Rings
 from .summaries import summarise
@@ -14,12 +18,41 @@ POINTS, MOST_FIGURES = 40, 1000  # Of the figures' history: its times, and those
 REVIEW_EVERY = 5  # Points.
 
 
+class Overview:
+    """A whole file in few rows. A fixed stride could miss every value of a seldom output."""
+
+    def __init__(self, model: Model) -> None:
+        self._model, self._count, self._every = model, 0, 1
+        self._room = min(MOST_VALUES // (4 * len(model.outputs) + len(model.inputs)), MOST_ROWS)
+        self._parts = [(np.arange(0), Rings([model], 1).rows(0))]  # Rows, with their numbers.
+        self._held, self._measured = 0, np.ones(len(model.outputs))
+
+    def add(self, block: Block) -> None:
+        count = len(block.models)
+        (ring := Rings([self._model], count + 1)).add(block)
+        self._parts.append((self._count + np.arange(count), ring.rows(0)))
+        self._count, self._held = self._count + count, self._held + count
+        self._measured += np.isfinite(block.measured).sum(axis=0)
+        if self._held > 4 * self._room:
+            self.thinned()
+
+    def thinned(self) -> tuple[Floats, int]:
+        """Of each so many rows, the one with the rarest measurements."""
+        while self._count > self._every * self._room:
+            self._every *= 2
+        numbers, rows = map(np.concatenate, zip(*self._parts, strict=True))
+        worth = np.isfinite(rows[:, -len(self._measured) :]) @ (1 / self._measured)
+        order = np.lexsort((-worth, groups := numbers // self._every))
+        kept = order[np.diff(groups, prepend=-1) > 0]
+        self._parts, self._held = [(numbers[kept], rows[kept])], len(kept)
+        return rows[kept], self._every
+
+
 class Report:
     def __init__(self, engine: Engine, rows: int) -> None:
         (model,) = engine.models
-        room = min(MOST_VALUES // (4 * len(model.outputs) + len(model.inputs)), MOST_ROWS)
         self._engine, self._history = engine, History([model])
-        self._whole = Rings([model], room + 1, -(-rows // room))
+        self._whole = Overview(model)
         self.points = max(min(POINTS, MOST_FIGURES // (len(model.inputs) * len(model.outputs))), 4)
         self._spacing, self._rows, self._noted = max(rows // self.points, 1), 0, 0
 
@@ -35,6 +68,6 @@ class Report:
 
     def page(self, events: Sequence[Event], source: str, zone: str | None) -> bytes:
         self._history.add_events(events)
-        view = model_view(self._engine, 0, self._history, self._whole)
+        view = model_view(self._engine, 0, self._history, self._whole.thinned())
         view["summary"] = summarise(next(self._engine.standings()), self._history.codes, (), None)
         return render_page({"source": source, "zone": zone, "model": view})

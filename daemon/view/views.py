@@ -11,7 +11,7 @@ from ...estimators.review.record import OUTPUT, WRAP
 from ...estimators.screening import FAULT_CODES, HUGE
 from ..config import Model
 from ..engine import Engine
-from .history import TREND, History, Rings
+from .history import TREND, History
 from .residuals import check_residuals
 
 RECORD_POINTS = 1500
@@ -19,13 +19,14 @@ GAP_ROWS = 2.5  # Thinning alone leaves rows under 2 spacings apart.
 
 
 def model_view(
-    engine: Engine, m: int, history: History, whole: Rings | None = None
+    engine: Engine, m: int, history: History, whole: tuple[Floats, int] | None = None
 ) -> dict[str, Any]:
-    """`whole` is drawn in place of the recent rows."""
+    """`whole` is drawn in place of the recent rows: some rows, and one in how many they are."""
     model, report = engine.models[m], engine.report(m)
     history.add_report(report)
-    recent, drawn = _believable(history.rings.rows(m)), whole or history.rings
-    rows = _with_gaps(_believable(drawn.rows(m)), drawn.every * report.period)
+    recent = _believable(history.rings.rows(m))
+    drawn, every = whole or (recent, 1)
+    rows = _with_gaps(_believable(drawn), every * report.period)
     forecast = history.forecasts.get(m)
     inputs, outputs = _columns(model, rows)
     recent_inputs, recent_outputs = _columns(model, recent)
@@ -33,7 +34,7 @@ def model_view(
         "report": report,
         "rows": {
             "time": rows[:, 0].tolist(),
-            "every": drawn.every,
+            "every": every,
             "inputs": {name: _short(values) for name, values in inputs.items()},
             "outputs": {
                 name: dict(

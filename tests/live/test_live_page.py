@@ -169,6 +169,15 @@ def test_no_line_crosses_a_gap(browser, tmp_path):
     assert drawn["inputs"]["u"].index(None) == drawn["outputs"]["y"]["measured"].index(None) == 300
 
 
+def test_a_long_report_keeps_the_values_of_a_seldom_output(browser, tmp_path):
+    seldom = pl.when(pl.int_range(50_000) % 40 == 3).then("y")
+    with report_of(browser, tmp_path, pl.DataFrame(plant(50_000)).with_columns(seldom)) as page:
+        drawn = page.evaluate("REPORT.model.rows")
+    assert len(drawn["time"]) <= 12_000
+    assert drawn["time"] == sorted(drawn["time"])
+    assert sum(value is not None for value in drawn["outputs"]["y"]["measured"]) == 1250
+
+
 def test_a_large_fleet_and_what_is_stale(browser, bench):
     broker, name = bench.broker(), "<i>%41 & ?"
     models = {f"unit-{n}": model(f"plant/{n}") for n in range(999)} | {name: model("plant/a")}
