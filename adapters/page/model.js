@@ -143,7 +143,7 @@ function residualCard({ residuals }, output) {
     check(own.white, own.white ? "The errors show no pattern in time." : "The errors follow each other, so a better predictor exists."),
     check(!own.echoes.length, own.echoes.length ? `The errors still follow ${own.echoes.join(", ")}.` : "The errors do not follow the inputs' moves."),
     chart([output, "residuals"], {
-      x, xLabel: "lag (rows)", yLabel: "correlation", height: 170, xSteps: [1, 2, 5], xRange: [0.5, x.length + 0.5], yRange: [-most, most],
+      x, xLabel: "lag (measurements)", yLabel: "correlation", height: 170, xSteps: [1, 2, 5], xRange: [0.5, x.length + 0.5], yRange: [-most, most],
       lines: [
         { label: "chance", values: x.map(() => null), low: x.map(() => -own.chance), high: x.map(() => own.chance), tone: "faint" },
         { label: "errors with earlier errors", values: own.autocorrelation, tone: "model", style: "bars" },

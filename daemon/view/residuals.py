@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ...estimators.compiled import Floats
+from ...estimators.compiled import Floats, Integers
 
 FEWEST, LAGS = 40, 20
 SURE = 3.5  # Standard errors. One of twenty lags passes 2 by chance.
@@ -25,8 +25,12 @@ def check_residuals(
         np.mean((bands[known, 1] <= measured[known]) & (measured[known] <= bands[known, 2]))
     )
     limit = np.quantile(np.abs(errors[known]), 0.98)  # A few wild rows would decide it all.
-    errors = np.where(known, np.clip(errors, -limit, limit), 0)
-    bar, own = max(SURE / math.sqrt(count), MATTERS), _correlations(errors, errors)
+    # Lags count measurements: a seldom output has no pairs a few rows apart, and would pass.
+    errors, places = np.clip(errors[known], -limit, limit), np.flatnonzero(known)
+    bar, own = (
+        max(SURE / math.sqrt(count), MATTERS),
+        _correlations(errors, errors, np.arange(count)),
+    )
     moves = {
         name: np.nan_to_num(np.diff(values, prepend=values[0])) for name, values in inputs.items()
     }
@@ -38,12 +42,16 @@ def check_residuals(
         "chance": 1.96 / math.sqrt(count),
         "white": bool(np.abs(own).max() < bar),
         "echoes": [
-            name for name, move in moves.items() if np.abs(_correlations(errors, move)).max() > bar
+            name
+            for name, move in moves.items()
+            if np.abs(_correlations(errors, move, places)).max() > bar
         ],
     }
 
 
-def _correlations(errors: Floats, earlier: Floats) -> Floats:
-    size = float(np.linalg.norm(errors) * np.linalg.norm(earlier))
-    sums = np.array([errors[lag:] @ earlier[:-lag] for lag in range(1, LAGS + 1)])
-    return sums / size if 0 < size < math.inf else np.zeros(LAGS)
+def _correlations(errors: Floats, earlier: Floats, places: Integers) -> Floats:
+    """`places` are those of the errors in `earlier`."""
+    lagged = np.append(np.zeros(LAGS), earlier)[places + LAGS - np.arange(1, LAGS + 1)[:, None]]
+    sizes = np.linalg.norm(errors) * np.linalg.norm(lagged, axis=1)
+    usable = (sizes > 0) & np.isfinite(sizes)
+    return np.divide(lagged @ errors, sizes, out=np.zeros(LAGS), where=usable)

@@ -7,11 +7,14 @@ import subprocess
 from pathlib import Path
 from urllib.parse import quote
 
+import numpy as np
 import polars as pl
 import pytest
 import yaml
 from playwright.sync_api import expect, sync_playwright
 from rig import COLD_START, DUHAMEL, duhamel, free_port, get, model, needs, plant, until
+
+from duhamel.daemon.view.residuals import check_residuals
 
 pytestmark = pytest.mark.xdist_group("page")  # They share one browser and one demo.
 DEPLOY = Path(__file__).parents[2] / "deploy"
@@ -176,6 +179,20 @@ def test_a_long_report_keeps_the_values_of_a_seldom_output(browser, tmp_path):
     assert len(drawn["time"]) <= 12_000
     assert drawn["time"] == sorted(drawn["time"])
     assert sum(value is not None for value in drawn["outputs"]["y"]["measured"]) == 1250
+
+
+@pytest.mark.parametrize("every", [1, 25])
+def test_residual_checks_find_patterns_also_in_a_seldom_output(every):
+    moves, noise = np.random.default_rng(0).normal(size=(2, 1200))
+
+    def check(errors):
+        measured = np.where(np.arange(1200) % every, np.nan, errors)
+        found = check_residuals(measured, np.tile([0.0, -2, 2], (1200, 1)), {"u": moves.cumsum()})
+        return found["white"], found["echoes"]
+
+    assert check(noise) == (True, [])
+    assert not check(np.sin(np.arange(1200) / 100))[0]
+    assert check(np.roll(moves, 3))[1] == ["u"]
 
 
 def test_a_large_fleet_and_what_is_stale(browser, bench):
