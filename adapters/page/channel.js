@@ -61,17 +61,18 @@ function stepChart(key, channel, yLabel) {
 function trendChart(key, x, trend, name, yLabel) {
   const sure = trend[name === "dead_time" ? "trusted" : "gain_trusted"];
   const column = name === "dead_time" ? name : "size";
-  // A figure holds until the next, so each kind runs on to where the other takes over.
-  const only = (wanted, values) => values.map((value, k) => (sure[k] === wanted ? value : sure[k - 1] === wanted ? values[k - 1] : null));
+  // A figure holds until the next, so each is a stroke with two ends.
+  const ends = x.flatMap((time, k) => [time, x[k + 1] ?? time]);
+  const only = (wanted, values) => values.flatMap((value, k) => Array(2).fill(sure[k] === wanted ? value : null));
   const band = ["low", "high"].map((end) => only(true, trend[`${column}_${end}`]));
   const later = trend[column].slice(x.length >> 2);
   const shown = [...later, ...band.flat(), ...(column === "size" ? [0] : [])].filter((value) => value != null);
   return chart(key, {
-    x, yLabel,
+    x: ends, yLabel,
     yRange: shown.length ? [Math.min(...shown), Math.max(...shown)] : undefined,
     lines: [
-      { label: "trusted", values: only(true, trend[column]), low: band[0], high: band[1], tone: "model", style: "steps", width: 2 },
-      { label: "not trusted", values: only(false, trend[column]), tone: "doubt", style: "steps" },
+      { label: "trusted", values: only(true, trend[column]), low: band[0], high: band[1], tone: "model", style: "latest", width: 2 },
+      { label: "not trusted", values: only(false, trend[column]), tone: "doubt", style: "latest" },
     ],
   });
 }

@@ -116,6 +116,8 @@ function pathsOf({ style }) {
   return style === "steps" ? uPlot.paths.stepped({ align: 1 }) : style === "dots" ? () => null : uPlot.paths.linear();
 }
 
+const latest = ({ data }, k) => (data[k].at(-1) == null ? null : [data[k].length - 1]);
+
 function seriesOf(line) {
   const stroke = colour(line.tone);
   return {
@@ -123,7 +125,8 @@ function seriesOf(line) {
     value: (_, y) => number(y, 6),
     dash: line.style === "dashes" ? [6, 4] : undefined,
     fill: line.style === "bars" ? stroke : undefined,
-    points: { show: line.style === "dots", size: 5, width: 1, fill: stroke },
+    // The latest figure has held for no time yet, so only a dot can show it.
+    points: { show: line.style === "dots", filter: line.style === "latest" ? latest : undefined, size: 5, width: 1, fill: stroke },
   };
 }
 
