@@ -115,7 +115,7 @@ def _replay_model(engine: Engine, table: Table, folder: Path, source: str) -> No
         start, end = table.span
         task = progress.add_task("replaying", total=end - start)
         page = Report(engine, min((end - start) // model.period + 1, table.size))
-        for block, ahead in _results(engine, table, table.size // (2 * page.points)):
+        for block, ahead in _results(engine, table, page.spacing):
             page.add(block)
             files.add_rows(block, ahead)
             tally.add(block)
@@ -127,17 +127,18 @@ def _replay_model(engine: Engine, table: Table, folder: Path, source: str) -> No
     print_summary(report, next(engine.standings()), tally, events, folder, table.zone)
 
 
-def _rows(grid: Grid, table: Table, at_once: int = READINGS_PER_BLOCK) -> Iterator[Rows]:
+def _rows(grid: Grid, table: Table) -> Iterator[Rows]:
     """The clock stands still, so a row waits for all that the file has for it."""
-    for readings in table.readings(min(max(at_once, 1), READINGS_PER_BLOCK)):
+    for readings in table.readings(READINGS_PER_BLOCK):
         yield from grid.feed(readings, 0)
     yield from grid.flush()
 
 
 def _results(engine: Engine, table: Table, at_once: int) -> Iterator[tuple[Block, Floats]]:
     hindsight = Hindsight(engine, engine.models[0])
-    for rows in _rows(engine.grid, table, at_once):
-        yield from hindsight.add(rows)
+    for rows in _rows(engine.grid, table):
+        for start in range(0, len(rows.models), at_once):
+            yield from hindsight.add(rows.part(slice(start, start + at_once)))
     yield from hindsight.finish()
 
 

@@ -9,13 +9,14 @@ function modelView(name) {
     const { report, summary } = view;
     const output = choice.value;
     const own = report.outputs[output];
+    const zone = REPORT && report.time >= FIRST_DATE ? ` (${REPORT.zone})` : "";
     heading.replaceChildren(...el(
       "",
       el("h1", name),
       trustChip(summary),
       stateChip(summary.state),
       summary.probing && chip("plain", "probing"),
-      el("span.faint", `${report.estimator} · ${number(report.samples, 12)} rows, ${duration(report.period)} apart · last row ${moment(report.time)}`),
+      el("span.faint", `${report.estimator} · ${number(report.samples, 12)} rows, ${duration(report.period)} apart · last row ${moment(report.time)}${zone}`),
     ).childNodes);
     body.classList.toggle("stale", summary.stale);
     body.replaceChildren(...[

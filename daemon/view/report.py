@@ -53,15 +53,15 @@ class Report:
         (model,) = engine.models
         self._engine, self._history = engine, History([model])
         self._whole = Overview(model)
-        self.points = max(min(POINTS, MOST_FIGURES // (len(model.inputs) * len(model.outputs))), 4)
-        self._spacing, self._rows, self._noted = max(rows // self.points, 1), 0, 0
+        points = max(min(POINTS, MOST_FIGURES // (len(model.inputs) * len(model.outputs))), 4)
+        self.spacing, self._rows, self._noted = max(rows // points, 1), 0, 0
 
     def add(self, block: Block) -> None:
         self._whole.add(block)
         self._history.rings.add(block)
         self._rows += len(block.models)
-        if self._rows >= (self._noted + 1) * self._spacing:
-            self._noted = self._rows // self._spacing
+        if self._rows >= (self._noted + 1) * self.spacing:
+            self._noted = self._rows // self.spacing
             for work in self._engine.due_reviews(0) if self._noted % REVIEW_EVERY == 0 else ():
                 work()()
             self._history.add_report(self._engine.report(0))
@@ -70,4 +70,4 @@ class Report:
         self._history.add_events(events)
         view = model_view(self._engine, 0, self._history, self._whole.thinned())
         view["summary"] = summarise(next(self._engine.standings()), self._history.codes, (), None)
-        return render_page({"source": source, "zone": zone, "model": view})
+        return render_page({"source": source, "zone": zone or "UTC", "model": view})

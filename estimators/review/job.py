@@ -22,6 +22,7 @@ CHANGE_SHARE, CHANGE_ERRORS = (
 )  # The scan has shown it to be clear. This checks that it is large.
 OUTWEIGHS = 1.25  # How much more than the best upset a change must explain.
 UPSET_ROUNDS = 3
+CLEARLY_BETTER = 30.0  # In deviance.
 BRIEF = 250  # Samples. What a plant did for less was its start, and no model to change from.
 
 
@@ -81,7 +82,8 @@ def _review(request: Request, may_split: bool) -> Finding | None:
     cancelling = len(start) > 1 and slowest(model.values) > data.inputs.shape[1] / 4
     if (request.thorough and cancelling) or (request.arbitrary and lively):
         fresh = search(data, blank_model(len(start)), shortest_delay)
-        model = fresh if fresh.deviance < model.deviance else model
+        margin = 0 if cancelling else CLEARLY_BETTER  # Or more tries would find more in noise.
+        model = fresh if fresh.deviance < model.deviance - margin else model
     if not np.isfinite(model.deviance):
         return None
 

@@ -195,6 +195,11 @@ def test_residual_checks_find_patterns_also_in_a_seldom_output(every):
     assert check(np.roll(moves, 3))[1] == ["u"]
 
 
+def test_a_report_names_its_zone_and_ignores_the_readers(browser, tmp_path):
+    with report_of(browser, tmp_path, pl.DataFrame(plant(60))) as page:
+        expect(page.get_by_text("last row 2026-03-02 10:00:59 (UTC)")).to_be_visible()
+
+
 def test_a_large_fleet_and_what_is_stale(browser, bench):
     broker, name = bench.broker(), "<i>%41 & ?"
     models = {f"unit-{n}": model(f"plant/{n}") for n in range(999)} | {name: model("plant/a")}
