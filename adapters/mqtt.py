@@ -16,7 +16,8 @@ from typing import Any, NamedTuple, Self
 
 import aiomqtt
 from aiomqtt.exceptions import MqttConnectError
-from paho.mqtt.client import MQTTMessage, MQTTMessageInfo, MQTTv5, MQTTv311
+from paho.mqtt._packet import decode_publish
+from paho.mqtt.client import DISCONNECT, PUBACK, MQTTv311
 from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties, VariableByteIntegers
 
@@ -79,22 +80,19 @@ class Link(aiomqtt.Client):
         self._most_unconfirmed = MOST_UNCONFIRMED
         self._inbox: list[Incoming] = []
         self._unread, self._unsent, self._ended = io.BytesIO(), bytearray(), False
+        self._arrival = 0
         self.behind = False  # More was waiting than one read takes.
         self._paho: Any = self._client
         self._paho.manual_ack_set(True)
         self._paho.disable_logger()
         self._paho.on_publish = None
-        self._paho._handle_on_message = self._take_message  # Past its locks and topic filters.
+        self._paho._handle_publish = self._take_message
         self._send_ping, self._handle_pong = self._paho._send_pingreq, self._paho._handle_pingresp
         self._paho._send_pingreq, self._paho._handle_pingresp = self._ping, self._note_pong
         self._finish_publication = self._paho._do_on_publish
         self._paho._do_on_publish = self._note_confirmation
         self.denied: str | None = None  # The last topic that the broker would not take.
-        self._unread_receipt = MQTTMessageInfo(0)  # `publish` would make a lock for each message.
         self.version5 = version5
-        if version5:
-            self._handle_publish = self._paho._handle_publish
-            self._paho._handle_publish = self._handle_without_properties
 
     async def __aenter__(self) -> Self:
         try:
@@ -119,8 +117,9 @@ class Link(aiomqtt.Client):
         getattr(sock, "_socket", sock).setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self._loop.remove_reader(self._descriptor)
         self._loop.remove_writer(self._descriptor)
-        self._receive_bytes, self._send_bytes = paho._sock_recv, paho._sock_send
-        paho._sock_recv, paho._sock_send = self._take_unread, self._add_unsent
+        self._receive_bytes = paho._sock_recv
+        self._queue_packet, paho._packet_queue = paho._packet_queue, self._add_unsent
+        paho._sock_recv, paho._easy_log = self._take_unread, lambda *_: None
         paho.on_socket_register_write = lambda *_: None  # Without one, paho writes at once.
         paho.on_socket_unregister_write = None
         return self
@@ -172,12 +171,12 @@ class Link(aiomqtt.Client):
 
     def acknowledge(self, tickets: Sequence[int]) -> None:
         for ticket in tickets:
-            self._paho.ack(ticket, 1)
+            self._paho._send_command_with_mid(PUBACK, ticket, False)
 
     def send(self, messages: Sequence[tuple[str, bytes]]) -> None:
         """Queues messages at QoS 0, for `flush`."""
         for topic, payload in messages:
-            self._paho._send_publish(0, topic.encode(), payload, info=self._unread_receipt)
+            self._paho._send_publish(0, topic.encode(), payload)
 
     def ask(self, mark: int) -> None:
         """`take_answers` gives the mark back once the broker has read all that was sent before."""
@@ -199,10 +198,9 @@ class Link(aiomqtt.Client):
                 self._unconfirmed.append(
                     self._paho.publish(item.topic, item.payload, 1, item.retain)
                 )
-        self._paho.loop_write()
-        if self._unsent:
+        if self._unsent and self._paho.socket():
             try:
-                del self._unsent[: self._send_bytes(self._unsent)]
+                del self._unsent[: self._paho._sock_send(self._unsent)]
             except BlockingIOError:
                 pass
             except OSError as error:
@@ -220,7 +218,6 @@ class Link(aiomqtt.Client):
                     self.flush()
                     await self.receive(0.05)
                     await asyncio.sleep(0)
-                self._paho._sock_send = self._send_bytes
                 self._paho.disconnect()
                 self._paho.loop_write()
                 return True
@@ -252,6 +249,7 @@ class Link(aiomqtt.Client):
             pass
         except OSError:
             self._ended = True
+        self._arrival = time.time_ns()
         self.behind, self._unread = size >= READ_SIZE, io.BytesIO(b"".join(chunks))
         try:
             while (self._unread.tell() < size or self._ended) and not self._paho.loop_read():
@@ -265,32 +263,32 @@ class Link(aiomqtt.Client):
             return data
         raise BlockingIOError
 
-    def _add_unsent(self, data: bytes) -> int:
-        self._unsent += data
-        return len(data)
+    def _add_unsent(self, command: int, packet: bytes, *rest: Any) -> int:
+        """paho would write each packet by itself. It must see a goodbye out, to close after it."""
+        if command == DISCONNECT:
+            return self._queue_packet(command, packet, *rest)
+        self._unsent += packet
+        return 0
 
     def _check_connected(self) -> None:
         if self._paho.socket() is None:
             error = self._disconnected.exception() if self._disconnected.done() else None
             raise aiomqtt.MqttError(f"the connection was lost: {getattr(error, 'rc', 'closed')}")
 
-    def _handle_without_properties(self) -> int:
-        """paho spends 40 us on a message's properties, even if it has none.
+    def _take_message(self) -> int:
+        """Past paho's locks, filters and objects. It would also spend 40 us on the properties.
 
-        Read as MQTT 3.1.1, they are left at the front of the payload, to be cut off unread.
+        Read as MQTT 3.1.1, those are left at the front of the payload, to be cut off unread.
         """
-        self._paho._protocol = MQTTv311
-        try:
-            return self._handle_publish()
-        finally:
-            self._paho._protocol = MQTTv5
-
-    def _take_message(self, message: MQTTMessage) -> None:
+        packet = self._paho._in_packet
+        message = decode_publish(packet["command"], packet["packet"], MQTTv311)
         payload: Any = message.payload
         if self.version5:
             payload = payload[sum(VariableByteIntegers.decode(payload)) if payload[0] else 1 :]
         stale = "retained" if message.retain else "queued" if message.dup else None
-        self._inbox.append(Incoming(message.topic, payload, stale, time.time_ns(), message.mid))
+        topic = message.topic.decode()
+        self._inbox.append(Incoming(topic, payload, stale, self._arrival, message.mid))
+        return 0
 
     def _on_connect(
         self, client: Any, userdata: Any, flags: Any, reason_code: Any, properties: Any = None

@@ -7,13 +7,16 @@ from datetime import tzinfo
 from itertools import compress
 from typing import Any, NamedTuple, Protocol
 
+import msgspec
+
 from .formats import mapping
+from .formats.habits import Habit, habit_of
 from .formats.influx import Influx
 from .formats.plain import time_in
 from .formats.presets import CATALOGUES, PRESETS
 from .formats.values import ABSENT, LOST, Refusal, Tagged, find, number, parse_json
 from .readings import UNDATED, Readings
-from .stamps import Clock
+from .stamps import Clock, read_stamp
 
 LARGEST_PAYLOAD = 1 << 20
 SPARKPLUG = "spBv1.0/"
@@ -74,6 +77,8 @@ class Decoder:
         self._plain: dict[str, dict[str | None, _Group]] = {}
         self._readers: dict[str, Reader] = {}  # By filter.
         self._tagged: dict[tuple[str, str | None], list[int]] = {}
+        self._habits: dict[str, tuple[array, Habit]] = {}
+        self._misses: dict[str, int] = {}  # By topic, the messages that no habit has read.
         self._keeping: set[int] = set()
         self._words: dict[int, dict[str, float]] = {}
         self._refuse, self.clock = readers.refuse, Clock(zone)
@@ -102,6 +107,18 @@ class Decoder:
     ) -> None:
         """Adds the message's readings. `stale` is "retained" or "queued" if it is not fresh."""
         start = len(readings.signals)
+        if (known := self._habits.get(topic)) and len(payload) <= LARGEST_PAYLOAD:
+            signals, (decode, pick) = known
+            try:
+                *values, time = pick(decode(payload))
+                readings.stamps += array("q", (read_stamp(time),)) * len(signals)
+            except (msgspec.DecodeError, ValueError):
+                del self._habits[topic]
+            else:
+                readings.signals += signals
+                readings.values.fromlist(values)
+                readings.end_message(arrival)
+                return
         try:
             if len(payload) > LARGEST_PAYLOAD:
                 raise Refusal("too_large", f"{len(payload)} bytes is over {LARGEST_PAYLOAD}")
@@ -146,9 +163,18 @@ class Decoder:
                 trouble = refusal
         if trouble:
             raise trouble
+        self._look_for_habit(topic, document)
         if len(readings.signals) == start:
             found = ", ".join(list(body)[:8])[:200] if type(body) is dict else "a bare value"
             raise Refusal("no_field", f"it holds none of the configured fields, but {found!r}")
+
+    def _look_for_habit(self, topic: str, document: dict[Any, Any]) -> None:
+        """Ever more rarely, so that a topic with none costs little."""
+        count = self._misses[topic] = self._misses.get(topic, 0) + 1
+        if count & (count - 1) == 0 and count > 1 and len(route := self._plain[topic]) == 1:
+            ((time_field, (signals, fields)),) = route.items()
+            if habit := habit_of(document, fields, time_field):
+                self._habits[topic] = signals, habit
 
     def _add_tagged(
         self, topic: str, payload: bytes, stale: str | None, arrival: int, readings: Readings

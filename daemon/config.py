@@ -298,5 +298,12 @@ class Config(Section, frozen=True):
                     )
 
     @property
+    def rate(self) -> float:
+        """Readings a second, roughly."""
+        return sum(
+            (len(m.inputs) + len(m.outputs)) * SECOND / m.period for m in self.models.values()
+        )
+
+    @property
     def zone(self) -> zoneinfo.ZoneInfo | None:
         return zoneinfo.ZoneInfo(self.timezone) if self.timezone else None

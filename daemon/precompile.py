@@ -7,6 +7,7 @@ from ..estimators.options import ESTIMATORS, method_named
 from .config import Diagnosis, Goal, Input, Model, Output
 from .config_file import read_config
 from .engine import Engine
+from .storage.keeper import prediction_encoder
 from .view.history import Rings
 
 
@@ -14,6 +15,7 @@ def compile_for(models: Iterable[Model]) -> None:
     kinds = {repr((m.estimator, m.compare, not m.diagnosis, not m.goal)): m for m in models}
     (engine := Engine(kinds)).compile()
     Rings(engine.models)
+    prediction_encoder(engine, False)
 
 
 def precompile(path: Path | None) -> None:

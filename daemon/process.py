@@ -4,6 +4,7 @@ import asyncio
 import gc
 import os
 import signal
+import sys
 import threading
 from collections.abc import Callable, Coroutine
 from typing import Any
@@ -26,6 +27,7 @@ def prepare(compile_kernels: Callable[[], None], say: Callable[[str], None]) -> 
     # The collector need not walk numba's heap again and again, nor a batch that is about to go.
     gc.freeze()
     gc.set_threshold(20_000)
+    sys.setswitchinterval(0.001)  # A review or a scrape must not keep a prediction waiting.
 
 
 def exit_on_signals() -> None:

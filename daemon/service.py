@@ -46,7 +46,9 @@ class Service:
         """`clock` is the plant's, by which a probe tells fresh rows from old."""
         self.config = config
         self.lease = lease
-        self._database = Database(Path(config.state), True, bool(lease and lease.shared))
+        self._database = Database(
+            Path(config.state), True, bool(lease and lease.shared), config.rate
+        )
         self._instance = config.instance or self._database.fact("instance")
         self._broker = broker_for(config, self._instance)
         self._worker = ThreadPoolExecutor(1, "review")
@@ -154,6 +156,7 @@ class Service:
             while not self._stopping.is_set():
                 pressed = self._intake.in_backlog or self._intake.held
                 messages = await link.receive(TICK if pressed else IDLE_TICK)
+                began = time.monotonic()
                 messages = self._intake.admit(messages, self._outlet.room(self._intake.fan_out))
                 self._handle(link, messages, offset + time.monotonic_ns())
                 hurry = self._settle(link)
@@ -161,7 +164,7 @@ class Service:
                     subscribing.result()
                 # A broker may confirm only 20 at a time, so a pause would cap the outbox's rate.
                 busy = link.behind or hurry or link.outbox or self._intake.held
-                await asyncio.sleep(0 if busy else self._pause)
+                await asyncio.sleep(0 if busy else began + self._pause - time.monotonic())
             await self._take_leave(link)
         finally:
             subscribing.cancel()

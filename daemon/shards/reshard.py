@@ -92,7 +92,7 @@ def _layout(config: Config, total: int) -> Path:
 
 
 def _opened(config: Config) -> contextlib.closing[Database]:
-    return contextlib.closing(Database(Path(config.state), writing=True))
+    return contextlib.closing(Database(Path(config.state), writing=True, rate=config.rate))
 
 
 def _instance(config: Config) -> str:

@@ -12,9 +12,10 @@ from ...adapters.errors import UserError
 from .packing import Damaged
 
 FORMAT = 1
+# Each commit writes whole pages, and each page costs system calls. So their size suits the load.
+SMALL_PAGE, LARGE_PAGE, BUSY = 1024, 16_384, 4000  # Bytes, and readings a second.
 APPLICATION = 0x44554841  # "DUHA"
 SCHEMA = f"""
-PRAGMA page_size = 1024;  -- Each commit writes whole pages, and most commits are small.
 PRAGMA auto_vacuum = INCREMENTAL;
 PRAGMA application_id = {APPLICATION};
 PRAGMA user_version = {FORMAT};
@@ -37,10 +38,10 @@ PRAGMA journal_mode = WAL;
 class Database:
     """With `writing`, it is created if need be, and held against all other writers.
 
-    With `durable`, each commit is synced at once.
+    With `durable`, each commit is synced at once. `rate` is the readings a second.
     """
 
-    def __init__(self, folder: Path, writing: bool, durable: bool = False) -> None:
+    def __init__(self, folder: Path, writing: bool, durable: bool = False, rate: float = 0) -> None:
         self.file = folder / "duhamel.db"
         self._lock = None
         with self.explaining():
@@ -48,7 +49,7 @@ class Database:
                 folder.mkdir(parents=True, exist_ok=True)
                 self._lock = _take_lock(folder)
                 if not self.file.exists():
-                    _create(self.file)
+                    _create(self.file, LARGE_PAGE if rate >= BUSY else SMALL_PAGE)
             elif not self.file.exists():
                 raise UserError(f"nothing has been saved in {folder} yet")
             self._connection = self._connect("ro")
@@ -58,7 +59,7 @@ class Database:
                 self._connection = self._connect("rw")
                 # Otherwise `sync` does that, off the main loop.
                 self.run(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
-                self.run("PRAGMA wal_autocheckpoint = 4000")
+                self.run(f"PRAGMA wal_autocheckpoint = {(4 << 20) // self._pragma('page_size')}")
                 self.run(f"PRAGMA journal_size_limit = {16 << 20}")
 
     def run(self, statement: str, *values: Any) -> sqlite3.Cursor:
@@ -141,13 +142,13 @@ def _take_lock(folder: Path) -> sqlite3.Connection:
     return lock
 
 
-def _create(file: Path) -> None:
+def _create(file: Path, page_size: int) -> None:
     """Under another name first, so that a file of this name is always whole."""
     if Path(f"{file}-wal").exists():
         raise Damaged("it is missing, but its write-ahead log is there")
     draft = file.with_suffix(".new")
     draft.unlink(missing_ok=True)
     with contextlib.closing(sqlite3.connect(draft, isolation_level=None)) as connection:
-        connection.executescript(SCHEMA)
+        connection.executescript(f"PRAGMA page_size = {page_size}; {SCHEMA}")
         connection.execute("INSERT INTO facts VALUES ('instance', ?)", [secrets.token_hex(4)])
     draft.replace(file)

@@ -11,7 +11,8 @@ from concurrent.futures import Executor
 
 import numpy as np
 
-from ...adapters.messages import Names, Outgoing, PredictionEncoder, cleared_model, event_message
+from ...adapters.messages import Outgoing, cleared_model, event_message
+from ...adapters.predictions import Names, PredictionEncoder
 from ...adapters.readings import Step
 from ..config import Model
 from ..engine import Engine

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from duhamel.adapters.messages import Names, PredictionEncoder
 from duhamel.adapters.payloads import Decoder, Readers, Source
+from duhamel.adapters.predictions import Names, PredictionEncoder
 from duhamel.adapters.readings import UNDATED, Readings
 from duhamel.adapters.results import Block
 
