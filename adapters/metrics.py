@@ -7,12 +7,13 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import accumulate
+from typing import Any
 
 from prometheus_client import CollectorRegistry, Metric, ProcessCollector
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
 from prometheus_client.registry import Collector
 
-from .results import Standing
+from .results import OutputStanding, Standing
 
 LATENCY_BOUNDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1.0, 5.0, math.inf)
 SILENT_PERIODS, SILENT_SECONDS = 10, 60  # After both, a model's gauges go away.
@@ -43,7 +44,7 @@ def make_registry(
     class Figures(Collector):
         def collect(self) -> Iterator[Metric]:
             yield from _traffic_metrics(traffic)
-            yield from _model_metrics(standings())
+            yield from _model_metrics(list(standings()))
 
     registry = CollectorRegistry()
     registry.register(Figures())
@@ -86,66 +87,76 @@ def _traffic_metrics(traffic: Traffic) -> Iterator[Metric]:
     )
 
 
-def _model_metrics(standings: Iterable[Standing]) -> Iterator[Metric]:
-    samples = _counter("samples", "Rows processed.", "model")
-    seen = _gauge("last_sample_timestamp_seconds", "When the last row was processed.", "model")
-    period = _gauge("period_seconds", "The time between rows.", "model")
-    readings = _counter("readings_skipped", "Readings kept off the grid.", "model", "reason")
-    rows = _counter("samples_skipped", "Rows not learnt from.", "model", "output", "reason")
-    error = _gauge("prediction_error", "Recent RMS error one row ahead.", "model", "output")
-    skill = _gauge(
-        "prediction_skill",
-        "1 minus the error's ratio to that of holding the last value.",
-        *("model", "output", "horizon"),
-    )
-    recovery = _gauge(
-        "recovery_error", "The weight function's recovery error w.", "model", "output"
-    )
-    state = _gauge("state", "1 for the technical state that the plant is in.", "model", "state")
-    by_channel = "model", "output", "input"
-    trusted = _gauge("channel_trusted", "1 while gain and dynamics are trusted.", *by_channel)
-    figures = (
-        _gauge("gain", "The trusted gain, in the plant's units.", *by_channel),
-        _gauge("slope", "The trusted slope of an integrating channel, per second.", *by_channel),
-        _gauge("dead_time_seconds", "The trusted dead time.", *by_channel),
-        _gauge("time_constant_seconds", "The trusted time constant.", *by_channel),
-    )
+def _model_metrics(every: list[Standing]) -> Iterator[Metric]:
     now = time.time()
-    for standing in standings:
-        model = standing.model
-        samples.add_metric([model], standing.samples)
-        period.add_metric([model], standing.period)
-        if standing.last_seen:
-            seen.add_metric([model], standing.last_seen)
-        for reason, count in standing.refused.items():
-            readings.add_metric([model, reason], count)
-        fresh = now - standing.last_seen < max(SILENT_SECONDS, SILENT_PERIODS * standing.period)
-        if fresh and standing.state:
-            state.add_metric([model, standing.state], 1)
-        for name, output in standing.outputs.items():
-            for reason, count in output.skipped.items():
-                rows.add_metric([model, name, reason], count)
-            if fresh and output.error is not None:
-                error.add_metric([model, name], output.error)
-            if fresh and output.skill is not None:
-                skill.add_metric([model, name, "1"], output.skill)
-            if fresh and not math.isnan(output.recovery_error):
-                recovery.add_metric([model, name], output.recovery_error)
-            for input_name, values in output.trusted.items() if fresh else ():
-                trusted.add_metric([model, name, input_name], not math.isnan(values[2]))
-                for family, value in zip(figures, values, strict=True):
-                    if not math.isnan(value):
-                        family.add_metric([model, name, input_name], value)
-    yield from (
-        samples,
-        period,
-        seen,
-        readings,
-        rows,
-        error,
-        skill,
-        recovery,
-        state,
-        trusted,
-        *figures,
-    )
+    fresh = [m for m in every if now - m.last_seen < max(SILENT_SECONDS, SILENT_PERIODS * m.period)]
+
+    def outputs(standings: list[Standing] = fresh) -> Iterator[tuple[str, str, OutputStanding]]:
+        return ((m.model, name, y) for m in standings for name, y in m.outputs.items())
+
+    def figure(place: int) -> Iterator[tuple[Any, ...]]:
+        return (
+            (m, name, u, figures[place])
+            for m, name, y in outputs()
+            for u, figures in y.trusted.items()
+        )
+
+    by_output, by_channel = ("model", "output"), ("model", "output", "input")
+    for family, rows in (
+        (_counter("samples", "Rows processed.", "model"), ((m.model, m.samples) for m in every)),
+        (
+            _gauge("period_seconds", "The time between rows.", "model"),
+            ((m.model, m.period) for m in every),
+        ),
+        (
+            _gauge("last_sample_timestamp_seconds", "When the last row was processed.", "model"),
+            ((m.model, m.last_seen or None) for m in every),
+        ),
+        (
+            _counter("readings_skipped", "Readings kept off the grid.", "model", "reason"),
+            ((m.model, *pair) for m in every for pair in m.refused.items()),
+        ),
+        (
+            _counter("samples_skipped", "Rows not learnt from.", *by_output, "reason"),
+            ((m, name, *pair) for m, name, y in outputs(every) for pair in y.skipped.items()),
+        ),
+        (
+            _gauge("prediction_error", "Recent RMS error one row ahead.", *by_output),
+            ((m, name, y.error) for m, name, y in outputs()),
+        ),
+        (
+            _gauge(
+                "prediction_skill",
+                "1 minus the error's ratio to that of holding the last value.",
+                *by_output,
+                "horizon",
+            ),
+            ((m, name, "1", y.skill) for m, name, y in outputs()),
+        ),
+        (
+            _gauge("recovery_error", "The weight function's recovery error w.", *by_output),
+            ((m, name, y.recovery_error) for m, name, y in outputs()),
+        ),
+        (
+            _gauge("state", "1 for the technical state that the plant is in.", "model", "state"),
+            ((m.model, m.state, 1) for m in fresh if m.state),
+        ),
+        (
+            _gauge("channel_trusted", "1 while gain and dynamics are trusted.", *by_channel),
+            ((*labels, not math.isnan(dead_time)) for *labels, dead_time in figure(2)),
+        ),
+        (_gauge("gain", "The trusted gain, in the plant's units.", *by_channel), figure(0)),
+        (
+            _gauge(
+                "slope", "The trusted slope of an integrating channel, per second.", *by_channel
+            ),
+            figure(1),
+        ),
+        (_gauge("dead_time_seconds", "The trusted dead time.", *by_channel), figure(2)),
+        (_gauge("time_constant_seconds", "The trusted time constant.", *by_channel), figure(3)),
+    ):
+        for *labels, value in rows:
+            if value is not None and not math.isnan(value):
+                family.add_metric(labels, value)
+        yield family
+        family.samples.clear()  # It has been written. All of a fleet's at once take tens of MiB.

@@ -4,7 +4,8 @@ import math
 from array import array
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import tzinfo
-from itertools import compress
+from itertools import compress, groupby
+from operator import attrgetter
 from typing import Any, NamedTuple, Protocol
 
 import msgspec
@@ -186,16 +187,19 @@ class Decoder:
         found = reader.read(topic, payload)
         if not found and topic in self._data_topics and not topic.startswith(SPARKPLUG):
             raise Refusal("no_field", "its format finds no tag in it, or none that has a name yet")
-        for source, tag, value, time in found:
-            if signals := self._tagged.get((source, tag)):
-                try:
+        # Tags that share a time are added together, which costs a third.
+        for time, tags in groupby(found, attrgetter("time")):
+            signals, values = array("q"), array("d")
+            for source, tag, value, _ in tags:
+                for signal in self._tagged.get((source, tag), ()):
+                    signals.append(signal)
+                    values.append(value if math.isfinite(value) else math.nan)
+            try:
+                if signals:
                     stamp = UNDATED if time is LOST else self._stamp(time, topic)
-                    values = array("d", [value if math.isfinite(value) else math.nan]) * len(
-                        signals
-                    )
-                    self._add(array("q", signals), values, stamp, stale, arrival, readings)
-                except Refusal as refusal:
-                    trouble = refusal
+                    self._add(signals, values, stamp, stale, arrival, readings)
+            except Refusal as refusal:
+                trouble = refusal
         if trouble:
             raise trouble
 

@@ -1,5 +1,6 @@
 """The `duhamel` command. Each subcommand imports what it needs, so small ones are quick."""
 
+import gc
 import json
 import os
 import sys
@@ -12,11 +13,15 @@ from ..adapters.errors import UserError
 from .replay_options import add_replay_options
 from .run_options import add_running_commands
 
+GARBAGE = 200_000
+
 
 def main(argv: Sequence[str] | None = None) -> int:
     # Small matrices gain nothing from threads, and their sums would depend on the machine.
     for library in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
         os.environ[library] = "1"
+    # Files and fleets make millions of small objects, each of which the collector would walk.
+    gc.set_threshold(GARBAGE)
     arguments = _parser().parse_args(argv)
     try:
         arguments.command(arguments)

@@ -33,6 +33,11 @@ class _Invalid(Exception):
 
 def read_config(path: Path) -> Config:
     """Relative paths are taken from the file's own folder."""
+    # Built among YAML's nodes, its parts would keep ten times their size from being freed.
+    return msgspec.msgpack.decode(msgspec.msgpack.encode(_read(path)), type=Config)
+
+
+def _read(path: Path) -> Config:
     try:
         expand(root := _compose(path))
         config = _build(inspect.type_info(Config), root, ())

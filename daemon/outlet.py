@@ -11,6 +11,7 @@ from .logs import Throttle
 
 LONGEST_QUEUE = 100_000  # Messages waiting to be sent at QoS 1.
 MOST_KEPT = 20_000  # Batches. Beyond it the oldest is given up on.
+HEAVY = 3 << 20  # Bytes of predictions, after which the broker is asked whether it has them.
 
 Predictions = list[tuple[str, bytes]]
 
@@ -21,12 +22,14 @@ class Outlet:
         self._traffic, self._log = traffic, Throttle()
         self._kept: deque[tuple[int, Predictions, list[Outgoing]]] = deque(maxlen=MOST_KEPT)
         self.link: Link | None = None
+        self._unasked = 0
 
     def publish(self, entry: int, predictions: Predictions, others: list[Outgoing]) -> None:
         """`entry` is the journal entry that gave rise to them."""
         if not self._silent and (predictions or others):
             self._kept.append((entry, predictions, others))
             self._send(predictions, others)
+            self._unasked += len(predictions) * len(predictions[0][1]) if predictions else 0
 
     def tell(self, messages: Iterable[Outgoing]) -> None:
         """Sends at QoS 1 what is made anew for each connection."""
@@ -42,6 +45,14 @@ class Outlet:
         self.link = link
         for _, predictions, others in self._kept:
             self._send(predictions, others)
+
+    @property
+    def heavy(self) -> bool:
+        return self._unasked > HEAVY
+
+    def ask(self, link: Link, entry: int) -> None:
+        link.ask(entry)
+        self._unasked = 0
 
     def confirm(self, entry: int) -> None:
         while self._kept and self._kept[0][0] <= entry:

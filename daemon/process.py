@@ -24,9 +24,8 @@ def prepare(compile_kernels: Callable[[], None], say: Callable[[str], None]) -> 
     notice.start()
     compile_kernels()
     notice.cancel()
-    # The collector need not walk numba's heap again and again, nor a batch that is about to go.
+    # The collector need not walk numba's heap again and again.
     gc.freeze()
-    gc.set_threshold(20_000)
     sys.setswitchinterval(0.001)  # A review or a scrape must not keep a prediction waiting.
 
 

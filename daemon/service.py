@@ -206,14 +206,17 @@ class Service:
             intake.note_answer()
         hurry = len(intake.tickets) >= 0.75 * link.window or intake.in_backlog
         hurry = hurry and not (self._disk_trouble or self._outlet.crowded)
-        if hurry or now >= self._commit_due:
+        heavy = self._outlet.heavy and not (link.asking or self._disk_trouble)
+        if hurry or heavy or now >= self._commit_due:
             self._commit()
             if not (self._disk_trouble or self._outlet.crowded):  # Or the broker holds back.
                 link.acknowledge(intake.tickets)
                 intake.tickets = []
             sync = now >= self._sync_due and (not self._syncing or self._syncing.done())
-            if not link.asking and (intake.in_backlog or (sync and keeper.entry > self._asked)):
-                link.ask(keeper.entry)
+            if not link.asking and (
+                heavy or intake.in_backlog or (sync and keeper.entry > self._asked)
+            ):
+                self._outlet.ask(link, keeper.entry)
                 self._asked = keeper.entry
             if sync and keeper.entry > self._synced:
                 self._syncing = asyncio.ensure_future(asyncio.to_thread(self._database.sync))

@@ -1,5 +1,6 @@
 """Many models of one method and shape, in shared arrays, advanced by one compiled call."""
 
+import functools
 from collections.abc import Callable, Mapping
 from concurrent.futures import Executor
 from typing import Any, NamedTuple
@@ -217,10 +218,10 @@ class Pool:
         return np.where(score["errors"][..., None] > 0, np.sqrt(squares), np.nan)
 
     def save(self, slot: int) -> state.Saved:
-        return state.save(self._arrays(), self._units(slot))
+        return state.save(self._arrays, self._units(slot))
 
     def restore(self, slot: int, saved: Mapping[str, Any]) -> None:
-        state.restore(self._arrays(), self._units(slot), saved)
+        state.restore(self._arrays, self._units(slot), saved)
 
     def _limits(self, unit: int) -> Floats:
         """The inputs' limits, as distances from their origins."""
@@ -230,6 +231,7 @@ class Pool:
     def _parts(self) -> dict[str, Any]:
         return {"": self._track, "model.": self._model}
 
+    @functools.cached_property
     def _arrays(self) -> dict[str, np.ndarray]:
         return dict(
             pair for prefix, part in self._parts().items() for pair in state.fields(part, prefix)

@@ -46,7 +46,7 @@ def _read_line(topic: str, line: str) -> list[Tagged]:
 
 
 def _unescaped(text: str) -> str:
-    return re.sub(r"\\([ ,=])", r"\1", text)
+    return re.sub(r"\\([ ,=])", r"\1", text) if "\\" in text else text
 
 
 def _value(text: str) -> float:

@@ -1,5 +1,6 @@
 """Gateway JSON, read by rules that say where the records are and which keys hold what."""
 
+import functools
 import math
 import re
 from collections.abc import Iterator, Sequence
@@ -60,8 +61,7 @@ class Mapping:
 
 
 def _apply(rule: Rule, topic: str, body: Any) -> Iterator[Tagged]:
-    steps = [step.strip(".") for step in rule.records.split("*")]
-    pieces = re.split(r"\{(.*?)\}", rule.tag)
+    steps, pieces = _parts(rule.records, rule.tag)
     for message in body if type(body) is list and rule.records[:1] != "*" else [body]:
         for scopes, keys in _records(message, steps, (), ()):
             if (tag := _tag(pieces, scopes, keys)) is not None:
@@ -74,6 +74,16 @@ def _apply(rule: Rule, topic: str, body: Any) -> Iterator[Tagged]:
                 value = number(cell) if _is_good(rule, scopes) else math.nan
                 time = _first(rule.time, scopes)
                 yield Tagged(topic, tag, value, None if time is ABSENT else time)
+
+
+@functools.cache
+def _parts(records: str, tag: str) -> tuple[list[str], list[str]]:
+    return [step.strip(".") for step in records.split("*")], re.split(r"\{(.*?)\}", tag)
+
+
+@functools.cache
+def _choices(paths: str) -> list[str]:
+    return paths.split("|") if paths else []
 
 
 def _records(
@@ -97,8 +107,11 @@ def _get(node: Any, path: str) -> Any:
 
 
 def _first(paths: str, scopes: Scopes) -> Any:
-    for scope in scopes if paths else ():
-        for path in paths.split("|"):
+    choices = _choices(paths)
+    for scope in scopes:
+        for path in choices:
+            if type(scope) is dict and (found := scope.get(path)) is not None:
+                return found
             if (found := _get(scope, path)) is not ABSENT and found is not None:
                 return found
     return ABSENT
@@ -106,7 +119,9 @@ def _first(paths: str, scopes: Scopes) -> Any:
 
 def _tag(pieces: list[str], scopes: Scopes, keys: tuple[str, ...]) -> str | None:
     """Every second piece is a placeholder. One that ends in ? may be missing."""
-    scopes, parts = ({f"key{n}": key for n, key in enumerate(keys, 1)}, *scopes), pieces.copy()
+    parts = pieces.copy()
+    if keys:
+        scopes = ({f"key{n}": key for n, key in enumerate(keys, 1)}, *scopes)
     for place in range(1, len(parts), 2):
         found = _first(parts[place].rstrip("?"), scopes)
         if found is ABSENT and not parts[place].endswith("?"):

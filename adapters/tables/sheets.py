@@ -3,7 +3,8 @@
 import csv
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from itertools import islice, zip_longest
+from itertools import islice
+from operator import itemgetter
 from pathlib import Path
 from statistics import mode
 from typing import Protocol, TextIO
@@ -17,7 +18,7 @@ from .options import FileOptions
 
 LINE = "line"
 HEAD_ROWS = 1000
-CELLS_PER_BLOCK = 1 << 18
+CELLS_PER_BLOCK = 1 << 16
 SEPARATORS = "\t;,|"  # By preference: a comma may be a decimal mark, and a bar part of a tag.
 SNIFFED_LINES = 40
 
@@ -58,11 +59,11 @@ class Text:
         with self._rows() as rows:
             body = islice(rows, header_row + 1, None)
             while block := list(islice(body, max(CELLS_PER_BLOCK // width, 500))):
-                cells = list(zip_longest(*block, fillvalue=""))
-                if any("".join(extra).strip() for extra in cells[width:]):
+                if set(map(len, block)) != {width}:
                     _refuse_shifted_cells(block, width, line)
-                cells += [[""] * len(block)] * (width - len(cells))
-                frame = pl.DataFrame([pl.Series(str(c), cells[c], pl.String) for c in columns])
+                    block = [row + [""] * (width - len(row)) for row in block]
+                cells = ((str(c), list(map(itemgetter(c), block))) for c in columns)
+                frame = pl.DataFrame([pl.Series(name, texts, pl.String) for name, texts in cells])
                 yield frame.with_row_index(LINE, line)
                 line += len(block)
 
@@ -103,11 +104,12 @@ def _sniff(lines: list[str]) -> str:
 
 
 def _refuse_shifted_cells(block: list[list[str]], width: int, first_line: int) -> None:
-    place = next(place for place, row in enumerate(block) if "".join(row[width:]).strip())
-    raise UserError(
-        f"line {first_line + place} has more cells than the {width} of the header. "
-        "Quote cells that hold the separator, or give --separator or --header-row."
-    )
+    for place, row in enumerate(block):
+        if "".join(row[width:]).strip():
+            raise UserError(
+                f"line {first_line + place} has more cells than the {width} of the header. "
+                "Quote cells that hold the separator, or give --separator or --header-row."
+            )
 
 
 class Workbook:
