@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import Any
 
-from prometheus_client import CollectorRegistry, Metric, ProcessCollector
+from prometheus_client import CollectorRegistry, Metric, ProcessCollector, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
 from prometheus_client.registry import Collector
 
@@ -50,6 +50,18 @@ def make_registry(
     registry.register(Figures())
     ProcessCollector(registry=registry)
     return registry
+
+
+def exposition(registry: CollectorRegistry) -> Iterator[bytes]:
+    """The text, a family at a time. Each is emptied once it is written."""
+
+    class One(Collector):
+        def collect(self) -> list[Metric]:
+            return [family]
+
+    for family in registry.collect():
+        yield generate_latest(One())
+        family.samples.clear()
 
 
 def _counter(name: str, text: str, *labels: str) -> CounterMetricFamily:
@@ -159,4 +171,3 @@ def _model_metrics(every: list[Standing]) -> Iterator[Metric]:
             if value is not None and not math.isnan(value):
                 family.add_metric(labels, value)
         yield family
-        family.samples.clear()  # It has been written. All of a fleet's at once take tens of MiB.

@@ -1,6 +1,7 @@
 """Writes what a replay found: predictions.csv, model.json, events.jsonl and report.html."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Self
 
@@ -35,14 +36,16 @@ class ReplayFiles:
         folder.mkdir(parents=True, exist_ok=True)
         self._predictions = (folder / "predictions.csv").open("wb")
         self._events = (folder / "events.jsonl").open("wb")
-        pl.DataFrame(schema=self._header).write_csv(self._predictions)
+        self._writer = ThreadPoolExecutor(1)  # Writes one block while the next is learnt.
+        heading = pl.DataFrame(schema=self._header)
+        self._writing = self._writer.submit(heading.write_csv, self._predictions)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._predictions.close()
-        self._events.close()
+        with self._predictions, self._events, self._writer:
+            self._writing.result()
 
     def add_rows(self, block: Block, ahead: NDArray[np.float64]) -> None:
         figures = (block.measured, block.predicted, block.low, block.high, ahead)
@@ -54,7 +57,10 @@ class ReplayFiles:
         if block.states is not None:
             columns.append(self._states.gather(block.states))
         table = pl.DataFrame(dict(zip(self._header, columns, strict=True)))
-        table.write_csv(self._predictions, include_header=False)
+        self._writing.result()
+        self._writing = self._writer.submit(
+            table.write_csv, self._predictions, include_header=False
+        )
 
     def add_events(self, events: Sequence[Event]) -> None:
         self._events.writelines(encode(event) + b"\n" for event in events)

@@ -8,11 +8,12 @@ from collections.abc import AsyncIterator, Callable
 from typing import Any, Protocol
 
 from aiohttp import web
-from prometheus_client import CollectorRegistry, generate_latest
+from prometheus_client import CollectorRegistry
 
 from .broker import parse_address
 from .errors import UserError
 from .messages import encode
+from .metrics import exposition
 from .page import render_page
 
 METRICS_TYPE = "text/plain; version=0.0.4; charset=utf-8"
@@ -82,10 +83,17 @@ async def serve(
             else _json({"error": f"There is no model {name!r}."}, 404)
         )
 
-    async def metrics(_: web.Request) -> web.Response:
-        # In a thread, since a large fleet's text takes longer than a prediction may wait.
-        body = await asyncio.to_thread(generate_latest, registry)
-        return web.Response(body=body, headers={"Content-Type": METRICS_TYPE})
+    async def metrics(request: web.Request) -> web.StreamResponse:
+        # In a thread and in parts: a large fleet's text takes long, and tens of MiB.
+        response, parts = (
+            web.StreamResponse(headers={"Content-Type": METRICS_TYPE}),
+            exposition(registry),
+        )
+        with contextlib.suppress(ConnectionError):
+            await response.prepare(request)
+            while part := await asyncio.to_thread(next, parts, b""):
+                await response.write(part)
+        return response
 
     async def health(_: web.Request) -> web.Response:
         return web.Response(text="ok\n")

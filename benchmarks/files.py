@@ -68,7 +68,10 @@ def lines() -> Iterator[str]:
             for estimator in ("rls", "auto")[: 2 if kind == "csv" else 1]:
                 options = "--inputs", "u", "--outputs", "y", "--estimator", estimator, "--out", out
                 own = seconds([*DUHAMEL, "replay", file, *options], 2)
-                yield f"{kind:10} {rows:9,} rows  {estimator:5} {own:5.2f} s  peer {peer:5.2f} s  {peer / own:4.1f} times"
+                yield (
+                    f"{kind:10} {rows:9,} rows  {estimator:5} {own:5.2f} s  "
+                    f"peer {peer:5.2f} s  {peer / own:4.1f} times"
+                )
 
 
 if __name__ == "__main__":

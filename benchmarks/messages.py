@@ -95,7 +95,8 @@ def main() -> None:
                 (ours, MESSAGES * count), (theirs, MESSAGES * count)
             )
             print(
-                f"{name:14} {count:3} tags  {own:5.2f} us a reading  peer {other:5.2f} us  {other / own:4.1f} times"
+                f"{name:14} {count:3} tags  {own:5.2f} us a reading  "
+                f"peer {other:5.2f} us  {other / own:4.1f} times"
             )
 
 

@@ -121,7 +121,7 @@ class LaggedMethod(DifferenceEquation, frozen=True):
 
 class Rls(LaggedMethod, tag="rls", frozen=True):
     tunable = ("forgetting", "output_limits", "wanted")
-    evidence: Evidence = 1024
+    evidence: Evidence = 768
     forgetting: Forgetting = 0.999
     window: Window | None = None
     vagueness: Annotated[float, Meta(ge=1e-3, le=1e12)] = 1000.0
@@ -139,7 +139,7 @@ class Rls(LaggedMethod, tag="rls", frozen=True):
 class Correcting(LaggedMethod, frozen=True):
     """Gradient correction."""
 
-    evidence: Evidence = 1024
+    evidence: Evidence = 768
     scaled: bool = True
     weights: tuple[Annotated[float, Meta(gt=0, le=1e30)], ...] = ()
     spacing: Annotated[int, Meta(ge=1, le=1000)] = 1
