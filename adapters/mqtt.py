@@ -188,7 +188,7 @@ class Link(aiomqtt.Client):
         return answers
 
     def flush(self) -> None:
-        """Writes all that is queued, in one system call."""
+        """Writes all that is queued, in as few system calls as it can."""
         while self._unconfirmed and self._unconfirmed[0]._published:
             self._unconfirmed.popleft()
         while self.outbox and len(self._unconfirmed) < self._most_unconfirmed:
@@ -200,7 +200,9 @@ class Link(aiomqtt.Client):
                 )
         if self._unsent and self._paho.socket():
             try:
-                del self._unsent[: self._paho._sock_send(self._unsent)]
+                # Over TLS, one call takes one record.
+                while self._unsent and (sent := self._paho._sock_send(self._unsent)):
+                    del self._unsent[:sent]
             except BlockingIOError:
                 pass
             except OSError as error:

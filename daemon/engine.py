@@ -6,6 +6,7 @@ from concurrent.futures import Executor
 
 import numpy as np
 
+from ..adapters.predictions import Names, PredictionEncoder
 from ..adapters.readings import Readings, Step
 from ..adapters.results import (
     Block,
@@ -57,6 +58,10 @@ class Engine:
         for helpers in (self.diagnosers, self._advisers):
             for helper in list(helpers.values())[:1]:
                 helper.compile()
+
+    def encoder(self, batch: bool) -> PredictionEncoder:
+        names = [Names(name, list(m.outputs), m.horizon) for name, m in self.by_name.items()]
+        return PredictionEncoder(names, batch)
 
     def run(self, steps: Sequence[Step]) -> list[Block]:
         """Takes each step's readings, and then lets the rows go that have waited long enough."""

@@ -7,7 +7,6 @@ from ..estimators.options import ESTIMATORS, method_named
 from .config import Diagnosis, Goal, Input, Model, Output
 from .config_file import read_config
 from .engine import Engine
-from .storage.keeper import prediction_encoder
 from .view.history import Rings
 
 
@@ -15,7 +14,7 @@ def compile_for(models: Iterable[Model]) -> None:
     kinds = {repr((m.estimator, m.compare, not m.diagnosis, not m.goal)): m for m in models}
     (engine := Engine(kinds)).compile()
     Rings(engine.models)
-    prediction_encoder(engine, False)
+    engine.encoder(False)
 
 
 def precompile(path: Path | None) -> None:

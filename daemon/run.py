@@ -26,11 +26,13 @@ RELOADABLE = ("models", "refresh")
 
 def run(path: Path, whole: Config, shard: Shard, http: str, shared: bool, supervised: bool) -> None:
     check_total(whole, shard.total)
-    config, listener = _own_share(whole, shard), listen(http)
+    config = _own_share(whole, shard)
+    listener = listen(http) if shared else None  # It must not take a shard that it cannot serve.
     try:
         service = (
             _take_shard(config, shard.folder(whole), shared) if shard.total > 1 else Service(config)
         )
+        listener = listener or listen(http)
         if shard.total > 1 or supervised:
             address_file(whole, shard).write_text(url_of(listener).removeprefix("http://"))
     except OSError as error:

@@ -27,7 +27,7 @@ from .probing.probes import Probes
 from .refresh import Refresher
 from .shards.lease import Lease
 from .storage.database import Database
-from .storage.keeper import Keeper, prediction_encoder
+from .storage.keeper import Keeper
 from .subscriptions import Subscriptions
 from .view.live import LiveView
 from .watch import Watch
@@ -90,7 +90,7 @@ class Service:
         clearing = self._keeper.configure(config.models, list(self._outlet.unconfirmed()))
         self._outlet.publish(self._keeper.entry, [], clearing)
         self._intake.configure(self.engine.by_name)
-        self._encoder = prediction_encoder(self.engine, config.publish == "batch")
+        self._encoder = self.engine.encoder(config.publish == "batch")
         self._refresher = Refresher(self.engine, seconds(config.refresh), self._worker)
         self.view.configure(self.engine)
         self._watch = Watch(self.engine, time.time_ns())

@@ -50,7 +50,8 @@ def _place_of(name: str, engine: Engine) -> int:
 
 def list_state(path: Path) -> None:
     table = plain_table("model", "state", "samples", "as of (UTC)", text_columns=2)
-    for own in saved_shares(read_config(path)):
+    shares = list(saved_shares(read_config(path)))
+    for own in [own for own in shares if Path(own.state, "duhamel.db").exists()] or shares[:1]:
         with _opened(own, writing=False) as (keeper, engine):
             for m, name in enumerate(engine.names):
                 samples, time = engine.grid.position(m)

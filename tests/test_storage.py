@@ -43,7 +43,7 @@ class Life:
         self.engine = keeper.engine
 
     def feed(self, rows):
-        keeper, encoder = self.keeper, keeping.prediction_encoder(self.engine, False)
+        keeper, encoder = self.keeper, self.engine.encoder(False)
         wiring = list(sources(dict(zip(self.engine.names, self.engine.models, strict=True))))
         for row in rows:
             readings, now = Readings(), row * SECOND

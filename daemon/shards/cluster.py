@@ -6,7 +6,6 @@ No sample passes through Dask. A task only minds a child process that speaks to 
 import contextlib
 import logging
 import secrets
-import time
 from collections import Counter
 from pathlib import Path
 from typing import Any
@@ -14,12 +13,11 @@ from urllib.parse import urlsplit
 
 from ...adapters.errors import UserError
 from ..config import Config
-from ..logs import log
 from .child import FAREWELL, addresses, start_shard, stop_shards
 from .sharing import Shard, busy_shards, check_total, settled_total
-from .supervising import ROUND, supervise
+from .supervising import ROUND, Restarts, supervise
 
-CONNECT_SECONDS, RESTART_PAUSE = 15, 3.0
+CONNECT_SECONDS = 15
 
 
 def run_shard(path: Path, shard: Shard, stop_name: str) -> int:
@@ -55,21 +53,19 @@ def run_cluster(path: Path, config: Config, scheduler: str, total: int | None) -
         raise UserError(f"no Dask scheduler with a worker answers at {scheduler}") from None
     total = total or settled_total(config, max(len(client.nthreads()), 2))
     check_total(config, total)
-    shards, tasks = busy_shards(config, total), dict[Shard, tuple[Any, float]]()
+    shards, tasks = busy_shards(config, total), dict[Shard, Any]()
+    restarts = Restarts()
     stop, placed = distributed.Event(f"duhamel-stop-{secrets.token_hex(4)}", client), Counter[str]()
 
     def tend() -> None:
         if client.status == "closed":
             raise UserError(f"the scheduler at {scheduler} has gone. Start both again.")
         for shard in shards:
-            task, began = tasks.get(shard, (None, -RESTART_PAUSE))
-            if (task and not task.done()) or time.monotonic() < began + RESTART_PAUSE:
+            if (task := tasks.get(shard)) and not task.done():
                 continue
-            if task:
-                outcome = task.result() if task.status == "finished" else task.status
-                if outcome == 2:
-                    raise UserError(f"shard {shard} cannot run: see its worker's log")
-                log.error("shard %s ended (%s), and starts again", shard, outcome)
+            outcome = task and (task.result() if task.status == "finished" else task.status)
+            if not restarts.is_due(shard, outcome):
+                continue
             with contextlib.suppress(OSError):  # The scheduler may be back by the next round.
                 emptiest = sorted(client.nthreads(), key=lambda worker: placed[worker])[:1]
                 placed.update(emptiest)
@@ -77,7 +73,7 @@ def run_cluster(path: Path, config: Config, scheduler: str, total: int | None) -
                 task = client.submit(
                     run_shard, path.resolve(), shard, stop.name, pure=False, **placing
                 )
-                tasks[shard] = task, time.monotonic()
+                tasks[shard] = task
 
     with client:
         try:
@@ -85,4 +81,4 @@ def run_cluster(path: Path, config: Config, scheduler: str, total: int | None) -
         finally:
             with contextlib.suppress(Exception):  # Without a scheduler, the workers end them.
                 stop.set()
-                distributed.wait([task for task, _ in tasks.values()], FAREWELL)
+                distributed.wait(list(tasks.values()), FAREWELL)

@@ -33,7 +33,9 @@ class Hub:
 
     async def fleet(self) -> dict[str, Any]:
         """A shard that does not answer keeps its models in the list, as stale."""
-        for shard, (status, body) in (await self._ask_all("/api/models")).items():
+        answers = await self._ask_all("/api/models")
+        self._fleets = {shard: fleet for shard, fleet in self._fleets.items() if shard in answers}
+        for shard, (status, body) in answers.items():
             if status == 200:
                 self._fleets[shard] = msgspec.json.decode(body, type=_Fleet)
             for summary in (

@@ -42,7 +42,7 @@ class Lease:
         tokens = folder / "owner"
         if not tokens.exists():
             (draft := folder / f"draft-{self._name}").mkdir(parents=True)
-            (draft / "token-0-none").touch()
+            (draft / f"token-{max(map(_epoch, folder.glob('epoch-*')), default=0)}-none").touch()
             with contextlib.suppress(OSError):  # Another was first.
                 draft.rename(tokens)
             shutil.rmtree(draft, ignore_errors=True)
@@ -65,10 +65,11 @@ class Lease:
 
     def move_store(self) -> Path:
         """Returns the folder of its own copy."""
-        source, draft = newest_store(self._folder), self._folder / f"draft-{self._name}"
-        draft.mkdir()
-        # The last owner may be in the middle of a write, which is its last.
-        while not _copied(source, draft):
+        (draft := self._folder / f"draft-{self._name}").mkdir()
+        # The last owner may be in the middle of its last write, or of its own move.
+        while not _copied(source := newest_store(self._folder), draft) or source != newest_store(
+            self._folder
+        ):
             filecmp.clear_cache()
         self.check()
         self.shared, own = True, draft.rename(self._folder / f"epoch-{self.epoch}")

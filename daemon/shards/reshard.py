@@ -7,6 +7,7 @@ What both get is a repeat, which changes nothing.
 import asyncio
 import contextlib
 import dataclasses
+import secrets
 import shutil
 import time
 from collections.abc import Sequence
@@ -18,7 +19,7 @@ from msgspec.structs import replace
 from ...adapters import payloads
 from ...adapters.broker import Broker
 from ...adapters.errors import UserError
-from ...adapters.messages import Outgoing, topic_for
+from ...adapters.messages import Outgoing, cleared_model, topic_for
 from ...adapters.mqtt import Incoming, Link
 from ...adapters.web import listen
 from ..access import broker_for
@@ -55,11 +56,12 @@ def reshard(config: Config, total: int) -> None:
     ):
         instances = [_instance(own) for own in old]  # This also finds a shard that still runs.
         if total not in saved_totals(config):
-            if len(old) < len(busy_shards(config, others[0])):
-                raise UserError(
-                    f"{config.state} lacks some of the {others[0]} shards. "
-                    "Gather their folders there."
-                )
+            for shard in busy_shards(config, others[0]):
+                if share(config, shard).state not in (own.state for own in old):
+                    raise UserError(
+                        f"{config.state} has nothing of shard {shard}. Put its folder there or, if "
+                        "it has never run, run it once."
+                    )
             draft = replace(config, state=str(Path(config.state, "draft")))
             new = {shard: share(draft, shard) for shard in (Shard(n, total) for n in range(total))}
             databases = {
@@ -131,21 +133,25 @@ async def _visit(broker: Broker, topics: Sequence[str], messages: Sequence[Outgo
 
 
 class _Draining(Service):
-    """Its own `online` joins the end of its queue, so that is empty when it comes back."""
+    """A mark of its own joins the end of its queue, so that is empty when the mark comes back."""
 
-    heard, drained = 0.0, False
+    def __init__(self, config: Config) -> None:
+        super().__init__(config)
+        self.heard, self.drained = time.monotonic(), False
+        self._mark = Outgoing(f"{self._status(b'').topic}/drained", secrets.token_hex(8).encode())
 
     def _topics(self) -> list[str]:
-        return [*super()._topics(), self._status(b"").topic]
+        return [*super()._topics(), self._mark.topic]
+
+    def _announce(self, link: Link) -> None:
+        super()._announce(link)
+        self._outlet.tell([self._mark])
 
     def _handle(self, link: Link, messages: list[Incoming], clock: int) -> None:
-        mark = self._status(b"online")
+        topic, payload, _ = self._mark
         self.heard = time.monotonic() if messages else self.heard
-        super()._handle(link, [one for one in messages if one.topic != mark.topic], clock)
-        self.drained |= any(
-            (one.topic, one.payload, one.stale) == (mark.topic, mark.payload, None)
-            for one in messages
-        )
+        super()._handle(link, [one for one in messages if one.topic != topic], clock)
+        self.drained |= any(one.topic == topic and one.payload == payload for one in messages)
 
 
 async def _drain(config: Config) -> None:
@@ -156,7 +162,7 @@ async def _drain(config: Config) -> None:
     )
     while not (service.drained or running.done()) and time.monotonic() < service.heard + PATIENCE:
         await asyncio.wait([running], timeout=0.05)
-    cause = service.why_unready or "it may not read its own duhamel/status topic"
+    cause = service.why_unready or "it may not read duhamel/status/#"
     service.stop()
     await running
     if not service.drained:
@@ -166,16 +172,20 @@ async def _drain(config: Config) -> None:
 
 
 def _move(old: Sequence[Config], new: dict[Shard, tuple[Config, Database]]) -> None:
-    keepers, aside = [], []
+    keepers, aside, places = [], [], dict[str, tuple[Engine, int]]()
     for own in old:
         with _opened(own) as database:
             keepers.append(keeper := Keeper(database))
             keeper.recover(own.publish == "batch")
             rows = database.run("SELECT name, definition, time, reason, samples, state FROM aside")
             aside += map(edits.Aside._make, rows)
-    places = {
-        name: (k.engine, m) for k in keepers if k.engine for m, name in enumerate(k.engine.names)
-    }
+        for m, name in enumerate(keeper.engine.names if keeper.engine else ()):
+            assert keeper.engine
+            if name in own.models:
+                places[name] = keeper.engine, m
+            else:  # An edit has left its shard with nothing to run.
+                aside += edits.set_aside(keeper.engine, m, edits.EDITED)
+                keeper.unsent += [cleared_model(name)] * all(name not in one.models for one in old)
     unsent, first = [message for keeper in keepers for message in keeper.unsent], min(new)
     for shard, (own, database) in new.items():
         # As they were saved, which may order their signals otherwise than the file does.

@@ -12,7 +12,6 @@ from concurrent.futures import Executor
 import numpy as np
 
 from ...adapters.messages import Outgoing, cleared_model, event_message
-from ...adapters.predictions import Names, PredictionEncoder
 from ...adapters.readings import Step
 from ..config import Model
 from ..engine import Engine
@@ -60,7 +59,7 @@ class Keeper:
         self.delivered = run("SELECT max(delivered) FROM journal").fetchone()[0] or 0
         if blob := self.database.fact("unsent"):
             self.unsent = unpack(blob, list[Outgoing]) if self.delivered < saved_at.min() else []
-        encoder = prediction_encoder(engine, batch)
+        encoder = engine.encoder(batch)
         owners = np.repeat(saved_at, [len(list(columns(model))) for model in engine.models])
         for entry, blob in run("SELECT entry, steps FROM journal ORDER BY entry"):
             wanted, steps = owners < entry, unpack_steps(blob)
@@ -153,10 +152,3 @@ class Keeper:
         self.engine, self._saved_at = engine, saved_at
         self._turns = deque(np.argsort(saved_at, kind="stable").tolist())
         self._snapshots.clear()
-
-
-def prediction_encoder(engine: Engine, batch: bool) -> PredictionEncoder:
-    pairs = engine.by_name.items()
-    return PredictionEncoder(
-        [Names(name, list(model.outputs), model.horizon) for name, model in pairs], batch
-    )

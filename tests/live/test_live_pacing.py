@@ -24,7 +24,9 @@ def fleet(clock, rows, work, stall=0.0):
         clock.now, clock.worked = clock.now + work + stall, clock.worked + work
         return SimpleNamespace(model=m, samples=rows[m])
 
-    return SimpleNamespace(names=list(rows), grid=SimpleNamespace(rows=rows), report=report)
+    return SimpleNamespace(
+        names=list(rows), grid=SimpleNamespace(rows=rows), report=report, due_reviews=lambda _: []
+    )
 
 
 def described(refresher):
@@ -43,7 +45,7 @@ def test_a_subject_is_logged_once_a_minute_and_the_rest_are_summed_up(clock, cap
 
 def test_only_changed_models_are_described_and_only_once_in_an_interval(clock):
     rows = np.array([3, 0, 3])
-    refresher = refresh.Refresher(fleet(clock, rows, work=0), 5)
+    refresher = refresh.Refresher(fleet(clock, rows, work=0), 5, worker=None)
     assert described(refresher) == [0, 2]
     rows[2] += 1
     assert described(refresher) == []
@@ -52,7 +54,7 @@ def test_only_changed_models_are_described_and_only_once_in_an_interval(clock):
 
 
 def test_describing_takes_a_small_share_of_the_time(clock):
-    refresher = refresh.Refresher(fleet(clock, np.ones(3), work=0.01), 5)
+    refresher = refresh.Refresher(fleet(clock, np.ones(3), work=0.01), 5, worker=None)
     assert described(refresher) == [0]
     clock.now += 0.9 * 0.01 / refresh.BUSY_SHARE
     assert described(refresher) == []
@@ -61,7 +63,7 @@ def test_describing_takes_a_small_share_of_the_time(clock):
 
 
 def test_a_stall_of_the_machine_does_not_silence_the_models(clock):
-    refresher = refresh.Refresher(fleet(clock, np.ones(3), work=0.001, stall=10), 5)
+    refresher = refresh.Refresher(fleet(clock, np.ones(3), work=0.001, stall=10), 5, worker=None)
     assert described(refresher) == [0]
     clock.now += 1
     assert described(refresher) == [1]

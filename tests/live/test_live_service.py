@@ -66,7 +66,11 @@ def test_it_outlasts_a_broker_that_is_absent_and_then_restarts(bench):
     assert (daemon.get("/healthz")[0], daemon.metric("connected")) == (200, 0)
     broker.start()
     assert broker.retained(STATUS) == "online"
-    assert broker.retained("duhamel/model/oven") == before
+    again = broker.retained("duhamel/model/oven")  # A review may have changed its verdict since.
+    assert (again["time"], again["outputs"]["y"]["error"]) == (
+        before["time"],
+        before["outputs"]["y"]["error"],
+    )
     client = bench.client(broker)
     client.publish("oven", *rows[100:])
     after = client.predictions("oven", 100)

@@ -2,16 +2,18 @@
 
 import json
 import os
+import shutil
 import signal
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pytest
 from rig import COLD_START, DUHAMEL, duhamel, free_port, get, model, plant, replayed, until
 
-from duhamel.daemon.shards.lease import Fenced, Lease
+from duhamel.daemon.shards.lease import Fenced, Lease, newest_store
 
 pytestmark = pytest.mark.usefixtures("mosquitto")
 ROWS = plant(1500)
@@ -85,9 +87,18 @@ def test_of_many_claimants_one_holds_the_lease_and_the_state(tmp_path):
     assert (tmp_path / f"epoch-{owner.epoch}/duhamel.db").read_text() == "learnt"
 
 
+def test_a_lost_token_is_replaced_above_every_epoch(tmp_path):
+    for _ in range(3):
+        Lease(tmp_path).move_store()
+    shutil.rmtree(tmp_path / "owner")
+    assert Lease(tmp_path).move_store() == newest_store(tmp_path) == tmp_path / "epoch-4"
+
+
 @pytest.mark.parametrize("instance", ["test", None])
 def test_changing_the_number_of_shards_loses_and_changes_nothing(bench, wanted, instance):
-    site = Site(bench, instance=instance)
+    site = Site(
+        bench, instance=instance, mqtt={} if instance else {"prediction_qos": 1, "version": "3.1.1"}
+    )
     site.daemon.start()
     site.send(100)
     refusal = duhamel("reshard", site.file, "--to", 3)
@@ -189,10 +200,12 @@ def test_a_dask_worker_dies_under_load_and_its_models_go_on(bench, wanted):
     (loading := threading.Thread(target=load)).start()
     until(lambda: site.sent > 200)
     (shard,) = children(workers[0].pid)
+    killed = time.monotonic()
     os.kill(shard, signal.SIGKILL)  # As when their host loses its power.
     workers[0].kill()
     until(lambda: len(children(workers[1].pid)) == 2)
     until(lambda: workers[1].log.count("online at") == 2)
+    print(f"The shard was online again after {time.monotonic() - killed:.1f} s.")
     ending.set()
     loading.join()
     site.send(50)
