@@ -13,7 +13,7 @@ PARTS = {
     "Estimators, in replay and live": ["interfaces.py"],
     "Message formats": ["messages.py"],
     "File formats, in replay": ["files.py"],
-    "A fleet of rls": ["fleet.py", "rls", "10000", "1100"],
+    "A fleet of rls": ["fleet.py", "rls", "10000", "900"],
     "A fleet of auto": ["fleet.py", "auto", "2000", "8300"],
 }
 

@@ -27,7 +27,7 @@ from .logs import log
 from .plant import FAULT_AT, FOULING_AT, HEADER, PROBE_AT, PROCESSES
 from .service import Service
 from .simulator import SPEED, broker_at, configuration, publish_plant, stop_after
-from .summary import figure, plain_table
+from .summary import figure, plain_console, plain_table
 
 CONNECT_SECONDS = 8
 PIPED_INTERVAL = 3  # Seconds between tables where the output is no terminal.
@@ -45,7 +45,7 @@ STORY = {  # By row.
 def demo(url: str | None, http: str | None, seconds: float | None) -> None:
     process.exit_on_signals()
     log.setLevel(logging.ERROR)  # The events are shown as they are published.
-    console, stop, port = Console(markup=False, highlight=False), asyncio.Event(), free_port()
+    console, stop, port = plain_console(), asyncio.Event(), free_port()
     address = url or f"mqtt://127.0.0.1:{port}"
     broker, listener = broker_at(address), listen(http or "127.0.0.1:0")
     if not url:

@@ -3,15 +3,13 @@
 from argparse import Namespace
 from pathlib import Path
 
-from rich.console import Console
-
 from ..adapters.broker import parse_url
 from ..adapters.errors import UserError
 from .access import broker_for
 from .config import Config, Mqtt
 from .listening import listen_for
 from .starter import starter
-from .summary import figure, plain_table
+from .summary import figure, plain_console, plain_table
 from .survey import Survey
 
 MOST_SHOWN = 100
@@ -28,7 +26,7 @@ def discover(arguments: Namespace) -> None:
         raise UserError(f"cannot connect like that: {error}") from None
     if out.exists():
         raise UserError(f"{out} exists already. Name another file with --out.")
-    console, survey = Console(markup=False, highlight=False, emoji=False), Survey()
+    console, survey = plain_console(), Survey()
     console.print(
         f"Listening to {arguments.topic} for {arguments.seconds:g} s. Ctrl-C ends it sooner."
     )

@@ -9,7 +9,6 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 
 from aiomqtt import MqttError
-from rich.console import Console
 
 from ..adapters.broker import Broker
 from ..adapters.errors import UserError
@@ -21,7 +20,7 @@ from .config import Config
 from .connection import open_link
 from .layout import every_column, sources
 from .process import run_until_signal
-from .summary import figure, plain_table
+from .summary import figure, plain_console, plain_table
 
 
 def listen_for(
@@ -55,7 +54,7 @@ def listen_for(
 
 
 def check_arrivals(config: Config, seconds: float) -> None:
-    console, causes = Console(markup=False, highlight=False, emoji=False), dict[str, str]()
+    console, causes = plain_console(), dict[str, str]()
     readers = Readers(lambda _, topic, cause: causes.update({topic: cause}), config.formats)
     decoder = Decoder(sources(config.models), readers, config.zone)
     counts, latest = Counter[int](), dict[int, float]()

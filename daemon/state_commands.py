@@ -6,7 +6,6 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import numpy as np
-from rich.console import Console
 
 from ..adapters.errors import UserError, suggestion
 from ..adapters.messages import cleared_model
@@ -19,7 +18,7 @@ from .storage import edits
 from .storage.database import Database
 from .storage.keeper import Keeper
 from .storage.packing import unpack, unpack_arrays
-from .summary import plain_table
+from .summary import plain_console, plain_table
 
 
 @contextlib.contextmanager
@@ -62,7 +61,7 @@ def list_state(path: Path) -> None:
                 "SELECT name, reason, samples, time FROM aside"
             ):
                 table.add_row(name, f"set aside: {reason}", f"{samples:,}", _date(time))
-    Console(markup=False, highlight=False, emoji=False).print(table)
+    plain_console().print(table)
 
 
 def _date(time: float) -> str:

@@ -48,13 +48,13 @@ def print_signals(file: Path, first_values: dict[str, str]) -> None:
     table = plain_table(f"in {_printable(file.name)}", "first value", text_columns=2)
     for name, value in first_values.items():
         table.add_row(_printable(name), _printable(value))
-    _console().print(table, "")
+    plain_console().print(table, "")
 
 
 def print_reading(table: FileTable) -> None:
     first, last = (_moment(stamp / SECOND, table.zone) for stamp in table.span)
     for note in (*table.notes, f"From {first} to {last}.\n"):
-        _console().print(note, soft_wrap=True)
+        plain_console().print(note, soft_wrap=True)
 
 
 def print_summary(
@@ -65,7 +65,7 @@ def print_summary(
     folder: Path,
     zone: str | None,
 ) -> None:
-    console = _console()
+    console = plain_console()
     console.print(
         f"{report.model}: {report.samples:,} rows, {report.period:g} s apart, "
         f"estimator {report.estimator}\n"
@@ -145,7 +145,8 @@ def _print_status(console: Console, name: str, output: OutputReport) -> None:
         console.print("", table, "")
 
 
-def _console() -> Console:
+def plain_console() -> Console:
+    """Prints users' names as they are."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(
             errors="replace"

@@ -20,7 +20,7 @@ Order = Annotated[int, Meta(ge=0, le=50)]
 Lags = Annotated[int, Meta(ge=1, le=50)]
 Forgetting = Annotated[float, Meta(ge=0.9, le=1)]
 Window = Annotated[int, Meta(ge=10, le=20_000)]
-Evidence = Annotated[int, Meta(ge=512, le=32_768)]
+Evidence = Annotated[int, Meta(ge=512, le=8192)]
 KernelShape = Literal["parabolic", "rectangular", "triangular", "cubic", "sobolev", "gaussian"]
 
 

@@ -12,10 +12,9 @@ from prometheus_client import CollectorRegistry
 
 from ...adapters import web
 from ...adapters.results import Event
-from ..view.summaries import Summary, worst_first
+from ..view.summaries import NEWEST_EVENTS, Summary, worst_first
 
 PATIENCE, LOOK_EVERY = 4.0, 1.0  # Seconds.
-NEWEST_EVENTS = 30
 
 Addresses = Callable[[], dict[str, str | None]]  # HOST:PORT by shard, where known.
 

@@ -10,10 +10,11 @@ import numpy as np
 from ...adapters.results import Block, Event, ModelReport
 from ...estimators.compiled import Floats, Integers, kernel
 from ..config import Model
+from .summaries import NEWEST_EVENTS
 
 BUDGET = 3 << 20  # Values in all rings together. A large fleet keeps fewer rows of each model.
 FEWEST_ROWS, MOST_ROWS = 40, 1200
-MOST_POINTS, MOST_EVENTS, NEWEST_EVENTS = 200, 50, 30
+MOST_POINTS, MOST_EVENTS = 200, 50
 MOVE = 0.01  # By which a figure must differ, to be a new point.
 TREND = (
     "size",

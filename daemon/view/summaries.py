@@ -9,6 +9,7 @@ import msgspec
 from ...adapters.results import Standing
 
 STALE_PERIODS, STALE_SECONDS = 5, 10  # After both, a model's data are stale.
+NEWEST_EVENTS = 30  # That the fleet lists.
 
 
 class Summary(msgspec.Struct, gc=False):

@@ -123,6 +123,12 @@ def test_a_ramp_is_described_as_one():
     assert found.integrating and found.trusted and found.slope == pytest.approx(0.05, rel=0.05)
 
 
+def test_the_longest_evidence_can_be_judged_without_noise():
+    assert described("rls", *record(9000, noise=0, hold=200), evidence=8192).trusted
+    with pytest.raises(ValueError, match="evidence"):
+        Estimator("rls", evidence=8193)
+
+
 def test_quiet_rows_do_not_displace_the_evidence():
     u = np.r_[record(500)[0], np.zeros(20_000)]
     assert described("rls", u, lag(u) + 0.01 * np.random.default_rng(0).normal(size=len(u))).trusted
