@@ -22,7 +22,7 @@ class Broker:
     session: int = 0  # Seconds for which the broker queues for an absent client.
     username: str | None = None
     password: str | None = field(default=None, repr=False)
-    tls: "SSLContext | None" = None
+    tls: SSLContext | None = None
 
     def __str__(self) -> str:
         return f"{self.host}:{self.port}"

@@ -113,7 +113,7 @@ class Decoder:
             try:
                 *values, time = pick(decode(payload))
                 readings.stamps += array("q", (read_stamp(time),)) * len(signals)
-            except (msgspec.DecodeError, ValueError):
+            except msgspec.DecodeError, ValueError:
                 del self._habits[topic]
             else:
                 readings.signals += signals
@@ -146,7 +146,7 @@ class Decoder:
         for time_field, (signals, fields) in route.items():
             try:  # Most messages hold every field, as a number.
                 values = array("d", [document[field] for field in fields])
-            except (KeyError, TypeError, OverflowError):
+            except KeyError, TypeError, OverflowError:
                 cells = [find(document, field) for field in fields]
                 if self._words:
                     pairs = zip(signals, cells, strict=True)

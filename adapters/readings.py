@@ -33,7 +33,7 @@ class Step(NamedTuple):
     clock: int
     readings: Readings
 
-    def only(self, wanted: np.ndarray) -> "Step":
+    def only(self, wanted: np.ndarray) -> Step:
         """With the readings of the signals that are flagged in `wanted`."""
         old = self.readings
         kept = wanted[np.frombuffer(old.signals, np.int64)]

@@ -69,7 +69,7 @@ def read_estimators(text: str) -> tuple[AnyMethod, ...]:
         kind = inspect.type_info(tuple[AnyMethod, ...])
         node: Any = yaml.compose(f"[{text}]", yaml.SafeLoader)
         return _build(kind, node, ())
-    except (yaml.YAMLError, RecursionError):
+    except yaml.YAMLError, RecursionError:
         raise ValueError("write it like 'auto, {name: rls, lags: 6}'") from None
     except _Invalid as invalid:
         _, keys, problem = invalid.problems[0]

@@ -1,11 +1,11 @@
 # From the top of the checkout: docker build -f deploy/Dockerfile -t duhamel .
-FROM python:3.13-slim AS build
+FROM python:3.14-slim AS build
 COPY . /source
 RUN python -m venv /opt/duhamel && /opt/duhamel/bin/pip install --no-cache-dir /source
 # The compile cache checks the sources' times, and an image keeps only whole seconds.
 RUN find /opt/duhamel -path '*/duhamel/*' -name '*.py' -exec touch -d @1700000000 {} +
 
-FROM python:3.13-slim
+FROM python:3.14-slim
 COPY --from=build /opt/duhamel /opt/duhamel
 # The cache is also for one kind of processor. A generic one suits any host.
 ENV PATH=/opt/duhamel/bin:$PATH \

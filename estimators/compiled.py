@@ -6,7 +6,7 @@ import hashlib
 import inspect
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
@@ -22,7 +22,6 @@ Flags = NDArray[np.bool_]
 Record = Any  # One element of `records`; its fields are attributes.
 Records = Any
 
-F = TypeVar("F", bound=Callable[..., Any])
 
 # NaN means "unknown" everywhere, so the fastmath flags that assume it away stay off.
 _ARITHMETIC: dict[str, Any] = {
@@ -45,17 +44,17 @@ def records(shape: int | tuple[int, ...], **fields: Any) -> Records:
     return array
 
 
-def kernel(function: F) -> F:
+def kernel[F: Callable[..., Any]](function: F) -> F:
     """Compiled and cached, for Python to call. It works in place."""
     return _cached(function)
 
 
-def inline(function: F) -> F:
+def inline[F: Callable[..., Any]](function: F) -> F:
     """Compiled into the kernels that call it. It works in place."""
     return cast(F, register_jitable(**_INLINE)(function))
 
 
-def subroutine(function: F) -> F:
+def subroutine[F: Callable[..., Any]](function: F) -> F:
     """As `inline`, but compiled once: for large or rarely used steps."""
     return cast(F, register_jitable(**_IN_PLACE)(function))
 
@@ -63,7 +62,7 @@ def subroutine(function: F) -> F:
 _implementations: dict[Callable[..., Any], dict[type, Callable[..., Any]]] = {}
 
 
-def interface(declaration: F) -> F:
+def interface[F: Callable[..., Any]](declaration: F) -> F:
     """Declares a function that each estimator implements for its own state, the first argument.
 
     The choice is made while compiling. Passing functions to a shared kernel would do the same,
@@ -83,7 +82,7 @@ def interface(declaration: F) -> F:
     return cast(F, call)
 
 
-def implements(declared: Callable[..., Any]) -> Callable[[F], F]:
+def implements[F: Callable[..., Any]](declared: Callable[..., Any]) -> Callable[[F], F]:
     """Serves an `interface` for the state that the first parameter is annotated with."""
 
     def register(implementation: F) -> F:
@@ -117,7 +116,7 @@ class _SelfContained(Compiler):
         return super().define_pipelines()
 
 
-def _cached(function: F) -> F:
+def _cached[F: Callable[..., Any]](function: F) -> F:
     dispatcher: Any = numba.njit(nogil=True, pipeline_class=_SelfContained, **_IN_PLACE)(function)
     if dispatcher is function:  # NUMBA_DISABLE_JIT
         return function

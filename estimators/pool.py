@@ -84,7 +84,7 @@ def _forecast(
         forecast(track, model, shape, slot * shape.outputs + output, inputs, plan, bands[output])
 
 
-def make_pool(method: Method, shape: Shape, size: int) -> "Pool":
+def make_pool(method: Method, shape: Shape, size: int) -> Pool:
     method.check(shape.inputs)
     if isinstance(method, Classical):
         from .classical import ClassicalPool

@@ -48,7 +48,7 @@ class Sparkplug:
             return []
         try:
             message = Payload.FromString(bytes(payload))
-        except (DecodeError, UnicodeError):
+        except DecodeError, UnicodeError:
             raise Refusal("unreadable", "not Sparkplug B") from None
         node = self._nodes.setdefault((group, name), _Node())
         source = "/".join([namespace, group, f"{kind[0]}DATA", name, *device])

@@ -76,5 +76,5 @@ def number(value: Any) -> float:
     """NaN for null, a word such as "Bad", or anything else that is not a number."""
     try:
         return float(WORDS.get(value.lower(), value) if type(value) is str else value)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         return math.nan

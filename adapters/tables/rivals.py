@@ -1,14 +1,11 @@
 """Reads a column in every way that it may be meant, until its cells rule ways out."""
 
 from collections.abc import Callable, Mapping
-from typing import Generic, TypeVar
 
 import polars as pl
 
-Way = TypeVar("Way")
 
-
-class Rivals(Generic[Way]):
+class Rivals[Way]:
     """The cell that tells 03/04 from 04/03 may be the last, and the text is too big to keep."""
 
     def __init__(self, ways: Mapping[Way, Callable[[pl.Series], pl.Series]]) -> None:

@@ -21,7 +21,7 @@ class Trace(NamedTuple):
     stamps: NDArray[np.int64]
     values: NDArray[np.float64]  # NaN where the file calls the value bad.
 
-    def part(self, rows: slice | NDArray[np.bool_]) -> "Trace":
+    def part(self, rows: slice | NDArray[np.bool_]) -> Trace:
         return Trace(self.stamps[rows], self.values[rows])
 
 
@@ -60,7 +60,7 @@ class Table:
                 arrivals=array("q", stamps[ends - 1].tobytes()),
             )
 
-    def within(self, only: Spans, skipped: Spans) -> "Table":
+    def within(self, only: Spans, skipped: Spans) -> Table:
         """Both ends of a span belong to it."""
         if not only and not skipped:
             return self

@@ -35,7 +35,7 @@ class Rows(NamedTuple):
     late: Flags  # Not a new row, but a measurement for one that has gone.
     values: Floats
 
-    def part(self, which: slice | Integers) -> "Rows":
+    def part(self, which: slice | Integers) -> Rows:
         return Rows._make(array[which] for array in self)
 
 

@@ -89,7 +89,7 @@ class Probes:
                 task.cancel()
             await asyncio.gather(*tasks, return_exceptions=True)
 
-    def _all(self) -> list["_Probe"]:
+    def _all(self) -> list[_Probe]:
         return [probe for probes in self._by_model.values() for probe in probes]
 
 

@@ -49,7 +49,7 @@ def run_cluster(path: Path, config: Config, scheduler: str, total: int | None) -
     try:
         client: Any = distributed.Client(scheduler, timeout=CONNECT_SECONDS)
         client.wait_for_workers(1, CONNECT_SECONDS)
-    except (OSError, ValueError, TimeoutError):
+    except OSError, ValueError, TimeoutError:
         raise UserError(f"no Dask scheduler with a worker answers at {scheduler}") from None
     total = total or settled_total(config, max(len(client.nthreads()), 2))
     check_total(config, total)

@@ -43,7 +43,10 @@ def pack_steps(steps: Sequence[Step]) -> bytes:
 
 def unpack_steps(blob: bytes) -> list[Step]:
     steps = unpack(blob, list[tuple[int, bytes, bytes, bytes, bytes, bytes]])
-    return [Step(clock, Readings(*map(array, "qqdqq", columns))) for clock, *columns in steps]
+    return [
+        Step(clock, Readings(*map(array, "qqdqq", columns, strict=True)))
+        for clock, *columns in steps
+    ]
 
 
 def pack_arrays(arrays: Mapping[str, np.ndarray]) -> bytes:

@@ -4,7 +4,7 @@ import functools
 import itertools
 import math
 from collections.abc import Callable, Generator
-from typing import Any, ParamSpec
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,7 +15,6 @@ GOLDEN = (math.sqrt(5) - 1) / 2
 
 # Yields a point to try with the best guess so far, is sent its value, and returns the answer.
 Steps = Generator[tuple[Any, Any], float, Any]
-P = ParamSpec("P")
 
 
 class Search:
@@ -57,7 +56,7 @@ class Search:
             self.done = True
 
 
-def search(steps: Callable[P, Steps]) -> Callable[P, Search]:
+def search[**P](steps: Callable[P, Steps]) -> Callable[P, Search]:
     @functools.wraps(steps)
     def start(*args: P.args, **kwargs: P.kwargs) -> Search:
         return Search(steps(*args, **kwargs))

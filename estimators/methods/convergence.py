@@ -58,7 +58,7 @@ def verdict(state: Checks, unit: int, root: Floats, coupling: Floats) -> Status:
         return {"converged": False, "warnings": ["Too few updates to tell."]}
     used = slice(int(products[0, 0] == 0), None)
     dynamics = np.nan_to_num(root @ (products - coupling) @ root.T)[used, used]
-    excitation = float(np.linalg.eigvals(dynamics).real.min())
+    excitation = float(np.real(np.linalg.eigvals(dynamics)).min())
     residual, change = math.sqrt(squared), later - earlier
     movement = math.sqrt(abs(change @ products @ change))
     pull = float(np.max(np.abs(mean) / np.sqrt(square / min(checks, 2 * MEMORY) + 1e-300)))

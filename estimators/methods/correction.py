@@ -38,7 +38,7 @@ class Correction(NamedTuple):
 
 def allocate_correction(method: Correcting, units: int, regressors: Regressors) -> Correction:
     transform, base, signals, _ = regressors
-    method.check_lengths(signals.max() + 1, len(signals))
+    method.check_lengths(int(signals.max()) + 1, len(signals))
     size, zero = regressors.size, np.zeros(len(signals))
     emphasis = np.r_[1.0, np.array(method.weights)[signals] if method.weights else zero + 1]
     noise = np.array(method.noise)[signals] if method.noise else zero

@@ -19,7 +19,7 @@ def predicted(name, u, y, **options):
 
 
 def in_parts(estimator, u, y, cuts):
-    parts = map(estimator.update, np.split(u, cuts), np.split(y, cuts))
+    parts = map(estimator.update, np.split(u, cuts), np.split(y, cuts), strict=True)
     return [np.concatenate(figure) for figure in zip(*parts, strict=True)]
 
 
