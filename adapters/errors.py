@@ -1,11 +1,19 @@
-"""Mistakes that the user can mend."""
+"""Mistakes that the user can mend, and troubles that pass."""
 
 import difflib
 from collections.abc import Iterable
 
 
 class UserError(Exception):
-    """Its message names the cause and the cure. The command ends with status 2."""
+    """Its message names the cause and the cure. The command ends with its `status`."""
+
+    status = 2
+
+
+class Unavailable(UserError):
+    """A trouble that may pass by itself, such as a busy port, so a supervisor should try again."""
+
+    status = 75  # EX_TEMPFAIL of sysexits.h, which systemd shows by that name.
 
 
 def suggestion(wrong: str, valid: Iterable[str]) -> str:
