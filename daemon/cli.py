@@ -27,7 +27,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         arguments.command(arguments)
     except UserError as error:
         print(f"duhamel: {error}", file=sys.stderr)
-        return 2
+        return error.status
     except KeyboardInterrupt:
         return 130
     return 0
@@ -42,9 +42,7 @@ def _parser() -> ArgumentParser:
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
     def add(command: object, name: str, text: str) -> ArgumentParser:
-        subparser = commands.add_parser(
-            name, help=text, description=f"{text[0].upper()}{text[1:]}."
-        )
+        subparser = commands.add_parser(name, help=text, description=_as_sentence(text))
         subparser.set_defaults(command=command)
         return subparser
 
@@ -77,18 +75,7 @@ def _parser() -> ArgumentParser:
     for option in ("--username", "--password-env", "--ca", "--cert", "--key"):
         discover.add_argument(option, help="as in the configuration")
 
-    actions = add(_state, "state", "list, export or reset what was learnt").add_subparsers(
-        required=True, dest="action"
-    )
-    for name, text, operands in (
-        ("list", "show each model's state, and what is set aside", ["config"]),
-        ("export", "write one model's state as a .npz file", ["config", "model", "file"]),
-        ("reset", "let one model start afresh, while the daemon is stopped", ["config", "model"]),
-        ("restore", "undo a reset or a warm start, likewise", ["config", "model"]),
-    ):
-        action = actions.add_parser(name, help=text)
-        for operand in operands:
-            action.add_argument(operand, type=str if operand == "model" else Path)
+    _add_state_actions(add(_state, "state", "list, export, back up or reset what was learnt"))
 
     probe = add(_probe, "probe", "start or stop a configured probe")
     probe.add_argument("action", choices=["start", "stop"])
@@ -98,6 +85,43 @@ def _parser() -> ArgumentParser:
 
     add_replay_options(add(_replay, "replay", "learn from a file"))
     return parser
+
+
+def _add_state_actions(state: ArgumentParser) -> None:
+    actions = state.add_subparsers(required=True, dest="action")
+
+    def add(name: str, text: str) -> ArgumentParser:
+        action = actions.add_parser(name, help=text, description=_as_sentence(text))
+        action.add_argument("config", type=Path)
+        return action
+
+    add("list", "show each model's state, and what is set aside")
+
+    export = add("export", "write one model's state as a .npz file")
+    export.add_argument("model")
+    export.add_argument("file", type=Path)
+
+    backup = add("backup", "copy the state into a new folder, also while the daemon runs")
+    backup.add_argument("folder", type=Path)
+
+    reset = add("reset", "let one model start afresh, while the daemon is stopped")
+    reset.add_argument("model")
+
+    restore = add("restore", "undo a reset or a warm start, while the daemon is stopped")
+    restore.add_argument("model")
+    restore.add_argument(
+        "--number",
+        type=int,
+        metavar="N",
+        help="which one, from `state list`; default: the last set aside",
+    )
+
+    purge = add("purge", "delete what is set aside, while the daemon is stopped")
+    purge.add_argument("model", nargs="?", help="default: every model")
+
+
+def _as_sentence(text: str) -> str:
+    return f"{text[0].upper()}{text[1:]}."
 
 
 def _check(arguments: Namespace) -> None:
@@ -139,14 +163,20 @@ def _discover(arguments: Namespace) -> None:
 def _state(arguments: Namespace) -> None:
     from . import state_commands
 
-    if arguments.action == "list":
-        state_commands.list_state(arguments.config)
-    elif arguments.action == "export":
-        state_commands.export_state(arguments.config, arguments.model, arguments.file)
-    elif arguments.action == "reset":
-        state_commands.reset_state(arguments.config, arguments.model)
-    else:
-        state_commands.restore_state(arguments.config, arguments.model)
+    config: Path = arguments.config
+    match arguments.action:
+        case "list":
+            state_commands.list_state(config)
+        case "export":
+            state_commands.export_state(config, arguments.model, arguments.file)
+        case "backup":
+            state_commands.back_up_state(config, arguments.folder)
+        case "reset":
+            state_commands.reset_state(config, arguments.model)
+        case "restore":
+            state_commands.restore_state(config, arguments.model, arguments.number)
+        case "purge":
+            state_commands.purge_state(config, arguments.model)
 
 
 def _probe(arguments: Namespace) -> None:
