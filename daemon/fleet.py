@@ -1,63 +1,106 @@
 """Expands `defaults` and `for_each` in a configuration's YAML nodes, keeping their lines."""
 
-from yaml import MappingNode, Node, ScalarNode, SequenceNode
-
 from .config import MOST_MODELS
+from .yaml_nodes import (
+    LARGEST_SIZE,
+    TOO_LARGE,
+    Entry,
+    Keys,
+    Mapping,
+    Node,
+    Scalar,
+    Sequence,
+    add_entry,
+    invalid,
+    mapping,
+    merged,
+    scalar,
+)
 
 PLACEHOLDER = "$each"
-MOST_NODES = 5_000_000
-DEEPEST = 20
 
 
-class Misplaced(Exception):
-    """The node, and what is wrong with it."""
+class Member(Node, gc=False):
+    """A part of one model of a `for_each`. It is filled in when it is read, and then let go."""
+
+    template: Node
+    each: str
 
 
-def expand(root: Node) -> None:
-    if not isinstance(root, MappingNode):
-        return
-    defaults, budget = _take(root, "defaults"), [MOST_NODES]
-    models = next((value for key, value in root.value if key.value == "models"), None)
-    if not isinstance(models, MappingNode):
-        return
-    expanded = []
-    for name, written in models.value:
-        if not isinstance(written, MappingNode):
-            expanded.append((name, written))
-            continue
-        model = MappingNode(written.tag, list(written.value), written.start_mark, written.end_mark)
-        if defaults:  # As a merge, so that the model's own keys win.
-            model.value.append((ScalarNode("", "<<", defaults.start_mark), defaults))
-        if (members := _take(model, "for_each")) is None:
-            expanded.append((name, model))
-            continue
-        names = members.value if isinstance(members, SequenceNode) else []
-        if not 0 < len(names) <= MOST_MODELS or not all(isinstance(n, ScalarNode) for n in names):
-            raise Misplaced(members, "`for_each` takes a list of names, such as [a, b]")
-        if PLACEHOLDER not in str(name.value):
-            raise Misplaced(name, f"with `for_each`, the model's name must hold {PLACEHOLDER}")
-        expanded += [tuple(_filled(n, each.value, budget) for n in (name, model)) for each in names]
-    models.value = expanded
+def expand(root: Node) -> Node:
+    if not isinstance(root, Mapping):
+        return root
+    entries = dict(root.entries)
+    given = entries.pop("defaults", None)
+    defaults = merged(given.value, ("defaults",)) if given else {}
+    if (models := entries.get("models")) and isinstance(models.value, Mapping):
+        entries["models"] = Entry(models.key, _expand_models(models.value, defaults))
+    return mapping(entries, root.line)
 
 
-def _take(mapping: MappingNode, wanted: str) -> Node | None:
-    found = [value for key, value in mapping.value if key.value == wanted]
-    if len(found) > 1:
-        raise Misplaced(found[1], f"{wanted!r} is given twice")
-    mapping.value = [(key, value) for key, value in mapping.value if key.value != wanted]
-    return found[0] if found else None
+def filled(node: Node, keys: Keys) -> Node:
+    """A member with its name put in, one level deep. Any other node is left as it is."""
+    if not isinstance(node, Member):
+        return node
+    template, each = node.template, node.each
+    if isinstance(template, Sequence):
+        items = [_member(item, each, keys) for item in template.items]
+        return Sequence(node.line, node.size, items)
+    assert isinstance(template, Mapping)
+    entries: dict[str, Entry] = {}
+    for entry in template.entries.values():
+        key = _filled_text(entry.key, each, keys)
+        add_entry(entries, key, _member(entry.value, each, keys), keys)
+    return Mapping(node.line, node.size, entries)
 
 
-def _filled(node: Node, each: str, budget: list[int], depth: int = 0) -> Node:
-    budget[0] -= 1
-    if budget[0] < 0 or depth > DEEPEST:
-        raise Misplaced(node, "`for_each` makes too large a configuration")
-    if isinstance(node, ScalarNode):
-        return ScalarNode(node.tag, node.value.replace(PLACEHOLDER, each), node.start_mark)
+def _expand_models(models: Mapping, defaults: dict[str, Entry]) -> Mapping:
+    keys = ("models",)
+    expanded: dict[str, Entry] = {}
+    size = 0
+    for entry in models.entries.values():
+        for name, model in _models_of(entry, defaults):
+            add_entry(expanded, name, model, keys)
+            size += model.size
+            if size > LARGEST_SIZE:
+                raise invalid(name, (), TOO_LARGE)
+            if len(expanded) > MOST_MODELS:
+                raise invalid(name, keys, f"at most {MOST_MODELS} are allowed")
+    return Mapping(models.line, size, expanded)
 
-    def fill(child: Node) -> Node:
-        return _filled(child, each, budget, depth + 1)
 
-    if isinstance(node, SequenceNode):
-        return SequenceNode(node.tag, list(map(fill, node.value)), node.start_mark)
-    return MappingNode(node.tag, [(fill(k), fill(v)) for k, v in node.value], node.start_mark)
+def _models_of(entry: Entry, defaults: dict[str, Entry]) -> list[tuple[Scalar, Node]]:
+    name, written = entry.key, entry.value
+    if not isinstance(written, Mapping) or not (defaults or "for_each" in written.entries):
+        return [(name, written)]
+    own = dict(written.entries)
+    for_each = own.pop("for_each", None)
+    model = mapping(defaults | own, written.line)
+    if for_each is None:
+        return [(name, model)]
+    members = _names(for_each.value)
+    if PLACEHOLDER not in name.text:
+        raise invalid(name, (), f"with `for_each`, the model's name must hold {PLACEHOLDER}")
+    return [(_filled_text(name, each, ()), _member(model, each, ())) for each in members]
+
+
+def _names(members: Node) -> list[str]:
+    items = members.items if isinstance(members, Sequence) else []
+    names = [item.text for item in items if isinstance(item, Scalar)]
+    if not names or len(names) < len(items):
+        raise invalid(members, (), "`for_each` takes a list of names, such as [a, b]")
+    if len(names) > MOST_MODELS:
+        raise invalid(members, (), f"`for_each` takes {MOST_MODELS} names at most")
+    return names
+
+
+def _member(template: Node, each: str, keys: Keys) -> Node:
+    if isinstance(template, Scalar):
+        return _filled_text(template, each, keys)
+    return Member(template.line, template.size, template, each)
+
+
+def _filled_text(template: Scalar, each: str, keys: Keys) -> Scalar:
+    if PLACEHOLDER not in template.text:
+        return template
+    return scalar(template.text.replace(PLACEHOLDER, each), False, template.line, keys)
