@@ -55,8 +55,8 @@ def find_header(head: list[list[str]], wanted: Sequence[Wanted], given_row: int 
     asked = {folded(name) for signal in wanted for name in signal.names}
 
     def merit(row: int) -> tuple[bool, int, bool]:
-        cells = head[row]
-        words = {c for c in cells if c and not NUMBER.fullmatch(c) and not DATE.match(c)}
+        cells = list(filter(None, head[row]))  # A stray cell can add thousands of empty ones.
+        words = {c for c in cells if not NUMBER.fullmatch(c) and not DATE.match(c)}
         names_signals = len(asked & set(map(folded, cells))) > 1 or bool(_long_by_name(cells))
         return names_signals, len(words), any(TIME.search(spaced(word)) for word in words)
 

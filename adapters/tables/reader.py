@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-import fastexcel
 import polars as pl
 
 from ..errors import UserError
@@ -15,6 +14,7 @@ from .options import FileOptions
 from .sheets import open_sheet
 from .table import Table
 from .traces import Tracer
+from .workbooks import Unreadable
 
 
 class TableFile:
@@ -68,7 +68,7 @@ class TableFile:
             raise UserError(f"cannot read {self._path}: {error.strerror or error}") from None
         except UnicodeError as error:
             raise UserError(f"cannot read {self._path}: {error}. Try another --encoding.") from None
-        except (pl.exceptions.PolarsError, fastexcel.FastExcelError) as error:
+        except (pl.exceptions.PolarsError, Unreadable) as error:
             cause = str(error).partition("\n")[0]
             raise UserError(
                 f"cannot read {self._path}: {cause}. Check that it is whole, and what its "

@@ -9,12 +9,12 @@ from pathlib import Path
 from statistics import mode
 from typing import Protocol, TextIO
 
-import fastexcel
 import polars as pl
 import polars.selectors as cs
 
-from ..errors import UserError, suggestion
+from ..errors import UserError
 from .options import FileOptions
+from .workbooks import read_sheet
 
 LINE = "line"
 HEAD_ROWS = 1000
@@ -116,27 +116,10 @@ class Workbook:
     point_is_decimal = True
 
     def __init__(self, path: Path, name: str | None) -> None:
-        book = fastexcel.read_excel(path.read_bytes())
-        if name is None:
-            sheets = (book.load_sheet(name, n_rows=1) for name in book.sheet_names)
-            name = max(sheets, key=lambda sheet: sheet.total_height * sheet.width).name
-        elif name not in book.sheet_names:
-            raise UserError(f"there is no sheet {name!r}. {suggestion(name, book.sheet_names)}")
-        texts, numbers = (
-            book.load_sheet(name, header_row=None, skip_rows=0, dtypes=kind).to_polars()
-            for kind in ("string", "float")
-        )
-        # As text, numbers come rounded. Other cells keep their spelling, such as 1.200 or 007.
-        self._cells = pl.DataFrame(
-            text.zip_with(
-                (text.cast(pl.Float64, strict=False) == number).fill_null(True),
-                number.cast(pl.String),
-            ).alias(str(place))
-            for place, (text, number) in enumerate(zip(texts, numbers, strict=True))
-        )
+        found, self._cells = read_sheet(path, name)
         self.head = _as_rows(self._cells.head(HEAD_ROWS))
-        others = " (--sheet takes another)" if len(book.sheet_names) > 1 else ""
-        self.description = f"sheet {name!r}{others}"
+        others = " (--sheet takes another)" if found.has_others else ""
+        self.description = f"sheet {found.sheet!r}{others}"
 
     def blocks(self, header_row: int, columns: Sequence[int]) -> Iterator[pl.DataFrame]:
         body = self._cells.select(map(str, columns)).with_row_index(LINE, 1)[header_row + 1 :]
