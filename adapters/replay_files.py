@@ -33,7 +33,6 @@ class ReplayFiles:
         self._header += ["state"] * bool(states)
         if len(set(self._header)) < len(self._header):
             raise UserError("the outputs' names clash in predictions.csv. Rename one.")
-        folder.mkdir(parents=True, exist_ok=True)
         self._predictions = (folder / "predictions.csv").open("wb")
         self._events = (folder / "events.jsonl").open("wb")
         self._writer = ThreadPoolExecutor(1)  # Writes one block while the next is learnt.

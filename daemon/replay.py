@@ -3,9 +3,10 @@
 import contextlib
 import zoneinfo
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import fields
 from datetime import UTC
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -14,7 +15,8 @@ from rich.console import Console
 from rich.progress import Progress
 
 from ..adapters.errors import UserError, suggestion
-from ..adapters.replay_files import FILES, ReplayFiles
+from ..adapters.replay_files import ReplayFiles
+from ..adapters.replay_folder import ReplayFolder
 from ..adapters.results import Block
 from ..adapters.stamps import LATEST, read_stamp
 from ..adapters.tables.names import Wanted
@@ -35,6 +37,8 @@ from .view.report import Report
 
 READINGS_PER_BLOCK = 1 << 16
 
+type Summary = Callable[[], None]  # Prints it, once the results are in their place.
+
 
 def replay(arguments: Namespace) -> None:
     file: Path = arguments.file
@@ -52,38 +56,48 @@ def replay(arguments: Namespace) -> None:
     out = arguments.out or Path(f"{file.stem}-replay")
     if arguments.save_state and not arguments.config:
         raise UserError("--save-state needs --config, which names the state folder")
+    places = {name: out / name if len(models) > 1 else out for name in models}
+    inputs = [path for path in (file, arguments.healthy, arguments.config) if path]
+    results = ReplayFolder(out, list(places.values()), inputs)
     if arguments.save_state:
         from .state_commands import check_writable
 
         check_writable(arguments.config)
-    learnt: dict[str, Engine] = {}
     healthy = arguments.healthy and TableFile(arguments.healthy, FileOptions(**options))
-    for name, model in models.items():
-        folder = out / name if len(models) > 1 else out
-        if any((folder / written).resolve() == file.resolve() for written in FILES):
-            raise UserError(f"the results would overwrite {file}. Choose another --out.")
-        wanted = [_wanted(column, bool(arguments.config)) for column in columns(model)]
-        table = source.read(wanted, arguments.period or model.period)
-        table = table.within(
-            *(_spans(texts, table.zone) for texts in (arguments.only, arguments.skip))
-        )
-        if not arguments.config:
-            model = msgspec.structs.replace(model, period=arguments.period or table.period())
-        if healthy and not model.diagnosis:
-            model = msgspec.structs.replace(model, diagnosis=Diagnosis())
-        print_reading(table)
-        learnt[name] = engine = Engine({name: model})
-        prepare(engine.compile, Console(stderr=True).print)
-        if healthy:
-            _teach_health(engine, healthy, arguments)
-        try:
-            _replay_model(engine, table, folder, file.name)
-        except OSError as error:
-            raise UserError(f"cannot write to {folder}: {error}. Choose another --out.") from None
+    learnt: dict[str, Engine] = {}
+    summaries: list[Summary] = []
+    with results.replacing():
+        for name, model in models.items():
+            table = _read_table(source, model, arguments)
+            print_reading(table)
+            learnt[name] = engine = _engine_for(name, model, table, healthy, arguments)
+            summaries.append(_replay_model(engine, table, results, places[name], file.name))
+    for print_one in summaries:
+        print_one()
     if arguments.save_state:
         from .state_commands import warm_start
 
         warm_start(arguments.config, learnt)
+
+
+def _read_table(source: TableFile, model: Model, arguments: Namespace) -> Table:
+    wanted = [_wanted(column, bool(arguments.config)) for column in columns(model)]
+    table = source.read(wanted, arguments.period or model.period)
+    return table.within(_spans(arguments.only, table.zone), _spans(arguments.skip, table.zone))
+
+
+def _engine_for(
+    name: str, model: Model, table: Table, healthy: TableFile | None, arguments: Namespace
+) -> Engine:
+    if not arguments.config:
+        model = msgspec.structs.replace(model, period=arguments.period or table.period())
+    if healthy and not model.diagnosis:
+        model = msgspec.structs.replace(model, diagnosis=Diagnosis())
+    engine = Engine({name: model})
+    prepare(engine.compile, Console(stderr=True).print)
+    if healthy:
+        _teach_health(engine, healthy, arguments)
+    return engine
 
 
 def _teach_health(engine: Engine, source: TableFile, arguments: Namespace) -> None:
@@ -105,11 +119,16 @@ def _teach_health(engine: Engine, source: TableFile, arguments: Namespace) -> No
         raise UserError(f"cannot learn health from {arguments.healthy}: {error}") from None
 
 
-def _replay_model(engine: Engine, table: Table, folder: Path, source: str) -> None:
-    (model,), errors = engine.models, Console(stderr=True)
-    tally, states = Tally(len(model.outputs)), engine.diagnosers[0].names if model.diagnosis else ()
+def _replay_model(
+    engine: Engine, table: Table, results: ReplayFolder, place: Path, source: str
+) -> Summary:
+    (model,) = engine.models
+    errors = Console(stderr=True)
+    tally = Tally(len(model.outputs))
+    states = engine.diagnosers[0].names if model.diagnosis else ()
+    draft = results.draft_of(place)
     with (
-        ReplayFiles(folder, list(model.outputs), model.horizon > 0, table.zone, states) as files,
+        ReplayFiles(draft, list(model.outputs), model.horizon > 0, table.zone, states) as files,
         Progress(console=errors, transient=True, disable=not errors.is_terminal) as progress,
     ):
         start, end = table.span
@@ -124,7 +143,8 @@ def _replay_model(engine: Engine, table: Table, folder: Path, source: str) -> No
         files.add_events(events := engine.take_events())
         files.write_model(report := engine.report(0))
         files.write_report(page.page(events, source, table.zone))
-    print_summary(report, next(engine.standings()), tally, events, folder, table.zone)
+    standing = next(engine.standings())
+    return partial(print_summary, report, standing, tally, events, place, table.zone)
 
 
 def _rows(grid: Grid, table: Table) -> Iterator[Rows]:
