@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import errno
 import re
 import socket
 from collections.abc import AsyncIterator, Callable
@@ -11,12 +12,23 @@ from aiohttp import web
 from prometheus_client import CollectorRegistry
 
 from .broker import parse_address
-from .errors import UserError
+from .errors import Unavailable, UserError
 from .messages import encode
 from .metrics import exposition
 from .page import render_page
 
 METRICS_TYPE = "text/plain; version=0.0.4; charset=utf-8"
+SHORT_OF_RESOURCES = "Try again when the system is less busy."
+PASSING_TROUBLES = {
+    errno.EADDRINUSE: "Stop the program that uses this port, or choose another.",
+    errno.EADDRNOTAVAIL: "This machine does not have that address, or not yet.",
+    errno.ENODEV: "That network interface is not there, or not yet.",
+    socket.EAI_AGAIN: "No name server answers at present.",
+    errno.EMFILE: SHORT_OF_RESOURCES,
+    errno.ENFILE: SHORT_OF_RESOURCES,
+    errno.ENOBUFS: SHORT_OF_RESOURCES,
+    errno.ENOMEM: SHORT_OF_RESOURCES,
+}
 
 
 class View(Protocol):
@@ -42,9 +54,10 @@ def listen(address: str) -> socket.socket:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         return socket.create_server((host, port), family=family)
     except (OSError, ValueError) as error:
-        raise UserError(
-            f"cannot serve HTTP on {address}: {error}. Choose another address."
-        ) from None
+        trouble = f"cannot serve HTTP on {address}: {error}."
+        if isinstance(error, OSError) and error.errno in PASSING_TROUBLES:
+            raise Unavailable(f"{trouble} {PASSING_TROUBLES[error.errno]}") from None
+        raise UserError(f"{trouble} Choose another address.") from None
 
 
 def url_of(listener: socket.socket) -> str:

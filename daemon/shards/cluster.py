@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from ...adapters.errors import UserError
+from ...adapters.errors import Unavailable, UserError
 from ..config import Config
 from .child import FAREWELL, addresses, start_shard, stop_shards
 from .sharing import Shard, busy_shards, check_total, settled_total
@@ -49,8 +49,10 @@ def run_cluster(path: Path, config: Config, scheduler: str, total: int | None) -
     try:
         client: Any = distributed.Client(scheduler, timeout=CONNECT_SECONDS)
         client.wait_for_workers(1, CONNECT_SECONDS)
-    except OSError, ValueError, TimeoutError:
-        raise UserError(f"no Dask scheduler with a worker answers at {scheduler}") from None
+    except ValueError:
+        raise UserError(f"{scheduler!r} is no address. Write it like tcp://HOST:8786.") from None
+    except OSError:
+        raise Unavailable(f"no Dask scheduler with a worker answers at {scheduler}") from None
     total = total or settled_total(config, max(len(client.nthreads()), 2))
     check_total(config, total)
     shards, tasks = busy_shards(config, total), dict[Shard, Any]()
@@ -59,7 +61,7 @@ def run_cluster(path: Path, config: Config, scheduler: str, total: int | None) -
 
     def tend() -> None:
         if client.status == "closed":
-            raise UserError(f"the scheduler at {scheduler} has gone. Start both again.")
+            raise Unavailable(f"the scheduler at {scheduler} has gone. Start both again.")
         for shard in shards:
             if (task := tasks.get(shard)) and not task.done():
                 continue

@@ -4,10 +4,9 @@ import asyncio
 import contextlib
 import signal
 import time
-from collections import defaultdict
 from collections.abc import Callable
 
-from ...adapters.errors import UserError
+from ...adapters.errors import Unavailable, UserError
 from ...adapters.web import listen, url_of
 from .. import process
 from ..logs import log
@@ -15,24 +14,38 @@ from ..supervisor import notify, report_to_supervisor
 from .hub import Addresses, serve_hub
 from .sharing import Shard
 
-ROUND, RESTART_PAUSE, FIRST_START = 0.5, 3.0, 60.0  # Seconds.
+ROUND = 0.5  # Seconds.
+RESTART_PAUSE = 3.0  # Seconds.
+FIRST_START = 60.0  # Seconds. A shard that is refused knows it well within this time.
 
 
 class Restarts:
     def __init__(self) -> None:
-        self._starts: dict[Shard, list[float]] = defaultdict(list)
+        self._began: float | None = None
+        self._last_start: dict[Shard, float] = {}
+        self._restarted: set[Shard] = set()
 
     def is_due(self, shard: Shard, outcome: object) -> bool:
-        """For a shard that does not run. Status 2 ends all the others only at the first start."""
-        starts = self._starts[shard]
-        if outcome == 2 and len(starts) == 1 and time.monotonic() < starts[0] + FIRST_START:
-            raise UserError(f"shard {shard} cannot run: see its own message")
-        if starts and time.monotonic() < starts[-1] + RESTART_PAUSE:
-            return False
-        if starts:
+        """For a shard that does not run. Once the fleet is up, none ends the others."""
+        now = time.monotonic()
+        if self._began is None:
+            self._began = now
+        if shard in self._last_start:
+            if shard not in self._restarted and now < self._began + FIRST_START:
+                _pass_on_refusal(shard, outcome)
+            if now < self._last_start[shard] + RESTART_PAUSE:
+                return False
             log.error("shard %s ended (%s), and starts again", shard, outcome)
-        starts[1:] = [time.monotonic()]
+            self._restarted.add(shard)
+        self._last_start[shard] = now
         return True
+
+
+def _pass_on_refusal(shard: Shard, outcome: object) -> None:
+    """With the shard's own status, which tells a supervisor whether to try again."""
+    for refusal in (UserError, Unavailable):
+        if outcome == refusal.status:
+            raise refusal(f"shard {shard} cannot run: see its own message")
 
 
 def supervise(
