@@ -83,3 +83,68 @@ tests:
     exp_alerts:
     - exp_labels: {model: m, output: y, severity: info}
       exp_annotations: {summary: m predicts y worse than holding its last value.}
+- name: a job with no target
+  interval: 1m
+  input_series:
+  - {series: 'up{job="duhamel",instance="a"}', values: 1x9 stale}
+  alert_rule_test:
+  - {eval_time: 9m, alertname: DuhamelNotScraped}
+  - eval_time: 20m
+    alertname: DuhamelNotScraped
+    exp_alerts:
+    - exp_labels: {job: duhamel, severity: critical}
+      exp_annotations: {summary: Prometheus has no target in the job duhamel.}
+- name: models that never had data are given their time, from when each was added
+  interval: 1m
+  input_series:
+  - {series: 'duhamel_period_seconds{model="never"}', values: 1x120}
+  - {series: 'duhamel_period_seconds{model="slow"}', values: 600x120}
+  - {series: 'duhamel_period_seconds{model="added"}', values: _x30 1x90}
+  - {series: 'duhamel_period_seconds{model="removed"}', values: 1x9 stale}
+  - {series: 'duhamel_period_seconds{model="late"}', values: 1x120}
+  - {series: 'duhamel_last_sample_timestamp_seconds{model="late"}', values: _x10 600+60x110}
+  alert_rule_test:
+  - {eval_time: 15m, alertname: DuhamelModelSilent}
+  - eval_time: 45m
+    alertname: DuhamelModelSilent
+    exp_alerts:
+    - &never
+      exp_labels: {model: never, severity: warning}
+      exp_annotations: {summary: never has had no data for over 15 minutes.}
+  - eval_time: 80m
+    alertname: DuhamelModelSilent
+    exp_alerts:
+    - *never
+    - exp_labels: {model: slow, severity: warning}
+      exp_annotations: {summary: slow has had no data for over 15 minutes.}
+    - exp_labels: {model: added, severity: warning}
+      exp_annotations: {summary: added has had no data for over 15 minutes.}
+- name: a signal that never arrives, beside gaps and a unit that is down
+  interval: 1m
+  input_series:
+  - {series: 'duhamel_samples_total{model="m"}', values: 0+60x70}
+  - {series: 'duhamel_samples_skipped_total{model="m",output="y",reason="missing_output"}', values: 0+60x70}
+  - {series: 'duhamel_samples_skipped_total{model="m",output="z",reason="missing_output"}', values: 0+20x70}
+  - {series: 'duhamel_samples_total{model="down"}', values: 0+60x70}
+  - {series: 'duhamel_samples_skipped_total{model="down",output="y",reason="disabled"}', values: 0+60x70}
+  alert_rule_test:
+  - {eval_time: 9m, alertname: DuhamelSignalMissing}
+  - eval_time: 50m
+    alertname: DuhamelSignalMissing
+    exp_alerts:
+    - exp_labels: {model: m, output: y, severity: warning}
+      exp_annotations: {summary: 'm cannot learn y: it, or an input, is missing.'}
+- name: faults that take turns, beside a plant that is healthy in between
+  interval: 1m
+  input_series:
+  - {series: 'duhamel_state{model="m",state="worn"}', values: 1x5 stale _x5 1x5 stale}
+  - {series: 'duhamel_state{model="m",state="unknown"}', values: _x6 1x5 stale}
+  - {series: 'duhamel_state{model="n",state="worn"}', values: 1x5 stale _x5 1x5 stale}
+  - {series: 'duhamel_state{model="n",state="healthy"}', values: _x6 1x5 stale}
+  alert_rule_test:
+  - {eval_time: 9m, alertname: DuhamelPlantNotHealthy}
+  - eval_time: 14m
+    alertname: DuhamelPlantNotHealthy
+    exp_alerts:
+    - exp_labels: {model: m, state: worn, severity: warning}
+      exp_annotations: {summary: m is in the state worn.}

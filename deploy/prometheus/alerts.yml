@@ -6,6 +6,12 @@ groups:
     for: 5m
     labels: {severity: critical}
     annotations: {summary: 'duhamel at {{ $labels.instance }} does not answer.'}
+  # A target that was never discovered, or that left the list, has no `up` to be 0.
+  - alert: DuhamelNotScraped
+    expr: absent(up{job="duhamel"})
+    for: 5m
+    labels: {severity: critical}
+    annotations: {summary: Prometheus has no target in the job duhamel.}
   - alert: DuhamelDisconnected
     expr: duhamel_connected == 0
     for: 5m
@@ -21,14 +27,32 @@ groups:
     for: 1m
     labels: {severity: warning}
     annotations: {summary: 'The broker confirms too slowly for duhamel at {{ $labels.instance }}.'}
+  # A model that never had data has no last sample. Its silence counts from when it was first
+  # scraped, which this rule remembers by reading its own result.
+  - record: duhamel:silent_since:timestamp_seconds
+    expr: >-
+      duhamel_last_sample_timestamp_seconds
+      or (duhamel:silent_since:timestamp_seconds and duhamel_period_seconds)
+      or timestamp(duhamel_period_seconds)
   - alert: DuhamelModelSilent
-    expr: time() - duhamel_last_sample_timestamp_seconds > 900 + 5 * duhamel_period_seconds
+    expr: time() - duhamel:silent_since:timestamp_seconds > 900 + 5 * duhamel_period_seconds
     for: 5m
     labels: {severity: warning}
     annotations: {summary: '{{ $labels.model }} has had no data for over 15 minutes.'}
+  # While one signal is missing the model is not silent, and has no skill or gain to alert on.
+  - alert: DuhamelSignalMissing
+    expr: >-
+      sum without (reason) (rate(duhamel_samples_skipped_total{reason=~"missing_.*"}[30m]))
+      / ignoring (output) group_left rate(duhamel_samples_total[30m]) > 0.9
+    for: 15m
+    labels: {severity: warning}
+    annotations: {summary: '{{ $labels.model }} cannot learn {{ $labels.output }}: it, or an input, is missing.'}
+  # Not `for: 10m`, which would start again each time that one fault gave way to another.
   - alert: DuhamelPlantNotHealthy
-    expr: duhamel_state{state!="healthy"} == 1
-    for: 10m
+    expr: >-
+      duhamel_state{state!="healthy"} == 1
+      and ignoring (state) duhamel_state{state!="healthy"} offset 10m
+      unless ignoring (state) present_over_time(duhamel_state{state="healthy"}[10m])
     labels: {severity: warning}
     annotations: {summary: '{{ $labels.model }} is in the state {{ $labels.state }}.'}
   - alert: DuhamelGainHasMoved

@@ -22,7 +22,9 @@ def test_the_alert_rules_pass_their_unit_tests():
     run(needs("promtool"), "check", "config", "prometheus.yml", cwd=folder)
     run("promtool", "test", "rules", "alerts.test.yml", cwd=folder)
     rules = yaml.safe_load((folder / "alerts.yml").read_text())["groups"][0]["rules"]
-    assert all(rule["alert"] in (folder / "alerts.test.yml").read_text() for rule in rules)
+    alerts = [rule["alert"] for rule in rules if "alert" in rule]
+    for naming_each in (folder / "alerts.test.yml", DEPLOY.parent / "docs/deploy.md"):
+        assert all(alert in naming_each.read_text() for alert in alerts)
 
 
 def test_systemd_accepts_the_unit(tmp_path):
