@@ -93,9 +93,11 @@ def judge(case: Case, i: int, shift: float) -> Verdict:
     shaped = responds and not process[INTEGRATING] and time_scale(process) < len(u) / 4
     if max(in_data, in_fit * (shaped and in_data > ALIKE)) > ENTANGLED and not gain_sound:
         return verdict("inputs_together")
-    if responds and _sampled_too_slowly(case, i, loop):
-        if _is_controller_logged_early(signals, i, int(process[DELAY])):
-            return verdict("feedback_only")
+    too_slow = responds and _sampled_too_slowly(case, i, loop)
+    sudden = too_slow or (responds and _starts_with_a_jump(process))
+    if sudden and _is_controller_logged_early(signals, i, int(process[DELAY])):
+        return verdict("feedback_only")
+    if too_slow:
         if not loop.action:
             return verdict("too_slow", gain_sound)
         confirmed = _setpoint_confirms(case, i)
@@ -171,6 +173,13 @@ def _follows_a_control_law(u: Floats, y: Floats) -> bool:
         return float(np.sum((u[known] - weights @ columns) ** 2))
 
     return misfit(np.vstack([rest, summed])) < 0.3 * misfit(rest)
+
+
+def _starts_with_a_jump(process: Floats) -> bool:
+    """As the inverse of a controller does. What follows is barely fixed by the data, so a slow
+    tail of any size must not hide the jump."""
+    start = np.abs(step_response(process, 1, int(process[DELAY]) + 6))
+    return bool((start[2:] - start[:-2]).max() > SUDDEN * start.max())
 
 
 def _is_controller_logged_early(signals: Signals, i: int, delay: int) -> bool:
