@@ -1,7 +1,7 @@
 """What every source hands to the engine. Times are integer nanoseconds since the epoch."""
 
 from array import array
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -33,13 +33,19 @@ class Step(NamedTuple):
     clock: int
     readings: Readings
 
-    def only(self, wanted: np.ndarray) -> Step:
-        """With the readings of the signals that are flagged in `wanted`."""
+    def renumbered(self, numbers: np.ndarray) -> Step:
+        """With each signal under its entry in `numbers`, and without those whose entry is -1."""
         old = self.readings
-        kept = wanted[np.frombuffer(old.signals, np.int64)]
-        signals, stamps, values = (
-            array(column.typecode, np.asarray(column)[kept].tobytes())
-            for column in (old.signals, old.stamps, old.values)
+        signals = numbers[np.frombuffer(old.signals, np.int64)]
+        kept = signals >= 0
+        if kept.all():
+            return Step(self.clock, replace(old, signals=array("q", signals.tobytes())))
+        ends = np.r_[0, kept.cumsum()][np.frombuffer(old.ends, np.int64)]
+        readings = Readings(
+            signals=array("q", signals[kept].tobytes()),
+            stamps=array("q", np.asarray(old.stamps)[kept].tobytes()),
+            values=array("d", np.asarray(old.values)[kept].tobytes()),
+            ends=array("q", ends.tobytes()),
+            arrivals=old.arrivals,
         )
-        ends = array("q", np.r_[0, kept.cumsum()][np.frombuffer(old.ends, np.int64)].tolist())
-        return Step(self.clock, Readings(signals, stamps, values, ends, old.arrivals))
+        return Step(self.clock, readings)

@@ -45,7 +45,6 @@ class Diagnoser:
             classifier=options.classifier,
             healthy=self._healthy,
         )
-        self._lesson = np.frombuffer(repr((self._labels, options.classifier)).encode(), np.uint8)
         self._features, self._shares = np.full(features, np.nan), np.zeros(len(self._signals))
         # By output and input, once it has changed: the healthy gain and time, and those of now.
         self._channels = np.full((len(model.outputs), len(model.inputs), 2, 2), np.nan)
@@ -124,26 +123,28 @@ class Diagnoser:
         )
 
     def save(self) -> Saved:
-        own = {name: self._progress[name].copy() for name, _ in PROGRESS}
-        own |= {"lesson": self._lesson, "features": self._features.copy(), "shares": self._shares}
-        own |= {"channels": self._channels.copy()}
-        return (
-            own
-            | prefixed("health.", self._health.save())
-            | prefixed("states.", self._states.save())
-        )
+        """In the parts that an edit may keep or drop: see storage/parts.py."""
+        progress = {name: self._progress[name].copy() for name, _ in PROGRESS}
+        progress |= {"features": self._features.copy(), "shares": self._shares}
+        saved = prefixed("progress.", progress) | self._health.save()
+        if self._health.monitor:
+            saved["health.channels"] = self._channels.copy()
+        if self._labels:
+            saved |= prefixed("states.", self._states.save())
+        return saved
 
     def restore(self, saved: Saved) -> None:
-        """Health and the states each start afresh if their own options have changed."""
-        if not saved:
-            return
-        if same_health := self._health.restore(under("health.", saved)):
-            self._channels[:] = saved["channels"]
-        if np.array_equal(saved["lesson"], self._lesson):
-            self._states.restore(under("states.", saved))
-            self._features[:], self._shares = saved["features"], saved["shares"]
-            for name, _ in PROGRESS if same_health else ():
-                self._progress[name] = saved[name]
+        """A part that is missing starts afresh."""
+        self._health.restore(saved)
+        if "health.channels" in saved:
+            self._channels[:] = saved["health.channels"]
+        if states := under("states.", saved):
+            self._states.restore(states)
+        if progress := under("progress.", saved):
+            self._features[:] = progress["features"]
+            self._shares = progress["shares"]
+            for name, _ in PROGRESS:
+                self._progress[name] = progress[name]
 
     def _running(self, rows: Floats) -> Flags:
         heard = np.isfinite(rows[:, : len(self._signals)]).sum(axis=1) > 0

@@ -1,7 +1,7 @@
 """Readings in, results out. Synchronous, with no I/O and no clock, so live and replay agree."""
 
 import dataclasses
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 
 import numpy as np
@@ -32,22 +32,49 @@ from .reports import error_and_skill, output_reports, rank
 
 
 class Engine:
-    def __init__(self, models: Mapping[str, Model], worker: Executor | None = None) -> None:
-        """A `worker` does periodic work ahead of time. The results are the same without."""
-        self.by_name, self.names, self.models = dict(models), list(models), list(models.values())
-        self.grid, self._events = Grid(self.models), list[Event]()
+    def __init__(
+        self,
+        models: Mapping[str, Model],
+        worker: Executor | None = None,
+        earlier: Engine | None = None,
+        unchanged: Collection[str] = (),
+    ) -> None:
+        """A `worker` does periodic work ahead of time. The results are the same without.
+
+        The models named in `unchanged` share their state with the `earlier` engine, so only one
+        of the two may run from then on.
+        """
+        self.by_name = dict(models)
+        self.names = list(models)
+        self.models = list(models.values())
+        self.places = {name: m for m, name in enumerate(models)}
+        heirs = {earlier.places[name]: self.places[name] for name in unchanged} if earlier else {}
+        self.grid = Grid(self.models)
+        self._events: list[Event] = []
         self._periods = np.array([model.period for model in self.models], np.int64)
-        self._groups = make_groups(self.models, worker)
+        self._groups = make_groups(
+            self.models,
+            lambda model: [(model.estimator, model.horizon)],
+            worker,
+            earlier._groups if earlier else (),
+            heirs,
+        )
         self._group_of, self._slot_of = np.zeros((2, len(models)), np.int64)
         for g, group in enumerate(self._groups):
-            self._group_of[group.members] = g
-            self._slot_of[group.members] = range(len(group.members))
-        self._rivals = Rivals(self.models, worker)
-        named = list(enumerate(models.items()))
-        self.diagnosers = {m: Diagnoser(*pair) for m, pair in named if pair[1].diagnosis}
-        self._advisers = {
-            m: Adviser(model, *self._place(m)) for m, (_, model) in named if model.goal
-        }
+            slots = group.slots()
+            self._group_of[list(slots)] = g
+            self._slot_of[list(slots)] = list(slots.values())
+        self._rivals = Rivals(self.models, worker, earlier and earlier._rivals, heirs)
+        self.diagnosers: dict[int, Diagnoser] = {}
+        self._advisers: dict[int, Adviser] = {}
+        if earlier:
+            self.grid.take_over(earlier.grid, heirs)
+            self.diagnosers = {heirs[m]: one for m, one in earlier.diagnosers.items() if m in heirs}
+        for m, (name, model) in enumerate(models.items()):
+            if model.diagnosis and m not in self.diagnosers:
+                self.diagnosers[m] = Diagnoser(name, model)
+            if model.goal:
+                self._advisers[m] = Adviser(model, *self._place(m))
 
     def compile(self) -> None:
         """Loads or compiles all that the models need, so that no sample waits for it."""
@@ -202,7 +229,7 @@ class Engine:
             recovery = group.pool.recovery_errors().tolist()
             periods = seconds(self._periods[group.members])[:, None, None, None]
             trusted = (group.pool.trusted_figures() * periods ** np.array([0, -1, 1, 1])).tolist()
-            for slot, m in enumerate(group.members):
+            for m, slot in group.slots().items():
                 if only not in (None, m):
                     continue
                 model = self.models[m]

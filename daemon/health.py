@@ -7,6 +7,7 @@ import numpy as np
 from ..adapters.stamps import SECOND
 from ..estimators.compiled import Flags, Floats, Integers
 from ..estimators.diagnosis import Monitor
+from ..estimators.migration import as_array, as_text
 from ..estimators.state import Saved, prefixed, under
 from .config import Diagnosis, Model
 
@@ -23,8 +24,7 @@ class Health:
             options.healthy_from
             and int(datetime.fromisoformat(options.healthy_from).timestamp()) * SECOND
         )
-        self._stated = np.array([stated or UNSET, options.healthy_for or 0], np.int64)
-        self._start = int(self._stated[0])
+        self._start = stated or UNSET
         # The signals, then 1 after a gap.
         self._rows, self._last = [np.empty((0, self._inputs + len(model.outputs) + 1))], UNSET
 
@@ -59,25 +59,25 @@ class Health:
         self._learn(rows[kept], restarts[kept] | (np.diff(kept, prepend=-2) > 1))
 
     def save(self) -> Saved:
+        """The health that it has learnt, or else the rows that it has gathered, if any."""
+        if self.monitor:
+            return prefixed("health.monitor.", self.monitor.save())
+        if self._start == UNSET:
+            return {}
         self._rows = [np.concatenate(self._rows)]
-        own = {
-            "stated": self._stated,
-            "times": np.array([self._start, self._last]),
-            "rows": self._rows[0],
+        return {
+            "gathering.times": np.array([self._start, self._last]),
+            "gathering.rows": self._rows[0],
+            "gathering.failure": as_array(self.failure or ""),
         }
-        own["failure"] = np.frombuffer((self.failure or "").encode(), np.uint8)
-        return own | prefixed("monitor.", self.monitor.save() if self.monitor else {})
 
-    def restore(self, saved: Saved) -> bool:
-        """False if another period is stated now, so that it starts afresh."""
-        if self._options.healthy_for and not np.array_equal(saved.get("stated", []), self._stated):
-            return False
-        if monitor := under("monitor.", saved):
+    def restore(self, saved: Saved) -> None:
+        if monitor := under("health.monitor.", saved):
             self.monitor = Monitor.restored(monitor, self._options.false_alarms)
-        elif self._options.healthy_for:
-            (self._start, self._last), self._rows = saved["times"].tolist(), [saved["rows"].copy()]
-            self.failure = saved["failure"].tobytes().decode() or None
-        return True
+        elif gathered := under("gathering.", saved):
+            self._start, self._last = gathered["times"].tolist()
+            self._rows = [gathered["rows"].copy()]
+            self.failure = as_text(gathered["failure"]) or None
 
     def _learn(self, rows: Floats, restarts: Flags) -> None:
         self.monitor = Monitor(rows, self._inputs, self._options.false_alarms, restarts)

@@ -33,6 +33,15 @@ def columns(model: Model) -> Iterator[Column]:
         yield Column(name, signal, place, kind, words)
 
 
+def signal_keys(model: Model) -> list[str]:
+    """A name for each column that no other of the model has, whatever the signals are called."""
+    return [
+        *(f"input {name}" for name in model.inputs),
+        *(f"output {name}" for name in model.outputs),
+        *(f"beside {name}" for name, _ in model.circumstances()),
+    ]
+
+
 def place_of(model: Model, circumstance: str) -> int:
     """Its column, or -1."""
     names = [name for name, _ in model.circumstances()]

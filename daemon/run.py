@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from ..adapters.errors import UserError
+from ..adapters.errors import Unavailable, UserError
 from ..adapters.web import listen, url_of
 from . import process
 from .config import Config
@@ -18,10 +18,11 @@ from .service import Service
 from .shards.child import address_file
 from .shards.lease import Lease
 from .shards.sharing import Shard, check_total, share
+from .storage.database import is_passing
 from .storage.packing import Damaged
 from .supervisor import notify, report_to_supervisor
 
-RELOADABLE = ("models", "refresh")
+RELOADABLE = ("models", "formats", "refresh")
 
 
 def run(path: Path, whole: Config, shard: Shard, http: str, shared: bool, supervised: bool) -> None:
@@ -36,7 +37,8 @@ def run(path: Path, whole: Config, shard: Shard, http: str, shared: bool, superv
         if shard.total > 1 or supervised:
             address_file(whole, shard).write_text(url_of(listener).removeprefix("http://"))
     except OSError as error:
-        raise UserError(f"cannot use {shard.folder(whole)}: {error}") from None
+        trouble = Unavailable if is_passing(error) else UserError
+        raise trouble(f"cannot use {shard.folder(whole)}: {error}") from None
     process.prepare(service.prepare, log.info)
     log.info("%d model(s); the page is at %s/", len(config.models), url_of(listener))
 
@@ -85,6 +87,9 @@ async def _reload_on_signal(path: Path, shard: Shard, service: Service) -> None:
             service.configure(config := msgspec.structs.replace(service.config, **taken))
         except (UserError, Damaged, sqlite3.Error, OSError) as error:
             log.error("the edit was not taken, and all goes on as before: %s", error)
+            continue
+        except Exception:  # A fault of duhamel's own must not end all later reloads.
+            log.exception("the edit was not taken")
             continue
         log.info("reloaded %s: %d model(s)", path, len(config.models))
         if rest := [

@@ -1,38 +1,50 @@
 """`duhamel state`, and the warm start from a replay."""
 
 import contextlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
 import numpy as np
 
 from ..adapters.errors import UserError, suggestion
-from ..adapters.messages import cleared_model
+from ..adapters.messages import cleared_model, event_message
 from ..adapters.results import seconds
 from .config import Config, Model
 from .config_file import read_config
 from .engine import Engine
-from .shards.sharing import saved_shares
-from .storage import edits
-from .storage.database import Database
+from .shards.sharing import saved_shares, saved_stores
+from .storage import edits, shelf
+from .storage.database import Database, back_up
 from .storage.keeper import Keeper
-from .storage.packing import unpack, unpack_arrays
 from .summary import plain_console, plain_table
 
 
 @contextlib.contextmanager
-def _opened(config: Config, writing: bool) -> Iterator[tuple[Keeper, Engine]]:
+def _opened(config: Config, writing: bool, salvage: bool = False) -> Iterator[Keeper]:
     """For writing, the store is brought up to the configuration, as a start would do."""
     with contextlib.closing(Database(Path(config.state), writing)) as database:
         keeper = Keeper(database)
-        keeper.recover(config.publish == "batch")
+        keeper.recover(config.publish == "batch", salvage)
         with database.explaining():
+            if keeper.loss:  # Here, and by the daemon at its next start.
+                print(f"Note that {keeper.loss.message}.")
+                instance = config.instance or database.fact("instance")
+                keeper.unsent.append(event_message(keeper.loss, instance))
             if writing:
+                unreadable = keeper.unreadable
                 keeper.unsent += keeper.configure(config.models, keeper.unsent)
-            if not keeper.engine:
-                raise UserError(f"nothing has been saved in {config.state} yet")
-            yield keeper, keeper.engine
+                for row in unreadable:
+                    print(f"What was saved for {row.name} cannot be read, and is set aside.")
+            yield keeper
+
+
+def _engine_with(name: str, keeper: Keeper) -> Engine:
+    if not (engine := keeper.engine):
+        raise UserError(f"nothing has been saved in {keeper.database.file.parent} yet")
+    if name not in engine.places:
+        raise UserError(f"there is no model {name!r}. {suggestion(name, engine.names)}")
+    return engine
 
 
 def _share_with(name: str, path: Path) -> Config:
@@ -41,26 +53,28 @@ def _share_with(name: str, path: Path) -> Config:
     return next((own for own in shares if name in own.models), shares[0])
 
 
-def _place_of(name: str, engine: Engine) -> int:
-    if name not in engine.names:
-        raise UserError(f"there is no model {name!r}. {suggestion(name, engine.names)}")
-    return engine.names.index(name)
+def _replacing(old: Engine, replaced: Mapping[str, Model], reason: str) -> edits.Succession:
+    """The replaced models are left blank, and what they had is set aside."""
+    new = edits.Succession(old, old.by_name | dict(replaced), old.by_name.keys() - replaced.keys())
+    for name in replaced:
+        new.aside += shelf.set_aside(old, old.places[name], reason)
+    return new
 
 
 def list_state(path: Path) -> None:
-    table = plain_table("model", "state", "samples", "as of (UTC)", text_columns=2)
-    shares = list(saved_shares(read_config(path)))
-    for own in [own for own in shares if Path(own.state, "duhamel.db").exists()] or shares[:1]:
-        with _opened(own, writing=False) as (keeper, engine):
-            for m, name in enumerate(engine.names):
-                samples, time = engine.grid.position(m)
-                table.add_row(
-                    name, "in use", f"{samples:,}", "-" if time is None else _date(seconds(time))
-                )
-            for name, reason, samples, time in keeper.database.run(
-                "SELECT name, reason, samples, time FROM aside"
-            ):
-                table.add_row(name, f"set aside: {reason}", f"{samples:,}", _date(time))
+    table = plain_table("model", "state", "number", "samples", "as of (UTC)", text_columns=2)
+    for own in saved_stores(read_config(path)).values():
+        with _opened(own, writing=False, salvage=True) as keeper:
+            for m, name in enumerate(keeper.engine.names if keeper.engine else ()):
+                assert keeper.engine
+                samples, time = keeper.engine.grid.position(m)
+                date = "-" if time is None else _date(seconds(time))
+                table.add_row(name, "in use", "", f"{samples:,}", date)
+            for row in keeper.unreadable:
+                table.add_row(row.name, "cannot be read", "", "-", "-")
+            for label in keeper.shelf.labels():
+                figures = str(label.number), f"{label.samples:,}", _date(label.time)
+                table.add_row(label.name, f"set aside: {label.reason}", *figures)
     plain_console().print(table)
 
 
@@ -69,52 +83,95 @@ def _date(time: float) -> str:
 
 
 def export_state(path: Path, name: str, target: Path) -> None:
-    with _opened(_share_with(name, path), writing=False) as (_, engine):
-        m = _place_of(name, engine)
-        arrays, model = engine.save_estimator(m), engine.models[m]
+    with _opened(_share_with(name, path), writing=False, salvage=True) as keeper:
+        if any(row.name == name for row in keeper.unreadable):
+            raise UserError(f"what is saved for {name!r} cannot be read")
+        engine = _engine_with(name, keeper)
+        arrays = engine.save_estimator(engine.places[name])
+        model = engine.by_name[name]
     try:
         with target.open("xb") as file:
             np.savez_compressed(file, allow_pickle=False, **arrays)
     except OSError as error:
         raise UserError(f"cannot write {target}: {error.strerror}. Choose another file.") from None
     order = f"inputs {', '.join(model.inputs)}; outputs {', '.join(model.outputs)}"
-    print(f"Wrote {name} to {target}: {model.estimator.name}; {order}")
+    print(f"Wrote {name} to {target}: {model.estimator.label}; {order}")
 
 
 def reset_state(path: Path, name: str) -> None:
-    with _opened(_share_with(name, path), writing=True) as (keeper, old):
-        m = _place_of(name, old)
-        engine, aside = (
-            _with_models(old, {name: old.models[m]}),
-            edits.set_aside(old, m, edits.RESET),
-        )
-        clearing = cleared_model(name)
-        keeper.save_all([*keeper.unsent, clearing], edits.Succession(engine, aside, []))
+    config = _share_with(name, path)
+    if name not in config.models:
+        raise UserError(f"there is no model {name!r}. {suggestion(name, read_config(path).models)}")
+    with _opened(config, writing=True, salvage=True) as keeper:
+        old = _engine_with(name, keeper)
+        new = _replacing(old, {name: old.by_name[name]}, shelf.RESET)
+        keeper.change_to(new, [*keeper.unsent, cleared_model(name)])
     print(f"{name} starts afresh. What it had learnt is set aside.")
 
 
-def restore_state(path: Path, name: str) -> None:
-    """Swaps a model's state with the one that was last set aside under its name."""
-    with _opened(_share_with(name, path), writing=True) as (keeper, old):
-        m = _place_of(name, old)
-        query = "SELECT number, definition, state FROM aside WHERE name = ? ORDER BY number DESC"
-        for number, definition, state in keeper.database.run(query, name).fetchall():
-            if edits.meaning(earlier := unpack(definition, Model)) == edits.meaning(old.models[m]):
-                engine = _with_models(old, {name: edits.in_order_of(earlier, old.models[m])})
-                engine.restore(m, unpack_arrays(state))
-                aside = edits.set_aside(old, m, edits.REPLACED)
-                keeper.save_all(keeper.unsent, edits.Succession(engine, aside, [number]))
-                return print(f"{name} is back at {engine.grid.rows[m]:,} samples.")
-    raise UserError(f"no state that fits {name} is set aside. See `duhamel state list`.")
+def restore_state(path: Path, name: str, number: int | None) -> None:
+    with _opened(_share_with(name, path), writing=True) as keeper:
+        old = _engine_with(name, keeper)
+        label = _to_restore(keeper.shelf.labels(), name, old.by_name[name], number)
+        earlier = label.model()
+        new = _replacing(old, {name: edits.in_order_of(earlier, old.by_name[name])}, shelf.UNDONE)
+        try:
+            new.hand_over(name, earlier, keeper.shelf.state(label), {})
+        except (ValueError, KeyError) as error:
+            raise label.unreadable(error) from None
+        new.revived.append(label)
+        keeper.change_to(new, keeper.unsent)
+    print(f"{name} is back at {label.samples:,} samples.")
 
 
-def _with_models(old: Engine, replaced: Mapping[str, Model]) -> Engine:
-    """The replaced models are left blank."""
-    engine = Engine(old.by_name | dict(replaced))
-    for m, name in enumerate(old.names):
-        if name not in replaced:
-            engine.restore(m, old.save(m))
-    return engine
+def _to_restore(
+    labels: Sequence[shelf.Label], name: str, model: Model, number: int | None
+) -> shelf.Label:
+    """Without a number, each call goes one step further back, and in the end comes round again."""
+    fitting = [
+        label
+        for label in labels
+        if (label.name == name if number is None else label.number == number)
+        and not label.part
+        and label.reason != shelf.UNREADABLE
+        and edits.meaning(label.model()) == edits.meaning(model)
+    ]
+    if not fitting:
+        which = "" if number is None else f" as number {number}"
+        raise UserError(f"no state that fits {name} is set aside{which}. See `duhamel state list`.")
+    further_back = [label for label in fitting if label.reason != shelf.UNDONE]
+    return further_back[-1] if further_back else fitting[0]
+
+
+def purge_state(path: Path, name: str | None) -> None:
+    count, names = 0, set[str]()
+    with contextlib.ExitStack() as stack:  # All first, so that a running shard stops it all.
+        databases = [
+            stack.enter_context(contextlib.closing(Database(Path(own.state), writing=True)))
+            for own in saved_stores(read_config(path)).values()
+        ]
+        for database in databases:
+            with database.explaining(), database.transaction():
+                labels = shelf.Shelf(database).labels()
+                doomed = [label for label in labels if name in (None, label.name)]
+                shelf.Shelf(database).remove(doomed)
+                database.release_space()
+            count += len(doomed)
+            names |= {label.name for label in labels}
+    if name is not None and not count:
+        hint = suggestion(name, sorted(names)) if names else ""
+        raise UserError(f"nothing is set aside for {name!r}. {hint}".strip())
+    print(f"Deleted {count} state(s) that were set aside.")
+
+
+def back_up_state(path: Path, target: Path) -> None:
+    config = read_config(path)
+    stores = {
+        shard.folder(config).relative_to(config.state): Path(own.state)
+        for shard, own in saved_stores(config).items()
+    }
+    back_up(stores, target)
+    print(f"Copied the state to {target}. To go back to it, put it in place of {config.state}.")
 
 
 def check_writable(path: Path) -> None:
@@ -131,11 +188,12 @@ def warm_start(path: Path, learnt: Mapping[str, Engine]) -> None:
 
 
 def _save_learnt(config: Config, learnt: Mapping[str, Engine]) -> None:
-    with _opened(config, writing=True) as (keeper, old):
-        engine = _with_models(old, {name: replayed.models[0] for name, replayed in learnt.items()})
-        aside = []
+    with _opened(config, writing=True) as keeper:
+        assert keeper.engine
+        models = {name: replayed.models[0] for name, replayed in learnt.items()}
+        new = _replacing(keeper.engine, models, shelf.REPLACED)
         for name, replayed in learnt.items():
-            m, rows = _place_of(name, old), {"grid.model.rows": replayed.grid.rows}
-            aside += edits.set_aside(old, m, edits.REPLACED)
-            engine.restore(m, engine.save(m) | replayed.save_estimator(0) | rows)
-        keeper.save_all(keeper.unsent, edits.Succession(engine, aside, []))
+            m = new.engine.places[name]
+            rows = {"grid.model.rows": replayed.grid.rows}
+            new.engine.restore(m, new.engine.save(m) | replayed.save_estimator(0) | rows)
+        keeper.change_to(new, keeper.unsent)

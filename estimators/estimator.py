@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from .arguments import as_rows
 from .compiled import Floats
@@ -101,19 +101,14 @@ class Estimator:
 
     def save(self) -> Saved:
         """The whole state as named arrays, which `numpy.savez` can write."""
-        return self._pool.save(0) | {"structure": self._structure()}
+        return self._pool.save(0)
 
     def restore(self, saved: Mapping[str, Any]) -> None:
-        """Raises ValueError, and changes nothing, if `saved` is of another method or structure."""
-        # The daemon's exports have no `structure`.
-        if "structure" in saved and not np.array_equal(saved["structure"], self._structure()):
-            raise ValueError("the saved state is of another estimator or shape: see its options")
-        self._pool.restore(0, saved)
+        """Takes what this or an earlier release saved.
 
-    def _structure(self) -> NDArray[np.uint8]:
-        """Arrays of the same sizes can mean different things."""
-        text = f"{self._pool.method.structure}, feedthrough {self.shape.feedthrough}"
-        return np.array(list(text.encode()), np.uint8)
+        Raises ValueError, and changes nothing, if `saved` is of another method or structure.
+        """
+        self._pool.restore(0, saved)
 
     def _copy(self) -> Self:
         """Asking must not change the learning."""

@@ -39,10 +39,15 @@ class Method(msgspec.Struct, tag_field="name", forbid_unknown_fields=True, froze
         return f"{self.name} ({changed})" if changed else self.name
 
     @property
-    def structure(self) -> str:
+    def spelt_out(self) -> str:
+        """Its name and every option as JSON, which means the same whatever the defaults become."""
+        return msgspec.json.encode(self).decode()
+
+    @property
+    def structure(self) -> tuple[object, ...]:
         """What its state rests on."""
-        fixed = {key: value for key, value in self._changed().items() if key not in self.tunable}
-        return f"{self.name}{fixed or ''}"
+        fixed = (getattr(self, key) for key in self.__struct_fields__ if key not in self.tunable)
+        return self.name, *fixed
 
     def check(self, inputs: int) -> None:
         """Raises ValueError if it does not suit a model with this many inputs."""
@@ -299,6 +304,7 @@ ESTIMATORS: dict[str, type[AnyMethod]] = {
     kind.__struct_config__.tag: kind for kind in get_args(AnyMethod)
 }
 DEFAULT = "auto"
+_method_decoder = msgspec.json.Decoder(AnyMethod)
 
 
 FALSE_ALARMS = 0.001  # The share of healthy rows that a diagnosis may mark, by default.
@@ -313,6 +319,11 @@ def method_named(name: str, **options: Any) -> AnyMethod:
     if name not in ESTIMATORS:
         raise ValueError(f"unknown estimator {name!r}: choose from {', '.join(ESTIMATORS)}")
     return msgspec.convert(msgspec.to_builtins(options, enc_hook=_plain), ESTIMATORS[name])
+
+
+def read_method(spelt_out: str) -> AnyMethod:
+    """Undoes `Method.spelt_out`. Raises ValueError."""
+    return _method_decoder.decode(spelt_out)
 
 
 def _plain(value: Any) -> Any:

@@ -11,7 +11,8 @@ from . import skips, state
 from .compiled import Flags, Floats, Integers, kernel
 from .forecast import forecast
 from .interface import Shape, Status
-from .options import Classical, Method
+from .migration import as_array, as_text, upgraded
+from .options import Classical, Method, read_method
 from .response import Channel, explained
 from .review.record import Excerpt, excerpt
 from .stream import Track, Wiring, allocate_track, step
@@ -57,13 +58,16 @@ def _advance(
 ) -> int:
     """Returns the row after which a unit's alarm is due, or -1 at the end."""
     for r in range(start, len(batch.rows)):
-        due, restart = False, batch.restarts[r]
+        due = False
         for output in range(shape.outputs):
             unit = batch.slots[r] * shape.outputs + output
             row = track.row[unit]
-            row.tick = (
-                batch.ticks[r] if len(batch.ticks) else row.tick + (1 + restart) * (row.number > 0)
-            )
+            restart = batch.restarts[r]
+            if len(batch.ticks):
+                restart |= batch.ticks[r] != row.tick + 1  # It may have been set aside for a while.
+                row.tick = batch.ticks[r]
+            elif row.number > 0:
+                row.tick += 1 + restart
             step(
                 track, model, shape, unit, batch.rows[r], output, restart, batch.results[r, output]
             )
@@ -97,6 +101,8 @@ def make_pool(method: Method, shape: Shape, size: int) -> Pool:
 
 class Pool:
     """What `AutoPool` and `ClassicalPool` share."""
+
+    _legends: tuple[state.Legend, ...] = (skips.LEGEND,)
 
     def __init__(self, method: Method, shape: Shape, size: int) -> None:
         self.method, self.shape = method, shape
@@ -218,9 +224,24 @@ class Pool:
         return np.where(score["errors"][..., None] > 0, np.sqrt(squares), np.nan)
 
     def save(self, slot: int) -> state.Saved:
-        return state.save(self._arrays, self._units(slot))
+        saved = state.save(self._arrays, self._units(slot))
+        saved["method"] = as_array(self.method.spelt_out)
+        saved["feedthrough"] = np.array(self.shape.feedthrough)
+        for legend in self._legends:
+            saved |= legend.save()
+        return saved
 
     def restore(self, slot: int, saved: Mapping[str, Any]) -> None:
+        """Raises ValueError, and changes nothing, if `saved` is of another method or structure."""
+        saved = upgraded(saved)
+        # Arrays of the same sizes can mean different things. The daemon's format 1 did not say.
+        if "method" in saved and (
+            read_method(as_text(saved["method"])).structure != self.method.structure
+            or saved["feedthrough"] != self.shape.feedthrough
+        ):
+            raise ValueError("the saved state is of another estimator or shape: see its options")
+        for legend in self._legends:
+            saved = legend.renumbered(saved)
         state.restore(self._arrays, self._units(slot), saved)
 
     def _limits(self, unit: int) -> Floats:

@@ -1,5 +1,7 @@
 """Why a row was not learnt from."""
 
+from .state import Legend
+
 LEARNT = 0
 MISSING_OUTPUT = 1
 MISSING_INPUT = 2
@@ -20,3 +22,4 @@ REASONS = {
     IDLE: "idle",
     FROZEN: "frozen",
 }
+LEGEND = Legend("skips", ("learnt", *REASONS.values()), codes=("row.skip",), counts=("skipped",))

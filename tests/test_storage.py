@@ -21,6 +21,7 @@ from duhamel.daemon.layout import sources
 from duhamel.daemon.storage import keeper as keeping
 from duhamel.daemon.storage.database import Database
 from duhamel.daemon.storage.packing import pack_arrays
+from duhamel.estimators.migration import FORMAT
 from duhamel.estimators.options import method_named
 
 U, Y = record(400)
@@ -163,9 +164,14 @@ def lay_the_state_out_otherwise(file):
         connection.execute("UPDATE models SET state = ?", [pack_arrays({"past": np.zeros(1)})])
 
 
+def lose_an_entry(file):
+    with closing(sqlite3.connect(file)) as connection, connection:
+        connection.execute("DELETE FROM journal WHERE entry = 100")
+
+
 def claim_a_later_format(file):
     with closing(sqlite3.connect(file)) as connection:
-        connection.execute("PRAGMA user_version = 2")
+        connection.execute(f"PRAGMA user_version = {FORMAT + 1}")
 
 
 @pytest.mark.parametrize(
@@ -175,7 +181,8 @@ def claim_a_later_format(file):
         (lambda file: file.write_bytes(b""), "damaged"),
         (lambda file: shutil.copy(__file__, file), "damaged"),
         (flip_a_byte_of_the_journal, "checksum"),
-        (lay_the_state_out_otherwise, "'oven' is from another version"),
+        (lay_the_state_out_otherwise, "'oven' cannot be read.*state reset"),
+        (lose_an_entry, "entries of its journal are missing"),
         (claim_a_later_format, "newer duhamel"),
     ],
 )

@@ -131,6 +131,10 @@ class Grid:
     def restore(self, m: int, names: Sequence[str], saved: Mapping[str, np.ndarray]) -> None:
         self._state, self._free = saving.restore(self._state, m, names, saved), 0
 
+    def take_over(self, earlier: Grid, heirs: Mapping[int, int]) -> None:
+        """While it is new. `heirs` gives the numbers here of models of the `earlier` grid."""
+        self._state = saving.take_over(self._state, earlier._state, heirs)
+
     def count_late(self, m: int) -> None:
         self._state.refused[m, LATE] += 1
 

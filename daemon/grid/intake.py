@@ -24,7 +24,7 @@ def take(state: State, signal: Record, stamp: int, value: float, arrival: int, c
         state.refused[signal.model, OUT_OF_RANGE] += 1
         value = math.nan
     if stamp == UNDATED:
-        signal.held, signal.overdue = value, True
+        _take_undated(state, signal, value)
         return
     model.last_seen = arrival
     if abs(stamp) >= FOREVER:  # Sums of stamps must not overflow.
@@ -53,6 +53,21 @@ def take(state: State, signal: Record, stamp: int, value: float, arrival: int, c
         # The others have caught up with a rare signal's stamp. Was it true when it came?
         least_lag = min(arrival - stamp, 0) - _jump(model)
         _unpark(state, model, model.frontier + _jump(model), least_lag, arrival, clock)
+
+
+@subroutine
+def _take_undated(state: State, signal: Record, value: float) -> None:
+    """It follows the readings that wait, or their rows would bring an older value back."""
+    signal.overdue = True
+    if not signal.waiting:
+        signal.held = value
+        return
+    last = state.nodes[signal.last]
+    node = state.nodes[insert(state, signal, last.stamp + 1)]
+    node.row = last.row
+    node.value = value
+    node.since = last.since
+    node.stored = last.stored
 
 
 @inline

@@ -17,7 +17,7 @@ from pathlib import Path
 
 from ...adapters.errors import UserError
 
-FILES = ("duhamel.db", "duhamel.db-wal")
+FILES = ("duhamel.db", "duhamel.db-wal", "duhamel.mark")
 ATTEMPTS = 1000
 
 

@@ -28,7 +28,7 @@ from ..connection import open_link
 from ..engine import Engine
 from ..layout import sources
 from ..service import Service
-from ..storage import edits
+from ..storage import edits, shelf
 from ..storage.database import Database
 from ..storage.keeper import Keeper
 from ..storage.packing import pack, unpack
@@ -116,14 +116,15 @@ async def _visit(broker: Broker, topics: Sequence[str], messages: Sequence[Outgo
     """Acknowledges nothing, so what arrives stays queued."""
     try:
         async with contextlib.AsyncExitStack() as stack:
-            link = await open_link(stack, broker, None)
+            # Under MQTT 3.1.1, only a will shows whether the broker takes such a message.
+            link = await open_link(stack, broker, messages[0] if messages else None)
             subscribing = asyncio.create_task(link.subscribe_all(topics))
             while not subscribing.done():
                 await asyncio.sleep(0)
                 link.flush()
                 await link.receive(0.02)
-            if refused := subscribing.result():
-                raise UserError(f"the broker refused {refused[0]}. Check its access rules.")
+            if refused := subscribing.result().refused:
+                raise UserError(f"the broker refused {refused[0].topic}. {refused[0].advice}.")
             link.outbox += messages
             await link.finish(5)
     except MqttError as error:
@@ -177,31 +178,30 @@ def _move(old: Sequence[Config], new: dict[Shard, tuple[Config, Database]]) -> N
         with _opened(own) as database:
             keepers.append(keeper := Keeper(database))
             keeper.recover(own.publish == "batch")
-            rows = database.run("SELECT name, definition, time, reason, samples, state FROM aside")
-            aside += map(edits.Aside._make, rows)
+            aside += keeper.shelf.rows()
         for m, name in enumerate(keeper.engine.names if keeper.engine else ()):
             assert keeper.engine
             if name in own.models:
                 places[name] = keeper.engine, m
             else:  # An edit has left its shard with nothing to run.
-                aside += edits.set_aside(keeper.engine, m, edits.EDITED)
+                aside += shelf.set_aside(keeper.engine, m, shelf.EDITED)
                 keeper.unsent += [cleared_model(name)] * all(name not in one.models for one in old)
     unsent, first = [message for keeper in keepers for message in keeper.unsent], min(new)
     for shard, (own, database) in new.items():
         # As they were saved, which may order their signals otherwise than the file does.
-        engine = Engine({name: places[name][0].by_name[name] for name in own.models})
-        for m, name in enumerate(engine.names):
-            engine.restore(m, places[name][0].save(places[name][1]))
+        moved = edits.Succession(None, {name: places[name][0].by_name[name] for name in own.models})
+        for m, name in enumerate(moved.engine.names):
+            moved.engine.restore(m, places[name][0].save(places[name][1]))
         homes = (
             Shard(shard_of(unpack(row.definition, Model), shard.total), shard.total)
             for row in aside
         )
-        rows = [
+        moved.aside = [
             row
             for row, home in zip(aside, homes, strict=True)
             if shard == (home if home in new else first)
         ]
         keeper = Keeper(database)
         keeper.clock = max(one.clock for one in keepers)
-        database.run("DELETE FROM aside")  # Of an attempt that broke off.
-        keeper.save_all(unsent * (shard == first), edits.Succession(engine, rows, []))
+        keeper.shelf.remove(keeper.shelf.labels())  # Of an attempt that broke off.
+        keeper.change_to(moved, unsent * (shard == first))

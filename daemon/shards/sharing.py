@@ -91,3 +91,15 @@ def saved_shares(config: Config) -> Iterator[Config]:
     total, *_ = saved_totals(config) or [1]
     check_total(config, total)
     return (share(config, shard) for shard in busy_shards(config, total))
+
+
+def saved_stores(config: Config) -> dict[Shard, Config]:
+    """Each share that has a store, even if an edit has left it no models."""
+    total, *_ = saved_totals(config) or [1]
+    check_total(config, total)
+    shards = (Shard(number, total) for number in range(total))
+    shares = {shard: share(config, shard) for shard in shards}
+    stores = {shard: own for shard, own in shares.items() if Path(own.state, "duhamel.db").exists()}
+    if not stores:
+        raise UserError(f"nothing has been saved in {config.state} yet")
+    return stores

@@ -1,37 +1,67 @@
 """Carries what was learnt over to an edited configuration."""
 
+import functools
 import time
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import Executor
-from typing import NamedTuple
 
 import msgspec
 
-from ...adapters.errors import UserError
+from ...estimators.state import Saved
 from ..config import Model
 from ..engine import Engine
-from .database import Database
-from .packing import pack, pack_arrays, unpack, unpack_arrays
+from . import parts
+from .packing import pack, pack_arrays
+from .shelf import EDITED, Aside, Label, Shelf, set_aside
 
-EDITED, RESET, REPLACED = "edited", "reset", "replaced"
-
-
-class Aside(NamedTuple):
-    """A row of the table of that name."""
-
-    name: str
-    definition: bytes
-    time: float
-    reason: str
-    samples: int
-    state: bytes
+Source = str | Label  # Of a model's state: a model of the old engine, or a row on the shelf.
 
 
-class Succession(NamedTuple):
-    engine: Engine
-    aside: list[Aside]
-    revived: list[int]  # Rows of that table that are in use again.
+class Succession:
+    """An engine that follows another. The old one is left as it is, in case this is not saved.
+
+    The models in `unchanged` go on with the state that they have. The others start blank.
+    """
+
+    def __init__(
+        self,
+        old: Engine | None,
+        models: Mapping[str, Model],
+        unchanged: Collection[str] = (),
+        worker: Executor | None = None,
+    ) -> None:
+        self.engine = Engine(models, worker, old, unchanged)
+        self.unchanged = unchanged
+        self.aside: list[Aside] = []
+        self.revived: list[Label] = []
+
+    def hand_over(
+        self, name: str, earlier: Model, saved: Saved, shelved: Mapping[parts.Offer, Label]
+    ) -> None:
+        """Gives a model the state that it had as `earlier`, and sets aside what it has no use for.
+
+        A part that the edit adds may come from `shelved`.
+        """
+        m = self.engine.places[name]
+        wanted = parts.parts_of(self.engine.models[m])
+        own = parts.offers_of(earlier, saved)
+        had = {(part.basis, part.tuning) for part in parts.parts_of(earlier)}
+        returning = [offer for offer in shelved if (offer.part.basis, offer.part.tuning) not in had]
+        matches = parts.match(wanted, [*own, *returning])
+        given = parts.borrowed_health(wanted, [*own, *returning]) | matches
+        self.engine.restore(m, parts.without_parts(earlier, saved) | parts.assembled(given))
+        self.revived += [shelved[offer] for offer in returning if offer in matches.values()]
+        samples = int(self.engine.grid.rows[m])
+        for offer in own:
+            if samples and offer.part.title and offer not in matches.values():
+                reason = f"{offer.part.title} removed"
+                state = pack_arrays(offer.load())
+                self.aside.append(
+                    Aside(
+                        name, pack(earlier), time.time(), reason, samples, state, offer.part.prefix
+                    )
+                )
 
 
 def meaning(model: Model) -> tuple[object, ...]:
@@ -43,69 +73,80 @@ def meaning(model: Model) -> tuple[object, ...]:
     return model.period, model.feedthrough, model.estimator.structure, *signals
 
 
-def restore(engine: Engine, m: int, snapshot: bytes) -> None:
-    """A sound snapshot may still not fit, if another version laid its arrays out."""
-    arrays = unpack_arrays(snapshot)
-    try:
-        engine.restore(m, arrays)
-    except (ValueError, KeyError) as error:
-        raise UserError(
-            f"what is saved for {engine.names[m]!r} is from another version of duhamel ({error}). "
-            "It was left as it is. Use that version, or set `state` to another folder."
-        ) from None
-
-
-def set_aside(engine: Engine, m: int, reason: str) -> list[Aside]:
-    if not (samples := int(engine.grid.rows[m])):
-        return []
-    definition, state = pack(engine.models[m]), pack_arrays(engine.save(m))
-    return [Aside(engine.names[m], definition, time.time(), reason, samples, state)]
+def in_order_of(earlier: Model, model: Model) -> Model:
+    """State is by position, and the order of the names in a file means nothing."""
+    inputs = {name: model.inputs[name] for name in earlier.inputs}
+    outputs = {name: model.outputs[name] for name in earlier.outputs}
+    return msgspec.structs.replace(model, inputs=inputs, outputs=outputs)
 
 
 def succeed(
-    old: Engine | None, models: Mapping[str, Model], database: Database, worker: Executor | None
+    old: Engine | None, models: Mapping[str, Model], shelf: Shelf, worker: Executor | None
 ) -> Succession:
     """A model takes the state of one with its meaning: its own, a renamed one's, or its own from
-    before an edit that has been undone."""
+    before an edit that has been undone. The work is in proportion to the models that changed."""
     before = old.by_name if old else {}
-    places = {name: m for m, name in enumerate(before)}
-    query = "SELECT number, name, definition FROM aside WHERE reason = ? ORDER BY number"
-    shelf = [
-        (number, name, unpack(blob, Model)) for number, name, blob in database.run(query, EDITED)
-    ]
-    sources = _pair(models, [(name, name, model) for name, model in before.items()])
-    sources |= _pair({name: models[name] for name in models if name not in sources}, shelf)
-    ordered = {
-        n: in_order_of(sources[n][1], model) if n in sources else model
-        for n, model in models.items()
-    }
-    engine, used = Engine(ordered, worker), {source for source, _ in sources.values()}
-    for m, name in enumerate(models):
-        source, _ = sources.get(name, (None, None))
-        if isinstance(source, int):
-            (blob,) = database.run("SELECT state FROM aside WHERE number = ?", source).fetchone()
-            restore(engine, m, blob)
-        elif old and source:
-            engine.restore(m, old.save(places[source]))
-    aside = [
-        row
-        for name, m in places.items()
-        if old and name not in used
-        for row in set_aside(old, m, EDITED)
-    ]
-    return Succession(engine, aside, [source for source in used if isinstance(source, int)])
+    unchanged = {name: model for name, model in before.items() if models.get(name) == model}
+    changed = {name: model for name, model in models.items() if name not in unchanged}
+    leaving = {name: model for name, model in before.items() if name not in unchanged}
+    labels = shelf.labels() if changed else []
+
+    sources = _pair(changed, [(name, name, model) for name, model in leaving.items()])
+    if orphans := {name: model for name, model in changed.items() if name not in sources}:
+        edited = (label for label in labels if label.reason == EDITED)
+        sources |= _pair(orphans, [(label, label.name, label.model()) for label in edited])
+    ordered = {name: in_order_of(earlier, models[name]) for name, (_, earlier) in sources.items()}
+    new = Succession(old, {**models, **unchanged, **ordered}, unchanged, worker)
+
+    shelved_parts = _parts_by_layout(labels)
+    for name, (source, earlier) in sources.items():
+        # A part that was set aside under a name that is gone may be a renamed model's.
+        shelved = {
+            parts.Offer(part, functools.partial(shelf.state, label)): label
+            for label, part in shelved_parts.get(_layout(earlier), ())
+            if (label.name == name or label.name not in models) and label not in new.revived
+        }
+        if isinstance(source, Label):
+            try:
+                new.hand_over(name, earlier, shelf.state(source), shelved)
+            except (ValueError, KeyError) as error:
+                raise source.unreadable(error) from None
+            new.revived.append(source)
+        elif old:
+            new.hand_over(name, earlier, old.save(old.places[source]), shelved)
+    used = {source for source, _ in sources.values()}
+    for name in leaving:
+        if old and name not in used:
+            new.aside += set_aside(old, old.places[name], EDITED)
+    return new
+
+
+def _layout(model: Model) -> tuple[object, ...]:
+    return meaning(model), *model.inputs, *model.outputs
+
+
+def _parts_by_layout(labels: Sequence[Label]) -> dict[object, list[tuple[Label, parts.Part]]]:
+    """The newest first."""
+    found = defaultdict(list)
+    for label in reversed(labels):
+        if label.part:
+            model = label.model()
+            own = (part for part in parts.parts_of(model) if part.prefix == label.part)
+            found[_layout(model)] += [(label, part) for part in own]
+    return found
 
 
 def _pair(
-    models: Mapping[str, Model], offers: Sequence[tuple[str | int, str, Model]]
-) -> dict[str, tuple[str | int, Model]]:
+    models: Mapping[str, Model], offers: Sequence[tuple[Source, str, Model]]
+) -> dict[str, tuple[Source, Model]]:
     """Gives each offer of a source, name and definition to at most one model with its meaning.
 
     Several models may share a meaning, so the closest likeness goes first, and then the last offer.
     """
-    pairs: dict[str, tuple[str | int, Model]] = {}
+    pairs: dict[str, tuple[Source, Model]] = {}
     for likeness in (lambda name, _: name, lambda _, model: pack(model), lambda *_: None):
-        taken, free = {source for source, _ in pairs.values()}, defaultdict(list)
+        taken = {source for source, _ in pairs.values()}
+        free = defaultdict(list)
         for source, name, model in offers:
             if source not in taken:
                 free[meaning(model), likeness(name, model)].append((source, model))
@@ -113,10 +154,3 @@ def _pair(
             if name not in pairs and (alike := free[meaning(model), likeness(name, model)]):
                 pairs[name] = alike.pop()
     return pairs
-
-
-def in_order_of(earlier: Model, model: Model) -> Model:
-    """State is by position, and the order of the names in a file means nothing."""
-    inputs = {name: model.inputs[name] for name in earlier.inputs}
-    outputs = {name: model.outputs[name] for name in earlier.outputs}
-    return msgspec.structs.replace(model, inputs=inputs, outputs=outputs)

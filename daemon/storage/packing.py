@@ -31,14 +31,17 @@ def unpack(blob: bytes, kind: Any) -> Any:
         raise Damaged(str(error)) from None
 
 
-def pack_steps(steps: Sequence[Step]) -> bytes:
-    """Numbers are little-endian, as on every platform that numba supports."""
-    return pack(
-        [
-            (clock, *map(memoryview, (r.signals, r.stamps, r.values, r.ends, r.arrivals)))
-            for clock, r in steps
-        ]
-    )
+def pack_steps(steps: Sequence[Step], numbers: np.ndarray) -> bytes:
+    """`numbers` are those of the signals in the journal.
+
+    Arrays are little-endian, as on every platform that numba supports.
+    """
+    packed = []
+    for clock, readings in steps:
+        signals = numbers[np.frombuffer(readings.signals, np.int64)]
+        columns = signals, readings.stamps, readings.values, readings.ends, readings.arrivals
+        packed.append((clock, *map(memoryview, columns)))
+    return pack(packed)
 
 
 def unpack_steps(blob: bytes) -> list[Step]:

@@ -16,7 +16,7 @@ from ..interface import Shape
 from ..options import Method
 from ..pool import Change, Pool
 from ..response import Channel
-from ..review import keeping, knowledge, record
+from ..review import doubts, keeping, knowledge, record
 from ..review.job import Finding, Request, review
 from ..review.process import DELAY, INTEGRATING, sampled, stretched
 from ..review.record import insert_late
@@ -62,6 +62,8 @@ def _take_late(track: Track, state: State, unit: int, tick: int, reading: float)
 
 
 class AutoPool(Pool):
+    _legends = (*Pool._legends, doubts.LEGEND)
+
     def __init__(self, method: Method, shape: Shape, size: int) -> None:
         self._known = knowledge.allocate(size * shape.outputs, shape.inputs)
         self._started: dict[int, Future[Finding | None]] = {}

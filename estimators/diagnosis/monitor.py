@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from .. import state
 from ..arguments import as_rows
 from ..compiled import Flags, Floats, Integers
+from ..migration import upgraded
 from ..options import FALSE_ALARMS, healthy_rows_needed
 from .calibration import LINGER, Norms, calibrate, threshold
 from .symptoms import Health, Memory, blank_memory, symptoms_of
@@ -59,6 +60,8 @@ class Monitor(state.Saveable):
 
     @classmethod
     def restored(cls, saved: Mapping[str, Any], false_alarms: float = FALSE_ALARMS) -> Self:
+        saved = upgraded(saved)
+
         def part(kind: Any, name: str) -> Any:
             return kind._make(np.array(saved[f"{name}.{field}"]) for field in kind._fields)
 

@@ -1,5 +1,7 @@
 """Every reason to doubt a channel: a stable code, and what would help."""
 
+from ..state import Legend
+
 REASONS = {
     "warming_up": "Too few measurements so far. Leave it running.",
     "input_still": "The input has not moved. A few small steps of it would show its effect.",
@@ -49,6 +51,7 @@ REASONS = {
         "Check its `lags` and `delay`, or use `auto`."
     ),
 }
-CODES = (None, *REASONS)  # A code is saved as its place here: add only at the end.
+CODES = (None, *REASONS)
+LEGEND = Legend("doubts", ("none", *REASONS), codes=("known.channels.code",))
 # With these, the figures may describe the controller rather than the plant.
 MISLEADING = ("feedback_only", "feedthrough_in_loop", "oscillating")

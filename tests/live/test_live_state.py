@@ -183,7 +183,7 @@ def test_unstamped_messages_that_queued_behind_a_full_disk_are_not_learnt(bench)
 def test_a_second_daemon_and_a_cut_short_store_are_refused(bench):
     daemon = bench.daemon(bench.broker(), OVEN)
     second = duhamel("run", "plant.yaml", cwd=daemon.folder)
-    assert (second.returncode, "another duhamel" in second.stderr) == (2, True)
+    assert (second.returncode, "another duhamel" in second.stderr) == (75, True)
     daemon.stop()
     file = daemon.folder / "state" / "duhamel.db"
     file.write_bytes(half := file.read_bytes()[:3000])
@@ -226,7 +226,7 @@ def test_an_edit_by_sighup(bench):
 def test_an_edit_that_meets_damaged_state_is_refused_and_the_next_is_taken(bench):
     daemon = bench.daemon(bench.broker(), OVEN)
     with closing(sqlite3.connect(daemon.folder / "state" / "duhamel.db")) as store, store:
-        store.execute("INSERT INTO aside VALUES (1, 'old', x'00', 0, 'edited', 1, x'00')")
+        store.execute("INSERT INTO aside VALUES (1, 'old', x'00', 0, 'edited', 1, x'00', '')")
     daemon.configure(models={"new": model("new")})
     daemon.signal(signal.SIGHUP)
     daemon.until(lambda: "the edit was not taken" in daemon.log)
@@ -254,9 +254,9 @@ def test_warm_start_list_export_and_reset(bench):
     assert command("state", "export", "plant.yaml", "oven", "oven.npz")[0] == 0
     (copy := Estimator("rls")).restore(np.load(daemon.folder / "oven.npz"))
     assert copy.describe()[0][0].gain == gain
-    assert command("state", "reset", "plant.yaml", "oven")[0] == 2
+    assert command("state", "reset", "plant.yaml", "oven")[0] == 75
     status, text = command("replay", "log.csv", "--config", "plant.yaml", "--save-state")
-    assert (status, text.startswith("duhamel: another duhamel")) == (2, True)
+    assert (status, text.startswith("duhamel: another duhamel")) == (75, True)
     daemon.stop()
     assert command("state", "reset", "plant.yaml", "oven")[0] == 0
     assert "set aside: reset" in command("state", "list", "plant.yaml")[1]

@@ -1,0 +1,123 @@
+"""Brings saved state of any released format up to the present one.
+
+A step turns one format into the next. It works on plain names and arrays, and spells out what it
+needs to know of its format, because the rest of the code moves on.
+"""
+
+import ast
+import json
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+FORMAT = 2  # Of the library's saved objects and of the daemon's store alike.
+
+Saved = dict[str, np.ndarray]
+
+
+def migrate[State](
+    state: State, found: int, steps: Mapping[int, Callable[[State], State]]
+) -> State:
+    """`steps` are by the format that they start from. A format that needs none has none."""
+    if found > FORMAT:
+        raise ValueError(
+            f"it is from a newer duhamel (format {found}; this one reads up to {FORMAT})"
+        )
+    for number in range(found, FORMAT):
+        if number in steps:
+            state = steps[number](state)
+    return state
+
+
+def upgraded(saved: Mapping[str, Any]) -> Saved:
+    """What any object's `save` gave, in the present format. Raises ValueError."""
+    found = int(saved.get("format", 1))  # Format 1 did not say.
+    return migrate(dict(saved), found, {1: _name_codes_and_options})
+
+
+def as_array(text: str) -> np.ndarray:
+    return np.frombuffer(text.encode(), np.uint8)
+
+
+def as_text(array: np.ndarray) -> str:
+    return array.tobytes().decode()
+
+
+_SKIPS_1 = (
+    "learnt missing_output missing_input sentinel spike disabled incomplete_history idle frozen"
+)
+_DOUBTS_1 = (
+    "none warming_up input_still little_movement feedback_only oscillating too_slow "
+    "inputs_together no_response poor_fit saturated feedthrough_in_loop changing "
+    "disagrees unsettled"
+)
+_CLASSICAL_1 = {"delay": 0, "detrend": None, "filter": 1.0, "evidence": 4096}
+_EQUATION_1 = _CLASSICAL_1 | {"lags": 4, "output_lags": None}
+_LAGGED_1 = _EQUATION_1 | {"output_limits": (-1e30, 1e30), "inverse": False, "wanted": None}
+_POLYNOMIAL_1 = _EQUATION_1 | {"output_lags": 2, "forgetting": 0.9998}
+_CORRECTING_1 = _LAGGED_1 | {
+    "evidence": 768,
+    "scaled": True,
+    "weights": (),
+    "spacing": 1,
+    "noise": (),
+    "noise_coupling": (),
+    "noise_correlation": (),
+}
+# Format 1 named a method by the options that differed from these.
+DEFAULTS_1: dict[str, dict[str, Any]] = {
+    "auto": {},
+    "rls": _LAGGED_1
+    | {
+        "evidence": 768,
+        "forgetting": 0.999,
+        "window": None,
+        "vagueness": 1000.0,
+        "degree": 1,
+        "basis": "inputs",
+        "correlation": 0.0,
+    },
+    "gradient": _CORRECTING_1 | {"step": 0.1},
+    "robbins_monro": _CORRECTING_1 | {"gain": 0.5, "head_start": 10.0, "power": 0.6},
+    "kernel": _LAGGED_1 | {"window": 1000, "shape": "parabolic"},
+    "hopfield": _LAGGED_1 | {"forgetting": 0.999, "beta": 5.0, "iterations": 5, "scaled": True},
+    "neural": _LAGGED_1
+    | {
+        "form": 4,
+        "hidden": 10,
+        "error": "generalised",
+        "training": "backpropagation",
+        "rate": 0.05,
+        "momentum": 0.5,
+        "seed": 0,
+    },
+    "impulse": _CLASSICAL_1
+    | {
+        "taps": 30,
+        "route": "ridge",
+        "ridge": 0.01,
+        "forgetting": 0.9998,
+        "window": None,
+        "bandwidth": None,
+    },
+    "armax": _POLYNOMIAL_1 | {"noise_lags": 2},
+    "output_error": _POLYNOMIAL_1,
+    "box_jenkins": _POLYNOMIAL_1 | {"noise_lags": 1},
+    "instrumental": _POLYNOMIAL_1,
+}
+
+
+def _name_codes_and_options(saved: Saved) -> Saved:
+    """Format 1 to 2."""
+    if "skipped" in saved:
+        saved["legend.skips"] = as_array(_SKIPS_1)
+    if "known.channels.code" in saved:
+        saved["legend.doubts"] = as_array(_DOUBTS_1)
+    if "structure" in saved:  # Such as "rls{'lags': 6}, feedthrough False".
+        method, _, feedthrough = as_text(saved.pop("structure")).rpartition(", feedthrough ")
+        name, brace, changed = method.partition("{")
+        options = DEFAULTS_1[name] | (ast.literal_eval(brace + changed) if brace else {})
+        saved["method"] = as_array(json.dumps({"name": name} | options))
+        saved["feedthrough"] = np.array(feedthrough == "True")
+    return saved
