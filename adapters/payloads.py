@@ -2,38 +2,30 @@
 
 import math
 from array import array
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from datetime import tzinfo
 from itertools import compress, groupby
 from operator import attrgetter
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import msgspec
 
-from .formats import mapping
 from .formats.habits import Habit, habit_of
-from .formats.influx import Influx
 from .formats.plain import time_in
-from .formats.presets import CATALOGUES, PRESETS
-from .formats.values import ABSENT, LOST, Refusal, Tagged, find, number, parse_json
+from .formats.reader import Found, Heard, Reader
+from .formats.readers import Readers
+from .formats.values import ABSENT, FROM_NOW, Refusal, Tagged, find, number, parse_json
+from .formats.writers import Claim, names_of
 from .readings import UNDATED, Readings
 from .stamps import Clock, read_stamp
 
 LARGEST_PAYLOAD = 1 << 20
 SPARKPLUG = "spBv1.0/"
+_TIME = attrgetter("time")
 REASONS = (
     *("unreadable", "too_large", "too_deep", "bad_time", "no_field", "unknown_topic"),
-    *("retained", "queued", "awaiting_birth", "sequence_gap"),
+    *("retained", "queued", "awaiting_birth", "sequence_gap", "awaiting_names", "ambiguous"),
 )
-Refuse = Callable[[str, str, str], None]  # Is told the reason, the topic and the cause.
-
-
-class Reader(Protocol):
-    def filters(self, topic: str) -> list[str]:
-        """What to subscribe to, for the values of this topic."""
-        ...
-
-    def read(self, topic: str, payload: bytes) -> list[Tagged]: ...
 
 
 class Source(NamedTuple):
@@ -55,34 +47,21 @@ class _Group(NamedTuple):
     fields: list[str | None]
 
 
-class Readers(dict[str, Reader]):
-    """By format, made when first needed. Some remember what earlier messages said."""
-
-    def __init__(self, refuse: Refuse, rules: Mapping[str, Sequence[mapping.Rule]]) -> None:
-        self.refuse, self._rules = refuse, {**PRESETS, **rules}
-
-    def __missing__(self, name: str) -> Reader:
-        if name == "sparkplug":
-            from .formats.sparkplug import Sparkplug  # protobuf is slow to import.
-
-            return self.setdefault(name, Sparkplug(self.refuse))
-        if name == "influx":
-            return self.setdefault(name, Influx())
-        return self.setdefault(name, mapping.Mapping(self._rules[name], CATALOGUES.get(name)))
-
-
 class Decoder:
     def __init__(
         self, sources: Iterable[Source], readers: Readers, zone: tzinfo | None = None
     ) -> None:
         self._plain: dict[str, dict[str | None, _Group]] = {}
-        self._readers: dict[str, Reader] = {}  # By filter.
+        self._readers = readers
+        self._by_filter: dict[str, Reader] = {}
         self._tagged: dict[tuple[str, str | None], list[int]] = {}
         self._habits: dict[str, tuple[array, Habit]] = {}
         self._misses: dict[str, int] = {}  # By topic, the messages that no habit has read.
         self._keeping: set[int] = set()
         self._words: dict[int, dict[str, float]] = {}
-        self._refuse, self.clock = readers.refuse, Clock(zone)
+        self._held_from_sparkplug = array("q")
+        self._refuse = readers.refuse
+        self.clock = Clock(zone)
         for source in sources:
             if source.format == "plain":
                 by_time_field = self._plain.setdefault(source.topic, {})
@@ -91,17 +70,38 @@ class Decoder:
                 group.fields.append(source.field)
             else:
                 reader = readers[source.format]
-                self._readers |= dict.fromkeys(reader.filters(source.topic), reader)
+                self._by_filter |= dict.fromkeys(reader.filters(source.topic), reader)
                 self._tagged.setdefault((source.topic, source.field), []).append(source.signal)
             if source.words:
                 self._words[source.signal] = {w.lower(): n for n, w in enumerate(source.words)}
             if source.keeps:
                 self._keeping.add(source.signal)
-        self._data_topics = {topic for topic, _ in self._tagged}
+            if source.keeps and source.format == "sparkplug":
+                self._held_from_sparkplug.append(source.signal)
 
     @property
     def topics(self) -> list[str]:
-        return list({**self._readers, **self._plain})
+        return list({**self._by_filter, **self._plain})
+
+    @property
+    def waiting(self) -> bool:
+        """Whether `release` may have something to do."""
+        return self._readers.waiting
+
+    def release(self, now: int, readings: Readings) -> None:
+        """Adds the messages that were held back long enough. `now` is on the arrivals' clock."""
+        self._add_found(self._readers.release(now), readings)
+
+    def reconnected(self, now: int, readings: Readings) -> None:
+        """For the start of every connection, since messages may have been missed.
+
+        A broker does not queue Sparkplug data, so a held value may have changed unheard. That
+        goes also for one from before a restart, which no reader knows of.
+        """
+        self._add_found(self._readers.reconnected(now), readings)
+        if signals := self._held_from_sparkplug:
+            self._add(signals, array("d", [math.nan]) * len(signals), UNDATED, None, now, readings)
+            readings.end_message(now)
 
     def decode(
         self, topic: str, payload: bytes, stale: str | None, arrival: int, readings: Readings
@@ -123,10 +123,11 @@ class Decoder:
         try:
             if len(payload) > LARGEST_PAYLOAD:
                 raise Refusal("too_large", f"{len(payload)} bytes is over {LARGEST_PAYLOAD}")
-            if route := self._plain.get(topic):
-                self._add_plain(route, topic, payload, stale, arrival, readings)
-            else:
-                self._add_tagged(topic, payload, stale, arrival, readings)
+            if not (route := self._plain.get(topic)):
+                heard = Heard(topic, payload, stale, arrival)
+                self._add_found(self._reader_for(topic).read(heard), readings)
+                return
+            self._add_plain(route, topic, payload, stale, arrival, readings)
         except Refusal as refusal:
             self._refuse(refusal.args[0], topic, refusal.args[1])
         if len(readings.signals) > start:
@@ -177,31 +178,60 @@ class Decoder:
             if habit := habit_of(document, fields, time_field):
                 self._habits[topic] = signals, habit
 
-    def _add_tagged(
-        self, topic: str, payload: bytes, stale: str | None, arrival: int, readings: Readings
-    ) -> None:
-        levels, trouble = topic.split("/"), None
-        node = "/".join([*levels[:2], "+", *levels[3:4], "#"])
-        if not (reader := self._readers.get(node if topic.startswith(SPARKPLUG) else topic)):
-            raise Refusal("unknown_topic", "no signal is configured on it")
-        found = reader.read(topic, payload)
-        if not found and topic in self._data_topics and not topic.startswith(SPARKPLUG):
-            raise Refusal("no_field", "its format finds no tag in it, or none that has a name yet")
+    def _reader_for(self, topic: str) -> Reader:
+        if topic.startswith(SPARKPLUG):
+            levels = topic.split("/")
+            topic = "/".join([*levels[:2], "+", *levels[3:4], "#"])
+        if reader := self._by_filter.get(topic):
+            return reader
+        raise Refusal("unknown_topic", "no signal is configured on it")
+
+    def _add_found(self, found: list[Found], readings: Readings) -> None:
+        for heard, tags in found:
+            start = len(readings.signals)
+            if tags and tags[0].writer:
+                tags = self._from_sole_writers(heard, tags)
+            self._add_tagged(heard, tags, readings)
+            if len(readings.signals) > start:
+                readings.end_message(heard.arrival)
+
+    def _from_sole_writers(self, heard: Heard, tags: list[Tagged]) -> list[Tagged]:
+        """Under the names that signals know them by. A name that writers dispute has no value."""
+        note = self._readers.writers.note
+        claimed: list[tuple[Tagged, Claim]] = [
+            (one, note(one.topic, name, one.writer[-1], heard.arrival))
+            for one in tags
+            for name in names_of(one)
+            if (one.topic, name) in self._tagged
+        ]
+        if disputed := next((claim for _, claim in claimed if claim.disputed), None):
+            self._refuse("ambiguous", heard.topic, disputed.trouble())
+        return [
+            Tagged(one.topic, claim.tag, math.nan, FROM_NOW)
+            if claim.disputed
+            else Tagged(one.topic, claim.tag, one.value, one.time)
+            for one, claim in claimed
+        ]
+
+    def _add_tagged(self, heard: Heard, tags: list[Tagged], readings: Readings) -> None:
+        topic, _, stale, arrival = heard
+        trouble = None
         # Tags that share a time are added together, which costs a third.
-        for time, tags in groupby(found, attrgetter("time")):
+        for time, group in groupby(tags, _TIME):
             signals, values = array("q"), array("d")
-            for source, tag, value, _ in tags:
+            for source, tag, value, _, _, held_only in group:
                 for signal in self._tagged.get((source, tag), ()):
-                    signals.append(signal)
-                    values.append(value if math.isfinite(value) else math.nan)
+                    if not held_only or signal in self._keeping:
+                        signals.append(signal)
+                        values.append(value if math.isfinite(value) else math.nan)
             try:
                 if signals:
-                    stamp = UNDATED if time is LOST else self._stamp(time, topic)
+                    stamp = UNDATED if time is FROM_NOW else self._stamp(time, topic)
                     self._add(signals, values, stamp, stale, arrival, readings)
             except Refusal as refusal:
                 trouble = refusal
         if trouble:
-            raise trouble
+            self._refuse(trouble.args[0], topic, trouble.args[1])
 
     def _stamp(self, time: Any, topic: str) -> int | None:
         try:

@@ -12,7 +12,9 @@ from duhamel.adapters.formats.sparkplug_schema import Payload
 from duhamel.adapters.payloads import Decoder, Readers, Source
 from duhamel.adapters.readings import Readings
 
-TIME, MESSAGES = 1_772_445_600, 300
+TIME = 1_772_445_600
+MESSAGES = 256  # One round of Sparkplug's sequence numbers.
+NODE = "spBv1.0/g/NDATA/n"
 
 
 def by_json(pick: Callable[[dict], list]) -> Callable[[bytes], list]:
@@ -51,17 +53,26 @@ def formats(
         listed,
         by_json(lambda body: [(i["id"], i["v"]) for i in body["values"]]),
     )
+    cells = {tag: {"Value": value} for tag, value in values.items()}
+    data_set = {"DataSetWriterId": 4, "Timestamp": "2026-03-02T10:00:00Z", "Payload": cells}
+    yield (
+        "OPC UA",
+        "opcua",
+        tags,
+        json.dumps({"PublisherId": "edge", "Messages": [data_set]}).encode(),
+        by_json(lambda body: [c["Value"] for c in body["Messages"][0]["Payload"].values()]),
+    )
     line = f"unit {','.join(f'{tag}={value}' for tag, value in values.items())} {TIME * 10**9}"
     yield "line protocol", "influx", [f"unit/{tag}" for tag in tags], line.encode(), by_splitting
     metrics = [
         {"name": tag, "datatype": 10, "double_value": value} for tag, value in values.items()
     ]
-    birth = Payload(timestamp=1000 * TIME, seq=0, metrics=metrics).SerializeToString()
+    data = Payload(timestamp=1000 * TIME, metrics=metrics).SerializeToString()
     yield (
         "Sparkplug B",
         "sparkplug",
         tags,
-        birth,
+        data,
         lambda payload: [(m.name, m.double_value) for m in Payload.FromString(payload).metrics],
     )
 
@@ -69,22 +80,24 @@ def formats(
 def main() -> None:
     for count in (2, 200):
         for name, kind, fields, payload, peer in formats([f"tag{n}" for n in range(count)]):
-            topic = "spBv1.0/g/NBIRTH/n" if kind == "sparkplug" else "plant"
-            sources = (
-                Source(s, topic.replace("BIRTH", "DATA"), field, None, False, kind)
-                for s, field in enumerate(fields)
-            )
+            topic = NODE if kind == "sparkplug" else "plant"
+            sources = (Source(s, topic, field, None, False, kind) for s, field in enumerate(fields))
             decoder = Decoder(sources, Readers(print, {}))
+            payloads = [payload] * MESSAGES
+            if kind == "sparkplug":
+                birth = payload + Payload(seq=MESSAGES - 1).SerializeToString()
+                decoder.decode(NODE.replace("DATA", "BIRTH"), birth, None, 0, Readings())
+                payloads = [payload + Payload(seq=n).SerializeToString() for n in range(MESSAGES)]
 
             def ours(
                 decoder: Decoder = decoder,
-                payload: bytes = payload,
+                payloads: list[bytes] = payloads,
                 count: int = count,
                 topic: str = topic,
             ) -> None:
                 readings = Readings()
-                for _ in range(MESSAGES):
-                    decoder.decode(topic, payload, None, 0, readings)
+                for one in payloads:
+                    decoder.decode(topic, one, None, TIME * 10**9, readings)
                 assert len(readings.values) >= MESSAGES * count
 
             def theirs(peer: Callable = peer, payload: bytes = payload) -> None:

@@ -31,6 +31,7 @@ def discover(arguments: Namespace) -> None:
         f"Listening to {arguments.topic} for {arguments.seconds:g} s. Ctrl-C ends it sooner."
     )
     listen_for(arguments.seconds, broker, [arguments.topic], survey.take)
+    survey.finish()
 
     tags = sorted(survey.tags.values(), key=lambda tag: (tag.topic, tag.name or ""))
     table = plain_table("topic", "field", "format", "every", "range", "good", text_columns=3)

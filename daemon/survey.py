@@ -3,18 +3,21 @@
 import contextlib
 import math
 import statistics
-from collections import deque
-from dataclasses import dataclass, field
+from collections import Counter, deque
+from dataclasses import dataclass, field, replace
 from datetime import UTC
 from itertools import pairwise
 
-from ..adapters.formats import plain
-from ..adapters.formats.presets import PRESETS
-from ..adapters.formats.values import LOST, Refusal, Tagged
+from ..adapters.formats import opcua, plain
+from ..adapters.formats.presets import BY_PAYLOAD
+from ..adapters.formats.reader import Found, Heard
+from ..adapters.formats.readers import Readers
+from ..adapters.formats.values import FROM_NOW, Refusal, Tagged, parse_json
+from ..adapters.formats.writers import names_of
 from ..adapters.messages import PREFIX
 from ..adapters.mqtt import Incoming
-from ..adapters.payloads import LARGEST_PAYLOAD, SPARKPLUG, Readers
-from ..adapters.stamps import Clock
+from ..adapters.payloads import LARGEST_PAYLOAD, SPARKPLUG
+from ..adapters.stamps import LATEST, Clock
 
 MOST_TAGS = 20_000
 
@@ -24,6 +27,7 @@ class Tag:
     topic: str
     name: str | None
     format: str
+    names: list[str] = field(default_factory=list)  # With and without its writer, if it has one.
     readings: int = 0
     bad: int = 0
     lowest: float = math.inf
@@ -43,41 +47,77 @@ class Tag:
 
 class Survey:
     def __init__(self) -> None:
-        self.tags: dict[tuple[str, str | None], Tag] = {}
         self.troubles: dict[str, str] = {}  # By topic.
+        self._tags: dict[tuple[str, str | None, tuple[str, ...]], Tag] = {}  # Also by writer.
         self._formats: dict[str, str] = {}
-        self._readers, self._clock = Readers(self._note_trouble, {}), Clock(UTC)
+        self._readers = Readers(self._note_trouble, {})
+        self._clock = Clock(UTC)
+
+    @property
+    def tags(self) -> dict[tuple[str, str | None], Tag]:
+        """By topic and name. A tag with a writer gets the shortest name that is its alone."""
+        uses = Counter((tag.topic, name) for tag in self._tags.values() for name in tag.names)
+        named = {}
+        for tag in self._tags.values():
+            own = (name for name in tag.names if uses[tag.topic, name] == 1)
+            name = next(own, tag.names[-1] if tag.names else tag.name)
+            named[tag.topic, name] = replace(tag, name=name)
+        return named
 
     def take(self, message: Incoming) -> None:
         if message.topic.startswith(f"{PREFIX}/") or len(message.payload) > LARGEST_PAYLOAD:
-            return None
+            return
+        heard = Heard(message.topic, message.payload, message.stale, message.arrival)
         try:
-            name, values = self._read(message.topic, message.payload)
+            self._count(*self._read(heard))
         except Refusal as refusal:
-            return self._note_trouble("", message.topic, refusal.args[1])
-        for topic, tag_name, value, time in values:
-            if time is LOST or (len(self.tags) >= MOST_TAGS and (topic, tag_name) not in self.tags):
-                continue
-            self._formats[topic] = name
-            tag = self.tags.setdefault((topic, tag_name), Tag(topic, tag_name, name))
-            tag.readings, tag.bad = tag.readings + 1, tag.bad + (not math.isfinite(value))
-            if math.isfinite(value):
-                tag.lowest, tag.highest = min(tag.lowest, value), max(tag.highest, value)
-            with contextlib.suppress(ValueError):
-                stamp = None if time is None else self._clock.read(time, topic)
-                tag.times += [] if message.stale else [stamp or message.arrival]
-        return None
+            self._note_trouble("", message.topic, refusal.args[1])
 
-    def _read(self, topic: str, payload: bytes) -> tuple[str, list[Tagged]]:
-        """In the first format that finds a tag."""
+    def finish(self) -> None:
+        """Counts the messages that are still held back."""
+        for name, reader in self._readers.items():
+            self._count(name, reader.release(LATEST))
+
+    def _read(self, heard: Heard) -> tuple[str, list[Found]]:
+        """In the first format that accepts it."""
+        topic = heard.topic
         if topic.startswith((SPARKPLUG, "ie/m/", "ie/d/")):
             name = "sparkplug" if topic.startswith(SPARKPLUG) else "siemens"
-            return name, self._readers[name].read(topic, payload)
-        for name in [self._formats[topic]] if topic in self._formats else [*PRESETS, "influx"]:
+            return name, self._readers[name].read(heard)
+        known = self._formats.get(topic)
+        for name in [known] if known else BY_PAYLOAD:
             with contextlib.suppress(Refusal):
-                if name != "plain" and (values := self._readers[name].read(topic, payload)):
-                    return name, values
-        return "plain", plain.read(topic, payload)
+                if name == "opcua" and not known and not opcua.is_pubsub(parse_json(heard.payload)):
+                    continue
+                if name != "plain":
+                    return name, self._readers[name].read(heard)
+        return "plain", [Found(heard, plain.read(topic, heard.payload))]
+
+    def _count(self, format: str, found: list[Found]) -> None:
+        for heard, tags in found:
+            for tagged in tags:
+                if tagged.time is not FROM_NOW and not tagged.held_only:
+                    self._count_reading(format, heard, tagged)
+
+    def _count_reading(self, format: str, heard: Heard, tagged: Tagged) -> None:
+        key = (tagged.topic, tagged.tag, tagged.writer[-1:])
+        if key not in self._tags:
+            if len(self._tags) >= MOST_TAGS:
+                return
+            names = names_of(tagged) if tagged.writer else []
+            self._tags[key] = Tag(tagged.topic, tagged.tag, format, names)
+        self._formats[tagged.topic] = format
+        tag = self._tags[key]
+        tag.readings += 1
+        if math.isfinite(tagged.value):
+            tag.lowest = min(tag.lowest, tagged.value)
+            tag.highest = max(tag.highest, tagged.value)
+        else:
+            tag.bad += 1
+        with contextlib.suppress(ValueError):
+            stamp = None if tagged.time is None else self._clock.read(tagged.time, tagged.topic)
+            if not heard.stale:
+                tag.times.append(stamp or heard.arrival)
 
     def _note_trouble(self, _: str, topic: str, cause: str) -> None:
         if len(self.troubles) < MOST_TAGS:

@@ -9,7 +9,8 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta
 
-from .values import ABSENT, Tagged, find, number, parse_json
+from .reader import Found, Heard, Reader
+from .values import ABSENT, Refusal, Tagged, find, number, parse_json
 
 Text = Annotated[str, Meta(extra={"read": str})]
 Scopes = tuple[Any, ...]  # A record, then each object around it.
@@ -27,37 +28,19 @@ class Rule(msgspec.Struct, forbid_unknown_fields=True, frozen=True):
     good_below: Annotated[float, Meta(ge=0, le=2**64)] | None = None
 
 
-class Catalogue(msgspec.Struct, frozen=True):
-    """Names that come on another topic. `tag` of `rule` is `<data topic> <id> <name>`."""
+class RuleReader(Reader):
+    def __init__(self, rules: Sequence[Rule]) -> None:
+        self._rules = rules
 
-    topic: str  # With the data topic's levels as {0}, {1} and so on.
-    rule: Rule
+    def read(self, heard: Heard) -> list[Found]:
+        return [Found(heard, apply_rules(self._rules, heard.topic, parse_json(heard.payload)))]
 
 
-class Mapping:
-    def __init__(self, rules: Sequence[Rule], catalogue: Catalogue | None = None) -> None:
-        self._rules, self._catalogue = rules, catalogue
-        self._names: dict[str, dict[str, str]] = {}
-
-    def filters(self, topic: str) -> list[str]:
-        levels = [*topic.split("/"), *[""] * 9]
-        return [self._catalogue.topic.format(*levels), topic] if self._catalogue else [topic]
-
-    def read(self, topic: str, payload: bytes) -> list[Tagged]:
-        body = parse_json(payload)
-        if self._catalogue and topic == self.filters(topic)[0]:
-            entries = [
-                (one.tag or "").split(" ", 2) for one in _apply(self._catalogue.rule, "", body)
-            ]
-            self._names |= {data_topic: {} for data_topic, *_ in entries}
-            for data_topic, key, name in entries:
-                self._names[data_topic][key] = name
-            return []
-        found = [one for rule in self._rules for one in _apply(rule, topic, body)]
-        if self._catalogue:
-            names = self._names.get(topic, {})
-            return [one._replace(tag=names[one.tag]) for one in found if one.tag in names]
-        return found
+def apply_rules(rules: Sequence[Rule], topic: str, body: Any) -> list[Tagged]:
+    """Raises Refusal if they find no tag."""
+    if tags := [one for rule in rules for one in _apply(rule, topic, body)]:
+        return tags
+    raise Refusal("no_field", "its format finds no tag in it")
 
 
 def _apply(rule: Rule, topic: str, body: Any) -> Iterator[Tagged]:
@@ -93,7 +76,8 @@ def _records(
     if steps[0]:
         around, node = (node, *around), _get(node, steps[0])
     if len(steps) == 1:
-        yield from [((node, *around), keys)] if node is not ABSENT else ()
+        if node is not ABSENT:
+            yield (node, *around), keys
     elif type(node) is dict:
         for key, child in node.items():
             yield from _records(child, steps[1:], around, (*keys, key))
@@ -137,4 +121,9 @@ def _is_good(rule: Rule, scopes: Scopes) -> bool:
         return True
     if rule.good_below is not None and not math.isnan(code := number(quality)):
         return 0 <= code < rule.good_below
-    return str(quality).lower() in map(str.lower, rule.good)
+    return str(quality).lower() in _lowered(rule.good)
+
+
+@functools.cache
+def _lowered(words: tuple[str, ...]) -> frozenset[str]:
+    return frozenset(word.lower() for word in words)

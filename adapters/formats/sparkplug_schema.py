@@ -8,10 +8,19 @@ from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 _MESSAGES = {
     "Property": "3 int_value uint32, 4 long_value uint64",
     "Properties": "1 keys *string, 2 values *Property",
+    "Cell": (
+        "1 int_value uint32, 2 long_value uint64, 3 float_value float, 4 double_value double, "
+        "5 boolean_value bool"
+    ),
+    "Row": "1 elements *Cell",
+    "DataSet": "2 columns *string, 3 types *uint32, 4 rows *Row",
+    "Template": "2 metrics *Metric, 5 is_definition bool",
     "Metric": (
-        "1 name string, 2 alias uint64, 3 timestamp uint64, 4 datatype uint32, 7 is_null bool, "
-        "9 properties Properties, 10 int_value uint32, 11 long_value uint64, 12 float_value float, "
-        "13 double_value double, 14 boolean_value bool"
+        "1 name string, 2 alias uint64, 3 timestamp uint64, 4 datatype uint32, "
+        "5 is_historical bool, 7 is_null bool, 9 properties Properties, 10 int_value uint32, "
+        "11 long_value uint64, 12 float_value float, 13 double_value double, "
+        "14 boolean_value bool, 16 bytes_value bytes, 17 dataset_value DataSet, "
+        "18 template_value Template"
     ),
     "Payload": "1 timestamp uint64, 2 metrics *Metric, 3 seq uint64",
 }

@@ -12,7 +12,7 @@ DEEPEST = 64
 WORDS: dict[str, float] = dict.fromkeys(("false", "off", "man", "manual"), 0.0)
 WORDS |= dict.fromkeys(("true", "on", "auto", "automatic", "cas", "cascade"), 1.0)
 ABSENT: Any = object()
-LOST: Any = object()  # As a time: the source has gone, so its value is unknown from now on.
+FROM_NOW: Any = object()  # As a time: no new sample, but what is known from now on.
 
 _decode_json = msgspec.json.Decoder().decode
 
@@ -24,6 +24,8 @@ class Tagged(NamedTuple):
     tag: str | None
     value: float
     time: Any
+    writer: tuple[str, ...] = ()  # Its names, where several may share a topic. The fullest is last.
+    held_only: bool = False  # It repeats a value, so it is only for signals that hold theirs.
 
 
 class Refusal(Exception):

@@ -2,12 +2,12 @@
 
 import json
 import math
-import struct
 from zoneinfo import ZoneInfo
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sparkplug_wire import payload as spark
 
 from duhamel.adapters.formats.mapping import Rule
 from duhamel.adapters.formats.presets import BUILT_IN
@@ -18,7 +18,7 @@ from duhamel.adapters.stamps import Clock
 from duhamel.daemon.survey import Survey
 
 T, ISO, NOW = 1_800_000_000, "2027-01-15T08:00:00Z", 1_900_000_000
-NODE, DEVICE = "spBv1.0/g/NDATA/n", "spBv1.0/g/DDATA/n/d"
+NODE = "spBv1.0/g/NDATA/n"
 OWN = {"own": (Rule("data.*", "{unit}:{n}", "x", "at", "state", ("ok",)),)}
 
 
@@ -99,76 +99,14 @@ def test_a_tag_is_read_and_discovered(format, tag, body, expected):
     assert format == "own" or survey.tags["t", tag].format == format
 
 
-def test_siemens_ids_follow_the_metadata():
-    data, meta = "ie/d/j/simatic/v1/c1/dp/r/kiln/default", "ie/m/j/simatic/v1/c1/dp"
-    hear = Listener("siemens", (data, "temp"))
-    assert hear.decoder.topics == [meta, data]
-    values = {
-        "vals": [
-            {"id": "1", "val": 5, "qc": 3, "ts": ISO},
-            {"id": "2", "val": 0, "qc": 0, "ts": ISO},
-        ]
-    }
-    assert hear(data, values) == []
-    for key, value in (("1", 5), ("2", None)):
-        points = {"topic": data, "dataPointDefinitions": [{"id": key, "name": "temp"}]}
-        hear(meta, {"connections": [{"dataPoints": [points]}]})
-        assert hear(data, values) == [(0, T, value)]
-
-
-def varint(n):
-    return bytes([n]) if n < 128 else bytes([n % 128 + 128]) + varint(n // 128)
-
-
-def wire(*fields):
-    """Protobuf by hand, from (number, value) pairs, so that the schema is checked too."""
-
-    def one(number, value):
-        if type(value) is float:
-            return varint(8 * number + 1) + struct.pack("<d", value)
-        if type(value) is bytes:
-            return varint(8 * number + 2) + varint(len(value)) + value
-        return varint(8 * number) + varint(value)
-
-    return b"".join(one(*field) for field in fields)
-
-
-def spark(seq, *metrics):
-    return wire(
-        (1, T * 1000), *((2, wire(*metric)) for metric in metrics), *[(3, seq)] * (seq >= 0)
-    )
-
-
-def birth(a, b, life=3):
-    named = [(1, b"a"), (2, a), (4, 10), (13, 1.5)], [(1, b"b"), (2, b), (4, 2), (10, 65521)]
-    return "spBv1.0/g/NBIRTH/n", spark(0, [(1, b"bdSeq"), (4, 4), (11, life)], *named)
-
-
-def test_sparkplug_aliases_signs_quality_and_deaths():
-    hear = Listener("sparkplug", (NODE, "a"), (NODE, "b"), (DEVICE, "c"))
-    assert hear.decoder.topics == ["spBv1.0/g/+/n/#"]
-    assert (hear(NODE, spark(9, [(2, 1), (13, 2.0)])), hear.refused) == ([], ["awaiting_birth"])
-    assert list(hear.readers["sparkplug"].rebirths) == ["spBv1.0/g/NCMD/n"]
-    assert hear(*birth(1, 2)) == [(0, T, 1.5), (1, T, -15)]
-    assert hear("spBv1.0/g/DBIRTH/n/d", spark(1, [(1, b"c"), (4, 11), (14, 1)])) == [(2, T, 1)]
-    stale = (9, wire((1, b"Quality"), (2, wire((3, 500)))))
-    changes = [(2, 2), (10, 4294967281)], [(2, 1), stale, (13, 2.0)], [(2, 1), (7, 1)]
-    assert hear(NODE, spark(2, *changes)) == [(1, T, -15), (0, T, None), (0, T, None)]
-    assert hear(NODE, spark(3, [(2, 1), (3, (T - 60) * 1000), (5, 1), (13, 9.0)])) == [
-        (0, T - 60, 9)
-    ]
-    assert hear("spBv1.0/g/DDEATH/n/d", spark(4)) == [(2, "lost", None)]
-    hear(*birth(2, 1, life=4))
-    assert hear(NODE, spark(5, [(2, 2), (13, 7.0)])) == [(0, T, 7)]
-    assert hear.refused[1:] == ["sequence_gap"]
-    for life, lost in ((3, []), (4, [(0, "lost", None), (1, "lost", None)])):
-        assert hear("spBv1.0/g/NDEATH/n", spark(-1, [(1, b"bdSeq"), (4, 4), (11, life)])) == lost
-
-
-def test_after_a_large_gap_aliases_are_not_believed():
-    hear = Listener("sparkplug", (NODE, "a"))
-    hear(*birth(1, 2))
-    assert hear(NODE, spark(100, [(2, 1), (13, 7.0)])) == [(0, "lost", None)]
+def test_new_rules_on_a_reload_keep_what_other_formats_remember():
+    hear = Listener("own", ("t", "k:x"))
+    sparkplug = hear.readers["sparkplug"]
+    hear.readers.set_rules({"own": (Rule("*"),), "new": (Rule("inner.*"),)})
+    assert hear.readers["sparkplug"] is sparkplug
+    for format, body in (("own", {"x": 1}), ("new", {"inner": {"x": 1}})):
+        hear.decoder = Decoder([Source(0, "t", "x", None, False, format)], hear.readers)
+        assert hear("t", body) == [(0, NOW, 1)]
 
 
 def test_local_times_need_a_zone_and_follow_their_order_in_the_repeated_hour():
@@ -181,13 +119,31 @@ def test_local_times_need_a_zone_and_follow_their_order_in_the_repeated_hour():
     assert [(stamp - stamps[0]) // 60e9 for stamp in stamps] == [0, 20, 40, 60, 80, 100]
 
 
-KEYS = st.sampled_from("values id v t q Payload Value Status vals fields name tags ts a".split())  # noqa: SIM905
+KEYS = st.sampled_from(
+    [
+        *(
+            "values",
+            "id",
+            "v",
+            "t",
+            "q",
+            "vals",
+            "fields",
+            "name",
+            "tags",
+            "ts",
+            "a",
+            "connections",
+        ),
+        *("Messages", "Payload", "Value", "Status", "Type", "Code", "DataSetWriterId", "NodeId"),
+    ]
+)
 LEAVES = st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=3) | KEYS
 JSON = st.recursive(
     LEAVES, lambda inner: st.lists(inner, max_size=3) | st.dictionaries(KEYS, inner)
 )
 FIELDS = st.lists(
-    st.tuples(st.integers(1, 14), st.integers(0, 2**64 - 1) | st.floats() | st.binary(max_size=2))
+    st.tuples(st.integers(1, 18), st.integers(0, 2**64 - 1) | st.floats() | st.binary(max_size=2))
 )
 
 
@@ -196,14 +152,16 @@ FIELDS = st.lists(
     st.binary()
     | JSON.map(lambda body: json.dumps(body).encode())
     | st.text('ma,= \\"1ei\n').map(str.encode)
-    | FIELDS.map(lambda fields: spark(0, fields))
+    | FIELDS.map(lambda fields: spark(0, T, fields))
 )
 def test_no_bytes_break_a_decoder(format, payload):
     topic = {"sparkplug": NODE, "siemens": "ie/d/j/s/v1/c/dp/r"}.get(format, "t")
     hear = Listener(format, (topic, "a"))
     for heard_on in (topic, "spBv1.0/g/NBIRTH/n", "spBv1.0/g/NDEATH/n", "ie/m/j/s/v1/c/dp"):
         assert all(signal == 0 for signal, *_ in hear(heard_on, payload))
-        Survey().take(Incoming(heard_on, payload, None, 0, 0))
+        (survey := Survey()).take(Incoming(heard_on, payload, None, 0, 0))
+        survey.finish()
+    hear.decoder.release(0, Readings())
 
 
 @pytest.mark.parametrize(("status", "value"), [("Good", 4), ("BadNotConnected", None)])
