@@ -7,6 +7,7 @@ import msgspec
 from .results import Event
 
 PREFIX = "duhamel"
+BATCH_TOPIC = f"{PREFIX}/prediction"
 
 encode = msgspec.json.Encoder().encode  # It writes NaN as null.
 
@@ -24,6 +25,20 @@ class Outgoing(NamedTuple):
     topic: str
     payload: bytes
     retain: bool = False
+
+
+def split_batch(batch: bytes, room: int) -> list[bytes]:
+    """Into arrays of at most `room` bytes. A prediction too large for that gets one to itself."""
+    parts: list[list[msgspec.Raw]] = []
+    size = 0
+    for prediction in msgspec.json.decode(batch, type=list[msgspec.Raw]):
+        length = len(prediction) + 1  # With the comma or the bracket after it.
+        if not parts or size + length > room:
+            parts.append([])
+            size = 1
+        parts[-1].append(prediction)
+        size += length
+    return [encode(part) for part in parts]
 
 
 def cleared_model(name: str) -> Outgoing:

@@ -26,6 +26,7 @@ class Traffic:
     connected: bool = False
     connections: int = 0
     saving: bool = True
+    behind: bool = False
     messages: int = 0
     refused: Counter[str] = field(default_factory=Counter)
     dropped: int = 0
@@ -76,9 +77,10 @@ def _traffic_metrics(traffic: Traffic) -> Iterator[Metric]:
     for family, value in (
         (_gauge("connected", "1 while connected to the broker."), traffic.connected),
         (_gauge("saving", "0 while the state cannot be saved."), traffic.saving),
+        (_gauge("behind", "1 while messages keep waiting at the broker."), traffic.behind),
         (_counter("connections", "Connections made to the broker."), traffic.connections),
         (_counter("messages", "Messages received."), traffic.messages),
-        (_counter("publications_dropped", "Messages lost to a full queue."), traffic.dropped),
+        (_counter("publications_dropped", "Messages that were not published."), traffic.dropped),
     ):
         family.add_metric([], value)
         yield family

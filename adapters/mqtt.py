@@ -1,212 +1,177 @@
-"""One MQTT connection, read and written in batches.
-
-aiomqtt connects, subscribes and keeps the connection alive. As shipped it also acknowledges each
-message on arrival and spends a task and several system calls on it. `Link` drives the paho client
-beneath it instead. Every use of a private name of either library is in this file.
-"""
+"""One MQTT connection: it keeps to the broker's limits, and knows what the broker has taken."""
 
 import asyncio
 import contextlib
-import io
-import socket
 import time
-from collections import deque
-from collections.abc import Sequence
-from typing import Any, NamedTuple, Self
+from collections import OrderedDict, deque
+from collections.abc import Iterator, Sequence
+from itertools import batched
+from typing import Any, NamedTuple
 
-import aiomqtt
-from aiomqtt.exceptions import MqttConnectError
-from paho.mqtt._packet import decode_publish
-from paho.mqtt.client import DISCONNECT, PUBACK, MQTTv311
-from paho.mqtt.packettypes import PacketTypes
-from paho.mqtt.properties import Properties, VariableByteIntegers
+from .messages import BATCH_TOPIC, Outgoing, split_batch
+from .mqtt_errors import Code, Lost, advice_for
+from .mqtt_limits import HEADER, HiddenSizeLimit, Limits
+from .mqtt_wire import Incoming, Ping, Wire
 
-from .broker import Broker
-from .messages import Outgoing
+__all__ = ["Grants", "Incoming", "Link", "Refusal"]
 
-WINDOW = 65_535  # Unacknowledged messages that an MQTT 5 broker may send.
-USUAL_WINDOW = 20  # Mosquitto's, for MQTT 3.1.1.
-LARGEST_PACKET = 16 << 20  # An MQTT 5 broker drops larger ones.
-READ_SIZE = 1 << 17
-MOST_UNSENT = 8 << 20  # Bytes. Beyond it nothing more is read, so the broker holds the backlog.
 MOST_UNCONFIRMED = 1000  # Unless the broker asks for fewer.
-TOPICS_PER_REQUEST = 500
-UNSUPPORTED_VERSION, REFUSED_LOGIN = 132, (134, 135)
-HANDSHAKE, WRITE_RETRY = 5.0, 0.005  # Seconds.
+# Seconds. MQTT allows a message to be sent again only on a new connection.
+LONGEST_UNCONFIRMED = 60.0
+TOPICS_PER_REQUEST = 8  # AWS IoT hangs up at more, and does not announce that.
+REQUESTS_AT_ONCE = 64  # So that a large fleet does not wait a round trip for each.
+PER_TOPIC = 3  # Bytes that a request adds to each of its topics.
+REQUEST_TIMEOUT = 60.0  # Seconds. The answer may come behind a backlog.
 
 
-class Incoming(NamedTuple):
+class Refusal(NamedTuple):
     topic: str
-    payload: bytes
-    stale: str | None  # "retained", or "queued" if it is sent again.
-    arrival: int
-    ticket: int  # What acknowledges it, or 0 at QoS 0.
+    advice: str  # A sentence about the broker, without its full stop.
 
 
-class VersionRefused(aiomqtt.MqttError):
-    """The broker may not speak this version of MQTT."""
+class Grants(NamedTuple):
+    refused: list[Refusal]
+    at_qos_0: list[str]
 
 
-class Link(aiomqtt.Client):
-    def __init__(self, broker: Broker, version5: bool, will: Outgoing | None) -> None:
-        properties = Properties(PacketTypes.CONNECT)
-        properties.ReceiveMaximum, properties.MaximumPacketSize = WINDOW, LARGEST_PACKET
-        properties.SessionExpiryInterval = broker.session
-        clean: dict[str, Any] = {"clean_start" if version5 else "clean_session": not broker.session}
-        super().__init__(
-            broker.host,
-            broker.port,
-            identifier=broker.client_id,
-            username=broker.username,
-            password=broker.password,
-            tls_context=broker.tls,
-            transport="websockets" if broker.websocket_path else "tcp",
-            websocket_path=broker.websocket_path,
-            protocol=aiomqtt.ProtocolVersion.V5 if version5 else aiomqtt.ProtocolVersion.V311,
-            properties=properties if version5 else None,
-            will=will and aiomqtt.Will(will.topic, will.payload, 1, will.retain),
-            keepalive=broker.keepalive,
-            timeout=HANDSHAKE,
-            max_inflight_messages=0,  # paho's own limit rescans its queue at every confirmation.
-            **clean,
-        )
+class _Publication(NamedTuple):
+    number: int  # How many were sent at QoS 1 before it.
+    topic: str
+    size: int
+
+
+class _Question(NamedTuple):
+    mark: int
+    ping: Ping
+    published: int  # How many messages were sent at QoS 1 before it.
+
+
+class _SizeTest(NamedTuple):
+    size: int
+    ping: Ping  # It follows the first packet of that size.
+
+
+class Link:
+    def __init__(self, wire: Wire, hidden: HiddenSizeLimit | None = None) -> None:
+        self.wire = wire
         self.outbox: deque[Outgoing | int] = deque()  # For QoS 1, and the marks of `ask`.
-        self.window = WINDOW if version5 else USUAL_WINDOW
-        self.resumed = False  # The broker had kept the session.
         self.asking = False
-        self._unconfirmed: deque[Any] = deque()
-        self._pings: deque[int | None] = deque()
-        self._answers: list[int] = []
-        self._most_unconfirmed = MOST_UNCONFIRMED
-        self._inbox: list[Incoming] = []
-        self._unread, self._unsent, self._ended = io.BytesIO(), bytearray(), False
-        self._arrival = 0
-        self.behind = False  # More was waiting than one read takes.
-        self._paho: Any = self._client
-        self._paho.manual_ack_set(True)
-        self._paho.disable_logger()
-        self._paho.on_publish = None
-        self._paho._handle_publish = self._take_message
-        self._send_ping, self._handle_pong = self._paho._send_pingreq, self._paho._handle_pingresp
-        self._paho._send_pingreq, self._paho._handle_pingresp = self._ping, self._note_pong
-        self._finish_publication = self._paho._do_on_publish
-        self._paho._do_on_publish = self._note_confirmation
-        self.denied: str | None = None  # The last topic that the broker would not take.
-        self.version5 = version5
+        self._hidden = hidden or HiddenSizeLimit()
+        self._most_unconfirmed = min(MOST_UNCONFIRMED, wire.limits.unconfirmed)
+        self._unconfirmed = OrderedDict[int, _Publication]()  # By packet id, the oldest first.
+        self._published = 0
+        self._progress_at = 0.0  # When the oldest unconfirmed message became that.
+        self._questions: deque[_Question] = deque()
+        self._refusals: list[Refusal] = []
+        self._largest_sent = 0
+        self._size_test: _SizeTest | None = None
+        self._too_large = 0  # The size of a message that the broker has called that.
+        self._requesting = False
 
-    async def __aenter__(self) -> Self:
-        try:
-            await super().__aenter__()
-        except BaseException as error:
-            reached = self._paho.socket() is not None
-            self._paho._sock_close()
-            if isinstance(error, MqttConnectError) and error.rc == UNSUPPORTED_VERSION:
-                raise VersionRefused(str(error)) from None
-            if isinstance(error, MqttConnectError) and error.rc in REFUSED_LOGIN:
-                raise aiomqtt.MqttError("the broker refused the login") from None
-            if "CERTIFICATE_VERIFY_FAILED" in str(error):
-                cause = str(error).split("failed: ")[-1].split(" (_ssl")[0]
-                raise aiomqtt.MqttError(f"its certificate is not trusted: {cause}") from None
-            if reached and type(error) is aiomqtt.MqttError:  # Some ignore what they cannot read.
-                raise VersionRefused("the broker does not answer") from None
-            raise
-        paho = self._paho
-        if (sock := paho.socket()) is None:
-            raise aiomqtt.MqttError("the broker closed the connection")
-        self._descriptor = sock.fileno()
-        getattr(sock, "_socket", sock).setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        self._loop.remove_reader(self._descriptor)
-        self._loop.remove_writer(self._descriptor)
-        self._receive_bytes = paho._sock_recv
-        self._queue_packet, paho._packet_queue = paho._packet_queue, self._add_unsent
-        paho._sock_recv, paho._easy_log = self._take_unread, lambda *_: None
-        paho.on_socket_register_write = lambda *_: None  # Without one, paho writes at once.
-        paho.on_socket_unregister_write = None
-        return self
+    @property
+    def limits(self) -> Limits:
+        return self.wire.limits
 
-    async def __aexit__(self, *_: object) -> None:
-        """Drops the connection, so that the broker sends the will. `finish` ends it cleanly."""
-        self._paho._sock_close()
-        if self._disconnected.done():
-            self._disconnected.exception()  # Or asyncio logs it as never retrieved.
+    @property
+    def largest_packet(self) -> int:
+        return min(self.limits.packet, self._hidden.largest)
 
-    async def subscribe_all(self, topics: Sequence[str]) -> list[str]:
-        """Returns the topics that were refused. `receive` and `flush` must be running."""
-        refused = []
-        for start in range(0, len(topics), TOPICS_PER_REQUEST):
-            part = topics[start : start + TOPICS_PER_REQUEST]
-            answers: Any = await self.subscribe([(topic, 1) for topic in part], timeout=60)
-            refused += [topic for topic, code in zip(part, answers, strict=True) if code.is_failure]
-        return refused
+    @property
+    def suspect_size(self) -> int:
+        """That of the largest packet sent, unless the broker has answered since. Else 0."""
+        if self._too_large:
+            return self._too_large
+        test = self._size_test
+        if test and test.size == self._largest_sent and test.ping.answered_at:
+            return 0
+        return self._largest_sent
+
+    @property
+    def accepted(self) -> bool:
+        """Whether the broker has answered each kind of thing that it was sent."""
+        none_confirmed = 0 < self._published == len(self._unconfirmed)
+        return not (self._requesting or self.suspect_size or none_confirmed)
+
+    async def subscribe_all(self, topics: Sequence[str]) -> Grants:
+        """`receive` and `flush` must be running."""
+        grants = Grants([], [])
+        allowed = []
+        for topic in topics:
+            if objection := self._objection_to(topic):
+                grants.refused.append(Refusal(topic, objection))
+            else:
+                allowed.append(topic)
+        self._requesting = True
+        for requests in batched(self._requests(allowed), REQUESTS_AT_ONCE, strict=False):
+            await asyncio.gather(*(self._subscribe(request, grants) for request in requests))
+        self._requesting = False
+        return grants
 
     async def unsubscribe_all(self, topics: Sequence[str]) -> None:
-        for start in range(0, len(topics), TOPICS_PER_REQUEST):
-            await self.unsubscribe(list(topics[start : start + TOPICS_PER_REQUEST]), timeout=60)
+        allowed = [topic for topic in topics if not self._objection_to(topic)]
+        self._requesting = True
+        for requests in batched(self._requests(allowed), REQUESTS_AT_ONCE, strict=False):
+            await asyncio.gather(
+                *(self.wire.unsubscribe(request, timeout=REQUEST_TIMEOUT) for request in requests)
+            )
+        self._requesting = False
 
     async def receive(self, timeout: float) -> list[Incoming]:  # noqa: ASYNC109
         """All that is waiting. Waits only if there is nothing."""
-        if len(self._unsent) > MOST_UNSENT:
-            self._check_connected()
-            await asyncio.sleep(WRITE_RETRY)
-            return []
-        if not self._read() and not self._inbox:
-            readable = self._loop.create_future()
-
-            def wake() -> None:
-                if not readable.done():
-                    readable.set_result(None)
-
-            timer = self._loop.call_later(WRITE_RETRY if self._unsent else timeout, wake)
-            self._loop.add_reader(self._descriptor, wake)
-            try:
-                await readable
-            finally:
-                timer.cancel()
-                self._loop.remove_reader(self._descriptor)
-            self._read()
-        messages, self._inbox = self._inbox, []
-        if not messages:
-            self._check_connected()
+        try:
+            messages = await self.wire.receive(timeout)
+        finally:
+            self._take_confirmations()
+        overdue = self._unconfirmed and time.monotonic() > self._progress_at + LONGEST_UNCONFIRMED
+        if overdue and not self.wire.behind:
+            raise Lost("the broker does not confirm what it is sent", Code.UNSPECIFIED_ERROR)
         return messages
 
     def acknowledge(self, tickets: Sequence[int]) -> None:
-        for ticket in tickets:
-            self._paho._send_command_with_mid(PUBACK, ticket, False)
+        self.wire.acknowledge(tickets)
 
     def send(self, messages: Sequence[tuple[str, bytes]]) -> None:
         """Queues messages at QoS 0, for `flush`."""
+        put = self.wire.put
         for topic, payload in messages:
-            self._paho._send_publish(0, topic.encode(), payload)
+            name = topic.encode()
+            if HEADER + len(name) + len(payload) <= self._largest_sent:
+                put(name, payload)
+                continue
+            for part in self._parts(topic, payload):
+                if self._admit(topic, HEADER + len(name) + len(part)):
+                    put(name, part)
 
     def ask(self, mark: int) -> None:
-        """`take_answers` gives the mark back once the broker has read all that was sent before."""
+        """`take_answers` gives the mark back once the broker has all that was sent before.
+
+        At QoS 1 only its confirmation shows that. At QoS 0 a ping's answer is all there is.
+        """
         self.outbox.append(mark)
         self.asking = True
 
     def take_answers(self) -> list[int]:
-        answers, self._answers = self._answers, []
+        answers = []
+        while self._questions and self._is_answered(self._questions[0]):
+            answers.append(self._questions.popleft().mark)
+            self.asking = False
         return answers
 
+    def take_refusals(self) -> list[Refusal]:
+        """The messages that the broker would not take, or that were too large to offer it."""
+        refusals, self._refusals = self._refusals, []
+        return refusals
+
     def flush(self) -> None:
-        """Writes all that is queued, in as few system calls as it can."""
-        while self._unconfirmed and self._unconfirmed[0]._published:
-            self._unconfirmed.popleft()
-        while self.outbox and len(self._unconfirmed) < self._most_unconfirmed:
+        """Writes all that is queued, as far as the broker has room."""
+        while self.outbox and self._has_room():
             if isinstance(item := self.outbox.popleft(), int):
-                self._ping(item)
+                self._questions.append(_Question(item, self.wire.ping(), self._published))
             else:
-                self._unconfirmed.append(
-                    self._paho.publish(item.topic, item.payload, 1, item.retain)
-                )
-        if self._unsent and self._paho.socket():
-            try:
-                # Over TLS, one call takes one record.
-                while self._unsent and (sent := self._paho._sock_send(self._unsent)):
-                    del self._unsent[:sent]
-            except BlockingIOError:
-                pass
-            except OSError as error:
-                raise aiomqtt.MqttError(f"the connection was lost: {error}") from None
+                self._publish(item)
+        if self._largest_sent > (self._size_test.size if self._size_test else 0):
+            self._size_test = _SizeTest(self._largest_sent, self.wire.ping())
+        self.wire.write()
 
     async def finish(self, seconds: float) -> bool:
         """Sends what is queued, then says goodbye. True if the broker has it all.
@@ -216,95 +181,101 @@ class Link(aiomqtt.Client):
         self.ask(mark := -1)
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(seconds):
-                while mark not in self._answers or self._unconfirmed:
+                while mark not in self.take_answers():
                     self.flush()
                     await self.receive(0.05)
                     await asyncio.sleep(0)
-                self._paho.disconnect()
-                self._paho.loop_write()
+                self.wire.goodbye()
                 return True
         return False
 
-    def _note_confirmation(self, mid: int, reason: Any, properties: Any) -> int:
-        if reason.is_failure:
-            self.denied = self._paho._out_messages[mid].topic
-        return self._finish_publication(mid, reason, properties)
+    def _has_room(self) -> bool:
+        """Counted from the oldest unconfirmed message, so that its packet id is not used again."""
+        on_the_way = self._published - self._oldest_unconfirmed()
+        return on_the_way < self._most_unconfirmed and not self.wire.clogged
 
-    def _ping(self, mark: int | None = None) -> int:
-        self._pings.append(mark)
-        return self._send_ping()
+    def _objection_to(self, topic: str) -> str | None:
+        if HEADER + PER_TOPIC + len(topic.encode()) > self.largest_packet:
+            return f"It takes packets of at most {self.largest_packet:,} bytes"
+        return self.limits.objection_to(topic)
 
-    def _note_pong(self) -> int:
-        if self._pings and (mark := self._pings.popleft()) is not None:
-            self._answers.append(mark)
-            self.asking = False
-        return self._handle_pong()
+    def _requests(self, topics: Sequence[str]) -> Iterator[list[str]]:
+        request, size = list[str](), HEADER
+        for topic in topics:
+            length = PER_TOPIC + len(topic.encode())
+            if len(request) == TOPICS_PER_REQUEST or size + length > self.largest_packet:
+                yield request
+                request, size = [], HEADER
+            request.append(topic)
+            size += length
+        if request:
+            yield request
 
-    def _read(self) -> bool:
-        chunks, size = [], 0
-        try:
-            while size < READ_SIZE and not self._ended:
-                chunks.append(chunk := self._receive_bytes(READ_SIZE))
-                size += len(chunk)
-                self._ended = not chunk
-        except BlockingIOError:
-            pass
-        except OSError:
-            self._ended = True
-        self._arrival = time.time_ns()
-        self.behind, self._unread = size >= READ_SIZE, io.BytesIO(b"".join(chunks))
-        try:
-            while (self._unread.tell() < size or self._ended) and not self._paho.loop_read():
-                pass
-        except Exception as error:
-            raise aiomqtt.MqttError(f"the broker sent what is not MQTT: {error!r}") from None
-        return size > 0 or self._ended
+    async def _subscribe(self, topics: list[str], grants: Grants) -> None:
+        wanted = [(topic, 1) for topic in topics]
+        codes: Any = await self.wire.subscribe(wanted, timeout=REQUEST_TIMEOUT)
+        if len(codes) != len(topics):
+            raise Lost("the broker answered for other topics than asked", Code.MALFORMED_PACKET)
+        for topic, code in zip(topics, codes, strict=True):
+            if code.is_failure:
+                grants.refused.append(Refusal(topic, advice_for(code.value)))
+            elif code.value == 0:
+                grants.at_qos_0.append(topic)
 
-    def _take_unread(self, size: int) -> bytes:
-        if (data := self._unread.read(size)) or self._ended:
-            return data
-        raise BlockingIOError
+    def _parts(self, topic: str, payload: bytes) -> list[bytes]:
+        room = min(self.limits.packet, self._hidden.comfortable) - HEADER - len(BATCH_TOPIC)
+        if topic == BATCH_TOPIC and len(payload) > room:
+            return split_batch(payload, room)
+        return [payload]
 
-    def _add_unsent(self, command: int, packet: bytes, *rest: Any) -> int:
-        """paho would write each packet by itself. It must see a goodbye out, to close after it."""
-        if command == DISCONNECT:
-            return self._queue_packet(command, packet, *rest)
-        self._unsent += packet
-        return 0
+    def _admit(self, topic: str, size: int) -> bool:
+        if size > self.largest_packet:
+            advice = f"It takes at most {self.largest_packet:,} bytes, and this needs {size:,}"
+            self._refusals.append(Refusal(topic, advice))
+            return False
+        self._largest_sent = max(self._largest_sent, size)
+        return True
 
-    def _check_connected(self) -> None:
-        if self._paho.socket() is None:
-            error = self._disconnected.exception() if self._disconnected.done() else None
-            raise aiomqtt.MqttError(f"the connection was lost: {getattr(error, 'rc', 'closed')}")
+    def _publish(self, message: Outgoing) -> None:
+        topic, payload, retain = message
+        name = topic.encode()
+        size = HEADER + len(name) + len(payload)
+        if size > self._largest_sent:
+            if len(parts := self._parts(topic, payload)) > 1:  # Each waits for room of its own.
+                self.outbox.extendleft(Outgoing(topic, part, retain) for part in reversed(parts))
+                return
+            if not self._admit(topic, size):
+                return
+        limits = self.limits
+        if packet_id := self.wire.put(name, payload, limits.qos, retain and limits.retain):
+            if not self._unconfirmed:
+                self._progress_at = time.monotonic()
+            self._unconfirmed[packet_id] = _Publication(self._published, topic, size)
+            self._published += 1
 
-    def _take_message(self) -> int:
-        """Past paho's locks, filters and objects. It would also spend 40 us on the properties.
+    def _take_confirmations(self) -> None:
+        if not self.wire.confirmations:
+            return
+        confirmations, self.wire.confirmations = self.wire.confirmations, []
+        oldest = self._oldest_unconfirmed()
+        for packet_id, code in confirmations:
+            if not (publication := self._unconfirmed.get(packet_id)):
+                continue
+            if code == Code.PACKET_TOO_LARGE:  # The next connection sends it in parts, if it can.
+                self._too_large = publication.size
+                raise Lost("the broker refused a message as too large", code)
+            if code >= Code.UNSPECIFIED_ERROR:
+                self._refusals.append(Refusal(publication.topic, advice_for(code)))
+            del self._unconfirmed[packet_id]
+        if self._oldest_unconfirmed() != oldest:
+            self._progress_at = time.monotonic()
 
-        Read as MQTT 3.1.1, those are left at the front of the payload, to be cut off unread.
-        """
-        packet = self._paho._in_packet
-        message = decode_publish(packet["command"], packet["packet"], MQTTv311)
-        payload: Any = message.payload
-        if self.version5:
-            payload = payload[sum(VariableByteIntegers.decode(payload)) if payload[0] else 1 :]
-        stale = "retained" if message.retain else "queued" if message.dup else None
-        topic = message.topic.decode()
-        self._inbox.append(Incoming(topic, payload, stale, self._arrival, message.mid))
-        return 0
+    def _oldest_unconfirmed(self) -> int:
+        """Its number, or that of the next message if all are confirmed."""
+        for publication in self._unconfirmed.values():
+            return publication.number
+        return self._published
 
-    def _on_connect(
-        self, client: Any, userdata: Any, flags: Any, reason_code: Any, properties: Any = None
-    ) -> None:
-        self._most_unconfirmed = min(
-            MOST_UNCONFIRMED, getattr(properties, "ReceiveMaximum", WINDOW)
-        )
-        self.resumed = flags.session_present
-        super()._on_connect(client, userdata, flags, reason_code, properties)
-
-    def _on_disconnect(
-        self, client: Any, userdata: Any, flags: Any, reason_code: Any, properties: Any = None
-    ) -> None:
-        if not self._connected.done():  # aiomqtt would wait for its timeout.
-            cause = "the broker closed the connection. It may want TLS, or a client certificate"
-            self._connected.set_exception(VersionRefused(cause))
-        super()._on_disconnect(client, userdata, flags, reason_code, properties)
+    def _is_answered(self, question: _Question) -> bool:
+        confirmed = self._oldest_unconfirmed() >= question.published
+        return confirmed and question.ping.answered_at is not None

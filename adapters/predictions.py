@@ -13,10 +13,9 @@ import orjson
 from numpy.typing import NDArray
 
 from ..estimators.compiled import Floats, Integers, kernel
-from .messages import PREFIX, encode, topic_for
+from .messages import BATCH_TOPIC, encode, topic_for
 from .results import Block, seconds
 
-BATCH_TOPIC = f"{PREFIX}/prediction"
 LARGEST_BATCH = 500
 CELL, COMMA, CLOSING = 0, ord(","), ord("]")  # Encoded text never holds the byte 0.
 

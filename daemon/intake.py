@@ -1,6 +1,5 @@
-"""Turns a connection's messages into readings, and keeps account of them until they are saved."""
+"""Turns a connection's messages into readings, and holds back those that must wait."""
 
-import time
 from collections import Counter, deque
 from collections.abc import Mapping
 
@@ -8,24 +7,20 @@ from ..adapters import payloads
 from ..adapters.metrics import Traffic
 from ..adapters.mqtt import Incoming
 from ..adapters.readings import Readings
+from .backlog import Backlog
 from .config import Config, Model
 from .layout import columns, sources
 from .logs import Throttle
 
-# After an outage the broker sends what it queued. That is over once it answers a ping with few
-# messages ahead of the answer, or after this many seconds.
-FEW, LONGEST_BACKLOG = 10, 10.0
-STALL = 2.0  # Seconds. What arrived while the daemon stood still so long is a backlog too.
 MOST_HELD = 64 << 20  # Bytes.
 
 
 class Intake:
-    def __init__(self, config: Config, traffic: Traffic) -> None:
+    def __init__(self, config: Config, traffic: Traffic, backlog: Backlog) -> None:
         self._traffic, self._log = traffic, Throttle()
-        self.tickets: list[int] = []  # To acknowledge.
+        self._backlog = backlog
         self.held: deque[Incoming] = deque()  # Received, and not yet read.
-        self._held_bytes, self._admitted_at = 0, 0.0
-        self._backlog_until, self._since_answer = 0.0, 0
+        self._held_bytes = 0
         self._config, self._readers = config, payloads.Readers(self._refuse, config.formats)
         self.configure(config.models)
 
@@ -36,33 +31,16 @@ class Intake:
         # The most models that one message feeds.
         self.fan_out = max(Counter(topic for topics in heard for topic in topics).values())
 
-    def begin(self, resumed: bool) -> None:
-        self.held, self._held_bytes = deque(), 0  # The broker sends them again.
-        self.tickets, self._backlog_until, self._admitted_at = [], 0.0, time.monotonic()
-        if resumed:
-            self.expect_backlog()
-
-    def expect_backlog(self) -> None:
-        self._backlog_until, self._since_answer = time.monotonic() + LONGEST_BACKLOG, FEW
-
-    @property
-    def in_backlog(self) -> bool:
-        return time.monotonic() < self._backlog_until
-
-    def note_answer(self) -> None:
-        if self._since_answer < FEW:
-            self._backlog_until = 0.0
-        self._since_answer = 0
+    def begin(self) -> None:
+        """A new connection. The broker sends again what was held."""
+        self.held = deque()
+        self._held_bytes = 0
 
     def admit(self, messages: list[Incoming], most: int | None) -> list[Incoming]:
         """Lets `most` messages pass, in order. Only what the broker would send again may wait."""
-        last, self._admitted_at = self._admitted_at, time.monotonic()
-        if self._admitted_at > last + STALL:
-            self.expect_backlog()
-        self._since_answer += len(messages)
         if most is None:
             return messages
-        queued = "queued" if self.in_backlog else None  # The backlog may end while they wait.
+        queued = "queued" if self._backlog.queued else None  # That may end while they wait.
         self.held += (message._replace(stale=message.stale or queued) for message in messages)
         self._held_bytes += sum(len(message.payload) for message in messages)
         if self._held_bytes > MOST_HELD or not all(message.ticket for message in messages):
@@ -73,10 +51,9 @@ class Intake:
 
     def read(self, messages: list[Incoming]) -> Readings:
         readings, decode = Readings(), self._decoder.decode
-        queued = "queued" if self.in_backlog else None
+        queued = "queued" if self._backlog.queued else None
         for topic, payload, stale, arrival, _ in messages:
             decode(topic, payload, stale or queued, arrival, readings)
-        self.tickets += [message.ticket for message in messages if message.ticket]
         self._traffic.messages += len(messages)
         if topic := self._decoder.clock.zoneless:
             self._decoder.clock.zoneless = None

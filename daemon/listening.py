@@ -42,8 +42,8 @@ def listen_for(
                 link.acknowledge([message.ticket for message in messages if message.ticket])
                 await asyncio.sleep(0)
                 link.flush()
-                if subscribing.done() and (refused := subscribing.result()):
-                    raise UserError(f"the broker refused {refused[0]}. Check its access rules.")
+                if subscribing.done() and (refused := subscribing.result().refused):
+                    raise UserError(f"the broker refused {refused[0].topic}. {refused[0].advice}.")
             subscribing.cancel()
             await link.finish(1)
 

@@ -63,11 +63,10 @@ class Outlet:
             yield from (*(Outgoing(*prediction) for prediction in predictions), *others)
 
     def watch(self) -> None:
-        if self.link and (topic := self.link.denied):
-            self.link.denied = None
-            self._log.warn(
-                "denied", "the broker refused a message on %r. Check its access rules.", topic
-            )
+        for topic, advice in self.link.take_refusals() if self.link else ():
+            self._traffic.dropped += 1
+            kind = tuple(topic.split("/")[:2])  # One line for all the models of a fleet.
+            self._log.warn(kind, "the broker refused a message on %r. %s.", topic, advice)
 
     def room(self, fan_out: int) -> int | None:
         """For how many messages, if each gives `fan_out` predictions. None means any number."""

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import logging
 import socket
 import sqlite3
 import time
@@ -17,6 +18,8 @@ from ..adapters.mqtt import Incoming, Link
 from ..adapters.readings import Step
 from ..adapters.results import Event, ModelReport, seconds
 from .access import broker_for
+from .acknowledgement import COMMIT_INTERVAL, Acknowledgements
+from .backlog import Backlog
 from .config import Config
 from .connection import stay_connected
 from .engine import Engine
@@ -34,9 +37,10 @@ from .watch import Watch
 
 # Messages gather this long, since a batch costs little more than one of them.
 TICK, BATCH_TICK = 0.018, 0.04
-IDLE_TICK = 0.1
-COMMIT_INTERVAL, SYNC_INTERVAL = 0.25, 0.7
+SYNC_INTERVAL = 0.7
+LOOK_INTERVAL = 0.25
 FAREWELL = 3.0
+BEHIND = "falling behind: messages keep waiting at the broker"
 
 
 class Service:
@@ -54,18 +58,20 @@ class Service:
         self._worker = ThreadPoolExecutor(1, "review")
         self._keeper = Keeper(self._database, self._worker)
         self._traffic = Traffic(refused=Counter(dict.fromkeys(payloads.REASONS, 0)))
-        self._intake = Intake(config, self._traffic)
+        self._backlog = Backlog()
+        self._intake = Intake(config, self._traffic, self._backlog)
         self._outlet = Outlet(config, self._traffic)
         self._subscriptions = Subscriptions(self._database)
         self._stopping = asyncio.Event()
         self.view = LiveView(self._traffic, lambda: self.why_unready)
         self._probes = Probes(self._broker, self._traffic, self._tell_event, clock)
-        self._commit_due, self._sync_due = 0.0, 0.0
+        self._commit_due = self._sync_due = self._look_due = 0.0
         self._pause = BATCH_TICK if config.publish == "batch" else TICK
         self._syncing: asyncio.Future[None] | None = None
         self._synced = self._asked = -1  # Journal entries.
         self._broker_trouble: str | None = "connecting to the broker"
         self._disk_trouble: str | None = None
+        self._shortfalls: list[str] = []  # Of the broker, as last told.
 
     @property
     def engine(self) -> Engine:
@@ -75,7 +81,8 @@ class Service:
     @property
     def why_unready(self) -> str | None:
         refusal = self._subscriptions.trouble if self._traffic.connected else None
-        return self._disk_trouble or refusal or self._broker_trouble
+        behind = BEHIND if self._traffic.behind else None
+        return self._disk_trouble or refusal or self._broker_trouble or behind
 
     def prepare(self) -> None:
         """Recovers the saved state, and compiles."""
@@ -145,38 +152,57 @@ class Service:
             self._check_lease()
         self._traffic.connected, self._asked = True, -1
         self._traffic.connections += 1
-        self._intake.begin(link.resumed)
+        if self._broker.session and not link.wire.resumed and self.engine.grid.rows.any():
+            log.warning("the broker had no session for this daemon, so it has queued nothing")
+        self._backlog.begin(link.wire.resumed, time.monotonic())
+        self._intake.begin()
         self._outlet.resume(link)
         self._refresher.forget()
         self._watch.since = time.time_ns()
         subscribing = asyncio.create_task(self._subscriptions.serve(link, self._announce))
         # The clock runs only while connected: no row gives up waiting during an outage.
         offset = self._keeper.clock - time.monotonic_ns()
+        acknowledgements = Acknowledgements(link, self._backlog)
+        intake = self._intake
         try:
             while not self._stopping.is_set():
-                pressed = self._intake.in_backlog or self._intake.held
-                messages = await link.receive(TICK if pressed else IDLE_TICK)
+                messages = await link.receive(acknowledgements.longest_wait(len(intake.held)))
                 began = time.monotonic()
-                messages = self._intake.admit(messages, self._outlet.room(self._intake.fan_out))
+                self._backlog.note_read(len(messages), began)
+                messages = intake.admit(messages, self._outlet.room(intake.fan_out))
                 self._handle(link, messages, offset + time.monotonic_ns())
-                hurry = self._settle(link)
+                acknowledgements.owe(messages)
+                self._settle(link, acknowledgements)
                 if subscribing.done():
                     subscribing.result()
                 # A broker may confirm only 20 at a time, so a pause would cap the outbox's rate.
-                busy = link.behind or hurry or link.outbox or self._intake.held
-                await asyncio.sleep(0 if busy else began + self._pause - time.monotonic())
-            await self._take_leave(link)
+                busy = link.wire.behind or link.outbox or intake.held
+                pause = 0 if busy else acknowledgements.pause(self._pause)
+                await asyncio.sleep(began + pause - time.monotonic())
+            await self._take_leave(link, acknowledgements)
         finally:
             subscribing.cancel()
+            self._outlet.watch()
             self._traffic.connected, self._outlet.link = False, None
             self._commit()
 
     def _announce(self, link: Link) -> None:
         if self._broker_trouble:
-            version, count = "5" if link.version5 else "3.1.1", len(self._intake.topics)
+            version, count = "5" if link.wire.version5 else "3.1.1", len(self._intake.topics)
             log.info("online at %s by MQTT %s, on %d topic(s)", self._broker, version, count)
         self._broker_trouble = None
         self._outlet.tell([self._status(b"online")])
+        self._tell_shortfalls(link)
+
+    def _tell_shortfalls(self, link: Link) -> None:
+        """Each once, and not again at every connection."""
+        shortfalls = list(link.limits.shortfalls(self._broker.session))
+        if self._subscriptions.shortfall:
+            shortfalls.append(self._subscriptions.shortfall)
+        for shortfall in shortfalls:
+            if shortfall not in self._shortfalls:
+                self._report(logging.WARNING, "broker_limited", shortfall)
+        self._shortfalls = shortfalls
 
     def _handle(self, link: Link, messages: list[Incoming], clock: int) -> None:
         engine, keeper = self.engine, self._keeper
@@ -197,40 +223,56 @@ class Service:
                 self._traffic.observe_latency(waited, sum(len(block.models) for block in blocks))
         self._publish_models(self._refresher.some())
 
-    def _settle(self, link: Link) -> bool:
-        """Commits, acknowledges and syncs when due. True if the broker is waiting for that."""
-        intake, keeper, now = self._intake, self._keeper, time.monotonic()
+    def _settle(self, link: Link, acknowledgements: Acknowledgements) -> None:
+        """Commits, acknowledges and syncs when due."""
+        keeper, outlet = self._keeper, self._outlet
+        now, held = time.monotonic(), len(self._intake.held)
         for entry in link.take_answers():
             keeper.delivered = max(keeper.delivered, entry)
-            self._outlet.confirm(entry)
-            intake.note_answer()
-        hurry = len(intake.tickets) >= 0.75 * link.window or intake.in_backlog
-        hurry = hurry and not (self._disk_trouble or self._outlet.crowded)
-        heavy = self._outlet.heavy and not (link.asking or self._disk_trouble)
-        if hurry or heavy or now >= self._commit_due:
+            outlet.confirm(entry)
+        self._backlog.judge(link.wire, bool(held) or outlet.crowded, now)
+        due = now >= self._commit_due
+        if self._may_acknowledge:
+            due = acknowledgements.are_due(due, held, now)
+        heavy = outlet.heavy and not (link.asking or self._disk_trouble)
+        if due or heavy:
             self._commit()
-            if not (self._disk_trouble or self._outlet.crowded):  # Or the broker holds back.
-                link.acknowledge(intake.tickets)
-                intake.tickets = []
+            if self._may_acknowledge:
+                acknowledgements.send(held, time.monotonic())
             sync = now >= self._sync_due and (not self._syncing or self._syncing.done())
-            if not link.asking and (
-                heavy or intake.in_backlog or (sync and keeper.entry > self._asked)
-            ):
-                self._outlet.ask(link, keeper.entry)
+            if not link.asking and (heavy or (sync and keeper.entry > self._asked)):
+                outlet.ask(link, keeper.entry)
                 self._asked = keeper.entry
             if sync and keeper.entry > self._synced:
                 self._syncing = asyncio.ensure_future(asyncio.to_thread(self._database.sync))
                 self._synced, self._sync_due = keeper.entry, now + SYNC_INTERVAL
+        if now >= self._look_due:
+            self._look_due = now + LOOK_INTERVAL
             self._look_around(link)
         link.flush()
-        return hurry and len(intake.tickets) == 0 and not intake.in_backlog
+
+    @property
+    def _may_acknowledge(self) -> bool:
+        """Otherwise the broker is to hold further messages back."""
+        return not (self._disk_trouble or self._outlet.crowded)
 
     def _look_around(self, link: Link) -> None:
         self._subscriptions.watch(self.engine)
         self._outlet.watch()
         link.send(self._intake.take_requests())
-        for event in self._watch.look(time.time_ns()):
+        self._tell_pace()
+        for event in self._watch.look(time.time_ns(), self._backlog.behind):
             self._tell_event(event)
+
+    def _tell_pace(self) -> None:
+        if self._backlog.behind == self._traffic.behind:
+            return
+        self._traffic.behind = self._backlog.behind
+        if self._traffic.behind:
+            consequence = "Predictions are late, and messages are lost if its queue overflows"
+            self._report(logging.WARNING, "fell_behind", f"{BEHIND}. {consequence}")
+        else:
+            self._report(logging.INFO, "caught_up", "caught up with the broker")
 
     def _tell_event(self, event: Event) -> None:
         log.warning("%s: %s", event.model, event.message)
@@ -258,20 +300,24 @@ class Service:
         else:
             if self._disk_trouble:
                 self._disk_trouble = None
-                self._intake.expect_backlog()  # The broker queued while nothing was acknowledged.
+                self._backlog.expect()  # The broker queued while nothing was acknowledged.
                 self._report_on_disk("storage_recovered", "saving works again")
 
     def _report_on_disk(self, kind: str, message: str) -> None:
         self._traffic.saving = self._disk_trouble is None
-        (log.error if self._disk_trouble else log.info)(message)
+        self._report(logging.ERROR if self._disk_trouble else logging.INFO, kind, message)
+
+    def _report(self, level: int, kind: str, message: str) -> None:
+        """An event of the daemon as a whole."""
+        log.log(level, "%s", message)
         event = event_message(Event(None, time.time(), kind, message), self._instance)
         self._outlet.publish(self._keeper.entry + 1, [], [event])
 
-    async def _take_leave(self, link: Link) -> None:
+    async def _take_leave(self, link: Link, acknowledgements: Acknowledgements) -> None:
         self._broker_trouble = "stopping"
         self._commit()
         if not self._disk_trouble:
-            link.acknowledge(self._intake.tickets)
+            acknowledgements.send(len(self._intake.held), time.monotonic())
         self._publish_models(self._refresher.rest(FAREWELL / 2))
         self._outlet.tell([self._status(b"offline")])  # A clean disconnection sends no will.
         if await link.finish(FAREWELL):

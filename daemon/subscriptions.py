@@ -26,6 +26,7 @@ class Subscriptions:
         self._changed = asyncio.Event()
         self._look_at = math.inf
         self.trouble: str | None = None
+        self.shortfall: str | None = None
 
     def want(self, topics: list[str]) -> None:
         """The topics are saved first, since a session outlives the configuration that made it."""
@@ -45,9 +46,19 @@ class Subscriptions:
                     self._database.note(
                         "topics", pack(sorted(self._held() - set(unwanted) | set(self._wanted)))
                     )
-            if refused := await link.subscribe_all(topics):
-                self.trouble = f"the broker refused {len(refused)} topic(s), such as {refused[0]}"
-                log.error("%s. Check its access rules.", self.trouble)
+            refused, at_qos_0 = await link.subscribe_all(topics)
+            self.shortfall = None
+            if at_qos_0:
+                self.shortfall = (
+                    f"the broker grants only QoS 0 on {len(at_qos_0)} topic(s), such as "
+                    f"{at_qos_0[0]}: what is published there during a restart or an outage is lost"
+                )
+            if refused:
+                topic, advice = refused[0]
+                self.trouble = (
+                    f"the broker refused {len(refused)} topic(s), such as {topic}. {advice}"
+                )
+                log.error("%s.", self.trouble)
             else:
                 self.trouble, self._look_at = None, time.monotonic() + PATIENCE
                 announce(link)

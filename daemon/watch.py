@@ -22,7 +22,8 @@ class Watch:
         self._limits, self._stale = np.array(limits), np.zeros(len(limits), np.bool_)
         self._lags, self._lags_at, self._skewed = np.zeros(len(limits), np.int64), now, set[str]()
 
-    def look(self, now: int) -> Iterator[Event]:
+    def look(self, now: int, behind: bool = False) -> Iterator[Event]:
+        """While the daemon is `behind`, old stamps say nothing about the plant's clocks."""
         heard, lags = self._engine.grid.arrivals()
         stale = now - np.where(self._stale, heard, np.maximum(heard, self.since)) > self._limits
         for s in np.flatnonzero(stale != self._stale).tolist():
@@ -35,7 +36,9 @@ class Watch:
                 )
             yield Event(model, seconds(now), kind, f"{column.name} {text}", {"signal": column.name})
         self._stale = stale
-        if now >= self._lags_at + SKEW_INTERVAL:
+        if behind:
+            self._lags_at = now
+        elif now >= self._lags_at + SKEW_INTERVAL:
             # A backlog's lag shrinks. A wrong clock's, or a wrong zone's, stays.
             steady = (np.abs(lags - self._lags) < SKEW / 6) & (heard > self._lags_at)
             self._lags, self._lags_at = lags.copy(), now

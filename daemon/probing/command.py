@@ -11,7 +11,7 @@ from aiomqtt import MqttError
 
 from ...adapters.broker import Broker
 from ...adapters.errors import UserError, suggestion
-from ...adapters.messages import Outgoing, probe_topics
+from ...adapters.messages import probe_topics
 from ..access import broker_for
 from ..config_file import read_config
 from ..connection import open_link
@@ -45,9 +45,8 @@ async def send_command(broker: Broker, action: str, model: str, source: str) -> 
         async with asyncio.timeout(PATIENCE), contextlib.AsyncExitStack() as stack:
             link = await open_link(stack, broker, None)
             subscribing = asyncio.create_task(link.subscribe_all([topic]))
-            subscribing.add_done_callback(
-                lambda _: link.outbox.append(Outgoing(commands, action.encode()))
-            )
+            # At QoS 0, which every broker takes. The daemon's answer confirms it.
+            subscribing.add_done_callback(lambda _: link.send([(commands, action.encode())]))
             while True:
                 await asyncio.sleep(0)
                 link.flush()

@@ -46,9 +46,10 @@ class Guard:
         self.bias = 0.0
         self.reason: str | None = "no one has started it"  # Why it is off.
 
-    def start(self, now: int) -> None:
+    def start(self, now: int, hazard: str | None = None) -> None:
+        """`hazard` is a reason from elsewhere why it must not."""
         if self.reason is not None:
-            refusal = self._staleness(now) or self._trouble or self._look()
+            refusal = hazard or self._staleness(now) or self._trouble or self._look()
             self.reason = refusal and f"it was not started: {refusal}"
             self._signal, self._rows = Perturbation(self._shape, self._input), 0
             self._until = now + self._longest

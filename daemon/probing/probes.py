@@ -13,6 +13,7 @@ from ...adapters.broker import Broker
 from ...adapters.messages import Outgoing, encode, probe_topics
 from ...adapters.metrics import Traffic
 from ...adapters.mqtt import Link
+from ...adapters.mqtt_limits import HEADER
 from ...adapters.results import Block, Event, seconds
 from ..connection import stay_connected
 from ..engine import Engine
@@ -21,6 +22,7 @@ from .guard import Guard
 
 VALID_FOR, HEARTBEAT, WATCH, FAREWELL = 3.0, 1.0, 0.2, 2.0  # Seconds.
 KEEPALIVE = 4
+LONGEST_REASON = 300  # Bytes, with room for the name of a signal.
 
 
 class Probes:
@@ -98,6 +100,7 @@ class _Probe:
         self.guard, self.over, self._owner, self._labels = guard, False, owner, (model, source)
         self._topic, self._commands = probe_topics(model, source)
         self._link: Link | None = None
+        self._hazard: str | None = None  # Why a zero might not reach the controller.
         self._sent, self._sent_at, self._running = None, 0.0, False
         owner.traffic.probing[self._labels] = False
 
@@ -142,12 +145,16 @@ class _Probe:
                 link.flush()
 
     async def _converse(self, link: Link) -> None:
+        self._hazard = self._hazard_in(link)
         subscribing = asyncio.create_task(self._subscribe(link))
         try:
             while not self.over:
-                for message in await link.receive(
-                    WATCH if self._running or not self._link else HEARTBEAT
-                ):
+                patience = WATCH if self._running or not self._link else HEARTBEAT
+                messages = await link.receive(patience)
+                for _, advice in link.take_refusals():
+                    self._hazard = f"the broker refused a message on {self._topic}. {advice}"
+                self.guard.stop(self._hazard)
+                for message in messages:
                     link.acknowledge([message.ticket] if message.ticket else [])
                     if not message.stale and not self.over:  # A retained start is no person's act.
                         self._obey(bytes(message.payload).strip(b'" \r\n').lower())
@@ -165,14 +172,23 @@ class _Probe:
             self.publish()
 
     async def _subscribe(self, link: Link) -> None:
-        if await link.subscribe_all([self._commands]):
-            log.error("the broker refused %s. Check its access rules.", self._commands)
+        for topic, advice in (await link.subscribe_all([self._commands])).refused:
+            log.error("the broker refused %s. %s.", topic, advice)
         self._link, self._sent = link, None
+
+    def _hazard_in(self, link: Link) -> str | None:
+        """QoS 0 is none: a zero is lost only with the connection, and then the will is sent."""
+        if not link.limits.retain:
+            return "the broker retains no messages, so a controller could miss the last zero"
+        longest_zero = self._message(0.0, "x" * LONGEST_REASON, time.time())
+        if HEADER + len(self._topic.encode()) + len(longest_zero) > link.largest_packet:
+            return "the broker's packets are too small"
+        return None
 
     def _obey(self, command: bytes) -> None:
         self._sent = None  # Each command is answered.
         if command == b"start":
-            self.guard.start(self._owner.clock())
+            self.guard.start(self._owner.clock(), self._hazard)
         else:  # Whatever else a person sends, stopping is the safe reading.
             self.guard.stop("a person has stopped it")
 

@@ -1,6 +1,7 @@
 import contextlib
 
 import pytest
+from mock_broker import MockBroker
 from rig import MOSQUITTO, Broker, Client, Daemon, Program, needs
 
 
@@ -16,6 +17,9 @@ class Bench(contextlib.ExitStack):
         if start:
             broker.start()
         return broker
+
+    def mock_broker(self, tls=None, **announced):
+        return self.enter_context(MockBroker(tls, **announced))
 
     def daemon(self, broker, models, start=True, **settings):
         daemon = self._own(Daemon(self._folders.mktemp("daemon"), broker, models, **settings))

@@ -1,16 +1,25 @@
 """The probe, with a loop that runs in real time and adds the bias as a PLC would."""
 
+import asyncio
 import contextlib
 import random
 import signal
 import threading
 import time
+from types import SimpleNamespace
 
 import pytest
 from rig import Client, duhamel, model, until
 
+from duhamel.adapters.broker import Broker
+from duhamel.adapters.metrics import Traffic
+from duhamel.adapters.stamps import SECOND
+from duhamel.daemon.config import Input, Model, Output, Probe
+from duhamel.daemon.probing.probes import Probes
+
 PERIOD, AMPLITUDE, BAND = 0.005, 1.0, (396, 404)
 BIAS, COMMAND = "duhamel/probe/loop/u", "duhamel/command/probe/loop/u"
+NO_RETAINING = "retain_available false"
 
 
 class Loop(threading.Thread):
@@ -51,18 +60,20 @@ class Loop(threading.Thread):
 
 
 @contextlib.contextmanager
-def probed(bench, history=0, estimator="rls", **probe):
-    broker = bench.broker()
+def probed(bench, history=0, estimator="rls", lines=(), version="auto", **probe):
+    broker = bench.broker(*lines)
     options = {"amplitude": AMPLITUDE, "longest": "5min", "band": {"y": list(BAND)}} | probe
     inputs = {"u": {"topic": "plant/loop", "field": "u", "probe": options}}
     enabled = {"topic": "plant/loop", "field": "on"}
     settings = {"period": "5ms", "estimator": estimator, "enabled": enabled, "wait": "100ms"}
-    daemon = bench.daemon(broker, {"loop": model("plant/loop", inputs, **settings)})
+    models = {"loop": model("plant/loop", inputs, **settings)}
+    daemon = bench.daemon(broker, models, mqtt={"version": version})
     loop = Loop(broker, history)
     with loop.client:
         loop.start()
         try:
-            until(lambda: loop.biases and (daemon.metric("samples_total") or 0) > history + 20)
+            until(lambda: (daemon.metric("samples_total") or 0) > history + 20)
+            until(lambda: loop.biases or NO_RETAINING in lines)
             yield broker, daemon, loop
         finally:
             loop.ending.set()
@@ -174,3 +185,41 @@ def test_a_backlog_never_drives_it(bench, mosquitto):
             loop.client.publish(COMMAND, b"start")
         until(lambda: "stale" in loop.biases[-1]["reason"])
         assert not any(message["running"] for message in loop.biases)
+
+
+@pytest.mark.parametrize("version", ["5", "3.1.1"])
+def test_it_does_not_start_where_its_zero_cannot_be_retained(bench, mosquitto, version):
+    with probed(bench, lines=[NO_RETAINING], version=version) as (_, daemon, loop):
+        result = duhamel("probe", "start", "plant.yaml", "loop", cwd=daemon.folder)
+        assert result.returncode == 2 and "the broker retains no messages" in result.stderr
+        assert not any(message["running"] for message in loop.biases)
+
+
+@pytest.mark.parametrize("version", ["5", "3.1.1"])
+def test_at_qos_0_its_will_still_leaves_a_retained_zero(bench, mosquitto, version):
+    settings = {"estimator": "kernel", "lines": ["max_qos 0"], "version": version}
+    with probed(bench, **settings) as (broker, daemon, loop):
+        assert duhamel("probe", "start", "plant.yaml", "loop", cwd=daemon.folder).returncode == 0
+        until(lambda: loop.biases[-1]["bias"])
+        daemon.kill()
+        stopped(loop, "has gone")
+        assert broker.retained(BIAS)["reason"] == "the daemon has gone"
+
+
+def test_it_does_not_start_once_the_broker_has_refused_its_zero(bench):
+    broker = bench.mock_broker()
+    broker.confirmation = 0x87
+    options = Probe(amplitude=AMPLITUDE, longest=60 * SECOND, band={"y": BAND})
+    wiring = Model(SECOND, {"u": Input("u", probe=options)}, {"y": Output("y")})
+    address = Broker("127.0.0.1", broker.port, client_id="test")
+    probes = Probes(address, Traffic(), print, time.time_ns)
+
+    async def start_it():
+        probes.configure(SimpleNamespace(models=[wiring], names=["loop"]))
+        async with probes.serving():
+            await asyncio.to_thread(until, lambda: broker.heard(BIAS))
+            broker.deliver(COMMAND, "start")
+            await asyncio.to_thread(until, lambda: len(broker.heard(BIAS)) > 1)
+
+    asyncio.run(start_it(), loop_factory=asyncio.SelectorEventLoop)
+    assert "not started: the broker refused a message" in broker.heard(BIAS)[1]["reason"]

@@ -144,11 +144,11 @@ def test_a_pause_loses_nothing_to_the_brokers_short_queue(mosquitto, bench):
     until(lambda: daemon.metric("samples_total") == 500)
 
 
-def test_an_http_port_in_use_is_the_users_mistake(bench):
+def test_an_http_port_in_use_may_pass(bench):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         address = f"127.0.0.1:{taken.getsockname()[1]}"
         daemon = bench.daemon(bench.broker(start=False), MODELS, start=False, http=address)
         daemon.launch()
-        assert daemon.wait() == 2
+        assert daemon.wait() == 75
     assert f"cannot serve HTTP on {address}" in daemon.log
-    assert "Choose another address" in daemon.log
+    assert "choose another" in daemon.log
