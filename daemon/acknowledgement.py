@@ -47,4 +47,4 @@ class Acknowledgements:
     def pause(self, usual: float) -> float:
         """How long messages may gather before the next read."""
         pause = min(usual, self._window.longest_pause)
-        return 0 if self._backlog.checking or pause < SHORTEST_PAUSE else pause
+        return 0 if self._backlog.checking_closely or pause < SHORTEST_PAUSE else pause

@@ -72,8 +72,9 @@ class Backlog:
         return self._waiting or self._pressure > 0
 
     @property
-    def checking(self) -> bool:
-        return self._check is not None
+    def checking_closely(self) -> bool:
+        """A routine check may be read late. If it then finds too much, a close one follows."""
+        return self._check is not None and self.doubtful
 
     @property
     def in_grace(self) -> bool:
