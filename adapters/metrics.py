@@ -30,6 +30,7 @@ class Traffic:
     messages: int = 0
     refused: Counter[str] = field(default_factory=Counter)
     dropped: int = 0
+    rows_lost: int = 0
     probing: dict[tuple[str, str], bool] = field(default_factory=dict)  # By model and input.
     latencies: list[int] = field(default_factory=lambda: [0] * len(LATENCY_BOUNDS))
     latency_sum: float = 0.0
@@ -78,6 +79,7 @@ def _traffic_metrics(traffic: Traffic) -> Iterator[Metric]:
         (_gauge("connected", "1 while connected to the broker."), traffic.connected),
         (_gauge("saving", "0 while the state cannot be saved."), traffic.saving),
         (_gauge("behind", "1 while messages keep waiting at the broker."), traffic.behind),
+        (_gauge("rows_lost", "Acknowledged rows that the start found gone."), traffic.rows_lost),
         (_counter("connections", "Connections made to the broker."), traffic.connections),
         (_counter("messages", "Messages received."), traffic.messages),
         (_counter("publications_dropped", "Messages that were not published."), traffic.dropped),

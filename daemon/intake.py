@@ -1,5 +1,6 @@
 """Turns a connection's messages into readings, and holds back those that must wait."""
 
+import time
 from collections import Counter, deque
 from collections.abc import Mapping
 
@@ -21,11 +22,14 @@ class Intake:
         self._backlog = backlog
         self.held: deque[Incoming] = deque()  # Received, and not yet read.
         self._held_bytes = 0
-        self._config, self._readers = config, payloads.Readers(self._refuse, config.formats)
-        self.configure(config.models)
+        self._config = config
+        self.readers = payloads.Readers(self._refuse, config.formats)
+        self._reconnected = False
 
-    def configure(self, models: Mapping[str, Model]) -> None:
-        self._decoder = payloads.Decoder(sources(models), self._readers, self._config.zone)
+    def configure(self, config: Config, models: Mapping[str, Model]) -> None:
+        """`models` are the engine's, which may order their signals otherwise."""
+        self.readers.set_rules(config.formats)
+        self._decoder = payloads.Decoder(sources(models), self.readers, config.zone)
         self.topics = self._decoder.topics
         heard = ({column.signal.topic for column in columns(model)} for model in models.values())
         # The most models that one message feeds.
@@ -35,6 +39,12 @@ class Intake:
         """A new connection. The broker sends again what was held."""
         self.held = deque()
         self._held_bytes = 0
+        self._reconnected = True
+
+    @property
+    def pending(self) -> bool:
+        """Whether `read` may give readings with no new message."""
+        return self._reconnected or self._decoder.waiting
 
     def admit(self, messages: list[Incoming], most: int | None) -> list[Incoming]:
         """Lets `most` messages pass, in order. Only what the broker would send again may wait."""
@@ -52,8 +62,13 @@ class Intake:
     def read(self, messages: list[Incoming]) -> Readings:
         readings, decode = Readings(), self._decoder.decode
         queued = "queued" if self._backlog.queued else None
+        if self._reconnected:
+            self._reconnected = False
+            self._decoder.reconnected(messages[0].arrival if messages else time.time_ns(), readings)
         for topic, payload, stale, arrival, _ in messages:
             decode(topic, payload, stale or queued, arrival, readings)
+        if self._decoder.waiting:  # What a reader waits for may be among those that are held.
+            self._decoder.release(self.held[0].arrival if self.held else time.time_ns(), readings)
         self._traffic.messages += len(messages)
         if topic := self._decoder.clock.zoneless:
             self._decoder.clock.zoneless = None
@@ -64,7 +79,7 @@ class Intake:
 
     def take_requests(self) -> list[tuple[str, bytes]]:
         """Sparkplug rebirths. They are commands to the plant, so they go out only if asked for."""
-        wanted = getattr(self._readers.get("sparkplug"), "rebirths", {})
+        wanted = getattr(self.readers.get("sparkplug"), "rebirths", {})
         requests = list(wanted.items()) if self._config.mqtt.request_rebirth else []
         wanted.clear()
         return requests if self._config.publish != "none" else []

@@ -15,6 +15,7 @@ from ..adapters.errors import UserError
 from ..adapters.mqtt import Incoming
 from ..adapters.payloads import Decoder, Readers
 from ..adapters.readings import Readings
+from ..adapters.stamps import LATEST
 from .access import broker_for
 from .config import Config
 from .connection import open_link
@@ -61,11 +62,16 @@ def check_arrivals(config: Config, seconds: float) -> None:
 
     def take(message: Incoming) -> None:
         decoder.decode(*message[:4], readings := Readings())
+        note(readings)
+
+    def note(readings: Readings) -> None:
         counts.update(readings.signals)
         latest.update(zip(readings.signals, readings.values, strict=True))
 
     console.print(f"Listening for {seconds:g} s ...")
     listen_for(seconds, broker_for(config, ""), decoder.topics, take)
+    decoder.release(LATEST, held_back := Readings())
+    note(held_back)
     table = plain_table("model", "signal", "topic", "readings", "last value", text_columns=3)
     every = every_column(config.models)
     for s, (name, column) in enumerate(every):

@@ -15,7 +15,7 @@ from ..adapters import payloads, web
 from ..adapters.messages import Outgoing, encode, event_message, topic_for
 from ..adapters.metrics import Traffic, make_registry
 from ..adapters.mqtt import Incoming, Link
-from ..adapters.readings import Step
+from ..adapters.readings import Readings, Step
 from ..adapters.results import Event, ModelReport, seconds
 from .access import broker_for
 from .acknowledgement import COMMIT_INTERVAL, Acknowledgements
@@ -31,6 +31,7 @@ from .refresh import Refresher
 from .shards.lease import Lease
 from .storage.database import Database
 from .storage.keeper import Keeper
+from .storage.packing import pack, unpack
 from .subscriptions import Subscriptions
 from .view.live import LiveView
 from .watch import Watch
@@ -89,14 +90,21 @@ class Service:
         self._keeper.recover(self.config.publish == "batch")
         self._outlet.publish(self._keeper.entry, [], self._keeper.unsent)
         with self._database.explaining():
+            if memory := self._database.fact("readers"):
+                self._intake.readers.restore(unpack(memory, bytes))
             self.configure(self.config)
+        if loss := self._keeper.loss:
+            self._traffic.rows_lost = (loss.details or {})["rows"]
+            log.error("%s", loss.message)
+            self.view.history.add_events([loss])
+            self._outlet.publish(self._keeper.entry + 1, [], [event_message(loss, self._instance)])
         self.engine.compile()
 
     def configure(self, config: Config) -> None:
         """Changes to its models. After sqlite3.Error, all is as it was."""
         clearing = self._keeper.configure(config.models, list(self._outlet.unconfirmed()))
         self._outlet.publish(self._keeper.entry, [], clearing)
-        self._intake.configure(self.engine.by_name)
+        self._intake.configure(config, self.engine.by_name)
         self._encoder = self.engine.encoder(config.publish == "batch")
         self._refresher = Refresher(self.engine, seconds(config.refresh), self._worker)
         self.view.configure(self.engine)
@@ -207,8 +215,10 @@ class Service:
     def _handle(self, link: Link, messages: list[Incoming], clock: int) -> None:
         engine, keeper = self.engine, self._keeper
         # What a row waits for may be among the messages that are held.
-        if messages or (engine.grid.deadline <= clock and not self._intake.held):
-            keeper.add(step := Step(clock, self._intake.read(messages)))
+        expired = engine.grid.deadline <= clock and not self._intake.held
+        readings = self._intake.read(messages) if messages or self._intake.pending else Readings()
+        if readings.ends or expired:
+            keeper.add(step := Step(clock, readings))
             blocks, events = engine.run([step]), engine.take_events()
             predictions = [m for block in blocks for m in self._encoder.messages(block)]
             self._outlet.publish(keeper.entry + 1, predictions, list(map(event_message, events)))
@@ -285,6 +295,8 @@ class Service:
             if self._syncing and self._syncing.done():
                 self._syncing, finished = None, self._syncing
                 finished.result()
+            if memory := self._intake.readers.save():
+                self._keeper.note("readers", pack(memory))
             self._keeper.commit()
             if self._keeper.broken:
                 self._commit_due += 10

@@ -40,7 +40,7 @@ tests:
     alertname: DuhamelDropsMessages
     exp_alerts:
     - exp_labels: {instance: a, severity: warning}
-      exp_annotations: {summary: The broker confirms too slowly for duhamel at a.}
+      exp_annotations: {summary: The broker does not take all that duhamel at a publishes.}
 - interval: 1m
   input_series:
   - {series: 'duhamel_last_sample_timestamp_seconds{model="m"}', values: 0+60x9 540x60}
@@ -148,3 +148,24 @@ tests:
     exp_alerts:
     - exp_labels: {model: m, state: worn, severity: warning}
       exp_annotations: {summary: m is in the state worn.}
+- interval: 1m
+  input_series:
+  - {series: 'duhamel_behind{instance="a"}', values: 0x9 1x60}
+  alert_rule_test:
+  - {eval_time: 12m, alertname: DuhamelBehind}
+  - eval_time: 20m
+    alertname: DuhamelBehind
+    exp_alerts:
+    - exp_labels: {instance: a, severity: warning}
+      exp_annotations: {summary: duhamel at a does not keep up with its broker.}
+- interval: 1m
+  input_series:
+  - {series: 'duhamel_rows_lost{instance="a"}', values: 12x1500}
+  - {series: 'process_start_time_seconds{instance="a"}', values: 0x1500}
+  alert_rule_test:
+  - eval_time: 5m
+    alertname: DuhamelLostRows
+    exp_alerts:
+    - exp_labels: {instance: a, severity: warning}
+      exp_annotations: {summary: duhamel at a found saved rows gone. Check its disk.}
+  - {eval_time: 1450m, alertname: DuhamelLostRows}

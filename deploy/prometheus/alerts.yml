@@ -22,11 +22,20 @@ groups:
     for: 1m
     labels: {severity: critical}
     annotations: {summary: 'duhamel at {{ $labels.instance }} cannot save its state. Free some space.'}
+  - alert: DuhamelLostRows
+    expr: duhamel_rows_lost > 0 and time() - process_start_time_seconds < 86400
+    labels: {severity: warning}
+    annotations: {summary: 'duhamel at {{ $labels.instance }} found saved rows gone. Check its disk.'}
+  - alert: DuhamelBehind
+    expr: duhamel_behind == 1
+    for: 5m
+    labels: {severity: warning}
+    annotations: {summary: 'duhamel at {{ $labels.instance }} does not keep up with its broker.'}
   - alert: DuhamelDropsMessages
     expr: increase(duhamel_publications_dropped_total[10m]) > 0
     for: 1m
     labels: {severity: warning}
-    annotations: {summary: 'The broker confirms too slowly for duhamel at {{ $labels.instance }}.'}
+    annotations: {summary: 'The broker does not take all that duhamel at {{ $labels.instance }} publishes.'}
   # A model that never had data has no last sample. Its silence counts from when it was first
   # scraped, which this rule remembers by reading its own result.
   - record: duhamel:silent_since:timestamp_seconds

@@ -102,7 +102,7 @@ def test_changing_the_number_of_shards_loses_and_changes_nothing(bench, wanted, 
     site.daemon.start()
     site.send(100)
     refusal = duhamel("reshard", site.file, "--to", 3)
-    assert refusal.returncode == 2 and "Stop it first" in refusal.stderr
+    assert refusal.returncode == 75 and "Stop it first" in refusal.stderr
     site.daemon.kill()
     refusal = duhamel("run", site.file, "--shard", "0/3")
     assert refusal.returncode == 2 and "reshard FILE --to 3" in refusal.stderr
@@ -139,7 +139,7 @@ def test_a_stale_owner_is_fenced_out(bench, wanted):
     stale, _ = site.shard("0/2", "--shared"), site.shard("1/2")
     site.send(100)
     refusal = duhamel("run", site.file, "--shard", "1/2", "--http", "127.0.0.1:0")
-    assert refusal.returncode == 2 and "another duhamel" in refusal.stderr
+    assert refusal.returncode == 75 and "another duhamel" in refusal.stderr
     stale.signal(signal.SIGSTOP)
     site.send(100)
     site.shard("0/2", "--shared")

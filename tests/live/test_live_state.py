@@ -277,3 +277,59 @@ def test_unstamped_messages_that_arrive_during_a_stall_are_not_fresh(bench):
     time.sleep(2.5)
     daemon.signal(signal.SIGCONT)
     until(lambda: daemon.metric("messages_skipped_total", reason="queued") == 4)
+
+
+def test_a_sighup_takes_a_new_format_and_later_edits_too(bench):
+    broker = bench.broker()
+    daemon, client = bench.daemon(broker, OVEN), bench.client(broker)
+    signals = {name: {"topic": "gate", "field": name, "format": "ours"} for name in "uy"}
+    gated = model("gate", {"u": signals["u"]}, {"y": signals["y"]})
+    for count, key in enumerate(["data", "tags"], 1):
+        rule = {"records": f"{key}.*", "time": "time"}
+        daemon.configure(models=OVEN | {"gated": gated}, formats={"ours": [rule]})
+        daemon.signal(signal.SIGHUP)
+        daemon.until(lambda count=count: len(client.heard[STATUS]) == 1 + count)
+        rows = ROWS[50 * count - 50 : 50 * count]
+        client.publish("gate", *[{"time": row["time"], key: row} for row in rows])
+        client.model("gated", 50 * count)
+
+
+def test_rows_that_a_damaged_write_ahead_log_has_lost_are_reported(bench):
+    broker = bench.broker()
+    daemon, client = bench.daemon(broker, OVEN), bench.client(broker)
+    log = daemon.folder / "state" / "duhamel.db-wal"
+    sound = log.stat().st_size
+    client.publish("plant", *ROWS[:100])
+    until(lambda: "100" in duhamel("state", "list", "plant.yaml", cwd=daemon.folder).stdout)
+    daemon.kill()
+    content = bytearray(log.read_bytes())
+    content[sound + 100] ^= 1
+    log.write_bytes(content)
+    daemon.start()
+    (event,) = client.wait("duhamel/event/test")
+    assert (event["kind"], event["details"]["rows"]) == ("rows_lost", 100)
+    assert daemon.metric("rows_lost") == 100
+
+
+@pytest.mark.parametrize("named_before", [True, False])
+def test_siemens_data_that_queued_up_ahead_of_their_names_are_learnt(bench, named_before):
+    data, meta = "ie/d/j/simatic/v1/c1/dp/r/Kiln/default", "ie/m/j/simatic/v1/c1/dp"
+    points = [{"id": "1", "name": "u"}, {"id": "2", "name": "y"}]
+    names = {"connections": [{"dataPoints": [{"topic": data, "dataPointDefinitions": points}]}]}
+    signals = [{name: {"topic": data, "field": name, "format": "siemens"}} for name in "uy"]
+    broker = bench.broker("max_inflight_messages 10")
+    client = bench.client(broker)
+    if named_before:
+        client.publish(meta, names, retain=True)
+    daemon = bench.daemon(broker, {"oven": model(data, *signals)}, mqtt={"version": "3.1.1"})
+    until(lambda: daemon.metric("messages_total") == named_before)
+    daemon.stop()
+    for row in ROWS[:100]:
+        values = [{"id": "1", "val": row["u"], "qc": 3}, {"id": "2", "val": row["y"], "qc": 3}]
+        client.publish(data, {"ts": row["time"], "vals": values})
+    daemon.start()
+    if not named_before:
+        until(lambda: daemon.metric("messages_total") == 100)
+        daemon.stop(), daemon.start()
+        client.publish(meta, names, retain=True)
+    client.model("oven", 100)
