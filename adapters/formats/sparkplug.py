@@ -81,9 +81,9 @@ class Sparkplug(Reader):
         else:
             self._waiting.pop(commands, None)
         if node.needs_birth:
-            node.needs_birth = False
             asked_at = self._asked_at.get(commands)
             if asked_at is None or has_run_out(REBIRTH_PAUSE, asked_at, now):
+                node.needs_birth = False  # Not before: its next messages may not show the need.
                 self._asked_at[commands] = now
                 self.rebirths[commands] = _rebirth_request()
 

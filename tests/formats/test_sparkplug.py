@@ -191,6 +191,23 @@ def test_a_missed_birth_never_gives_a_value_to_another_signal(
     assert list(gateway.readers["sparkplug"].rebirths) == ["spBv1.0/g/NCMD/n"]
 
 
+@pytest.mark.parametrize("born_meanwhile", [False, True])
+def test_a_request_that_comes_too_soon_after_the_last_is_put_off(born_meanwhile):
+    """Named metrics give no further cause to ask, and `u` would be missing until it changed."""
+    edge = Edge(aliased=False).run(range(5), moving=False)
+    gateway = edge.deliver(listener())
+    requests = gateway.readers["sparkplug"].rebirths
+    assert requests.popitem()
+    edge.birth(5).run(range(6, 10), moving=False).deliver(gateway)
+    edge.run(range(10, 50), moving=False).deliver(gateway, lost=range(30))
+    if born_meanwhile:
+        edge.birth(50)
+    edge.run(range(51, 60), moving=False).deliver(gateway)
+    assert not requests
+    edge.run(range(60, 70), moving=False).deliver(gateway)
+    assert len(requests) == (0 if born_meanwhile else 1)
+
+
 def test_named_metrics_and_their_held_values_outlive_a_short_gap():
     edge = Edge(aliased=False).birth(0).run(range(1, 5)).run(range(5, 12), moving=False)
     gateway = edge.deliver(listener(), lost={12})

@@ -1,10 +1,12 @@
-"""One daemon serves all these tests. Each test has models and topics of its own."""
+"""One daemon serves all tests that restart nothing. Each has models and topics of its own."""
 
 import time
 
 import pytest
 from pytest import approx
 from rig import START, STATUS, model, plant, replayed, until
+
+from duhamel.adapters.formats.sparkplug_schema import Payload
 
 
 def on_topics(prefix, field=None):
@@ -214,3 +216,87 @@ def test_health_and_readiness(daemon):
     assert daemon.get("/readyz") == (200, "ready\n")
     assert daemon.get("/")[0] == 200
     assert daemon.get("/other")[0] == 404
+
+
+class EdgeNode:
+    """A Sparkplug node with one device. Its `u` never changes, so only a birth tells it."""
+
+    DATA, COMMANDS = "spBv1.0/Mill/DDATA/edge/Dryer", "spBv1.0/Mill/NCMD/edge"
+    DOUBLE = 10
+
+    def __init__(self):
+        self._seq = self._row = 0
+        self._aliases = {}
+
+    def births(self, **aliases):
+        self._seq, self._aliases = 0, aliases
+        node, device = self._payload(), self._payload()
+        device.metrics.add(
+            name="u", alias=aliases["u"], datatype=self.DOUBLE, double_value=40
+        ).timestamp = 1000 * (START - 3600)
+        device.metrics.add(name="y", alias=aliases["y"], datatype=self.DOUBLE, is_null=True)
+        return [("spBv1.0/Mill/NBIRTH/edge", node), ("spBv1.0/Mill/DBIRTH/edge/Dryer", device)]
+
+    def data(self, count):
+        """Each `y` is the number of its row."""
+        messages = []
+        for _ in range(count):
+            self._row += 1
+            body = self._payload()
+            body.metrics.add(alias=self._aliases["y"], double_value=self._row)
+            messages.append((self.DATA, body))
+        return messages
+
+    def _payload(self):
+        self._seq += 1
+        return Payload(timestamp=1000 * (START + self._row), seq=self._seq - 1)
+
+
+def test_sparkplug_through_disorder_and_restarts(mosquitto, bench):
+    def send(messages):
+        for topic, body in messages:
+            client.publish(topic, body.SerializeToString())
+
+    def expect_rows(first, last):
+        """A row has a prediction only if its input is known."""
+        heard = client.heard["duhamel/prediction/dryer"]
+        until(lambda: heard and heard[-1]["time"] == START + last)
+        rows = {one["time"] - START: one["outputs"]["y"] for one in heard}
+        measured = {row: y["measured"] for row, y in rows.items() if y["measured"] is not None}
+        assert {row: y for row, y in measured.items() if row >= first} == {
+            row: row for row in range(first, last + 1)
+        }
+        assert all(rows[row]["predicted"] is not None for row in range(last - 9, last + 1))
+
+    broker, node = bench.broker(), EdgeNode()
+    u, y = ({"topic": node.DATA, "field": name} for name in "uy")
+    models = {"dryer": model(None, {"u": u}, {"y": y}, wait="200ms")}
+    daemon = bench.daemon(broker, models, mqtt={"request_rebirth": True})
+    client = bench.client(broker)
+    messages = node.births(u=1, y=2) + node.data(40)
+    for first in (0, 10, 20):  # The device's birth comes before the node's, too.
+        messages[first], messages[first + 1] = messages[first + 1], messages[first]
+    send(messages)
+    expect_rows(1, 40)
+    assert daemon.metric("messages_skipped_total") == 0
+
+    # The node is back first, so the birth that swaps its aliases is missed.
+    broker.stop()
+    node.births(u=2, y=1)
+    broker.start()
+    until(lambda: daemon.metric("connections_total") == 2 and daemon.ready)
+    client = bench.client(broker)
+    send(node.data(3))
+    until(lambda: daemon.metric("messages_skipped_total", reason="awaiting_birth") == 3)
+    send(node.births(u=2, y=1) + node.data(40))
+    expect_rows(44, 83)
+
+    daemon.stop()
+    daemon.start()
+    commands, requests = bench.client(broker, node.COMMANDS), []  # These are not text.
+    commands._paho.on_message = lambda _client, _data, message: requests.append(message.payload)
+    send(node.data(3))
+    (request,) = until(lambda: requests)
+    assert Payload.FromString(request).metrics[0].name == "Node Control/Rebirth"
+    send(node.births(u=1, y=2) + node.data(40))
+    expect_rows(87, 126)
