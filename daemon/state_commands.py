@@ -31,6 +31,7 @@ def _opened(config: Config, writing: bool, salvage: bool = False) -> Iterator[Ke
                 print(f"Note that {keeper.loss.message}.")
                 instance = config.instance or database.fact("instance")
                 keeper.unsent.append(event_message(keeper.loss, instance))
+                keeper.note_loss_told()
             if writing:
                 unreadable = keeper.unreadable
                 keeper.unsent += keeper.configure(config.models, keeper.unsent)

@@ -1,5 +1,6 @@
 """What an edit keeps, sets aside and brings back, and the commands for the saved state."""
 
+import errno
 import json
 import random
 import shutil
@@ -18,7 +19,11 @@ from test_storage import A, Life, U, Y, model
 from duhamel.adapters.stamps import SECOND
 from duhamel.daemon.cli import main
 from duhamel.daemon.config import Diagnosis, Signal
+from duhamel.daemon.config_file import read_config
+from duhamel.daemon.shards import reshard
+from duhamel.daemon.shards.sharing import Shard
 from duhamel.daemon.storage import keeper as keeping
+from duhamel.daemon.storage.database import Database
 from duhamel.daemon.storage.packing import pack
 from duhamel.estimators.options import method_named
 
@@ -89,6 +94,18 @@ def test_an_edit_that_cannot_be_saved_leaves_all_as_it_was(tmp_path):
         edit(life, {"auto": FLEET["auto"], "new": model("kernel")})
     life.keeper.database.run("PRAGMA query_only = OFF")
     assert life.feed(range(50, 100)).kill() == calm
+
+
+def test_an_edit_that_is_committed_is_taken_even_if_the_sync_fails(tmp_path, monkeypatch):
+    def fail():
+        raise OSError(errno.EIO, "Input/output error")
+
+    life = Life(tmp_path, {"auto": FLEET["auto"]}).feed(range(1, 50))
+    monkeypatch.setattr(life.keeper.database, "sync", fail)
+    models = {"new": FLEET["single"], "auto": FLEET["auto"]}
+    rows = edit(life, models).feed(range(50, 60)).engine.grid.rows.tolist()
+    life.kill()
+    assert Life(tmp_path, models).engine.grid.rows.tolist() == rows
 
 
 @pytest.mark.parametrize(
@@ -218,6 +235,35 @@ def test_a_model_that_cannot_be_read_can_be_reset_and_costs_no_other(command, co
     assert command("state", "reset", "plant.yaml", "oven")[0] == 0
     assert "oven set aside: unreadable" in command("state", "list", "plant.yaml")[1]
     assert Life(Path("state"), PAIR).engine.grid.rows.tolist() == [0, 100]
+
+
+def test_resharding_takes_along_what_cannot_be_read(command):
+    Life(Path("state"), PAIR).feed(range(2, 102)).kill()
+    with closing(sqlite3.connect("state/duhamel.db")) as store, store:
+        store.execute("UPDATE models SET definition = x'00' WHERE name = 'oven'")
+    command("state", "reset", "plant.yaml", "oven")
+    config = read_config(Path("plant.yaml"))
+    with closing(Database(Path("moved"), writing=True)) as database:
+        reshard._move([config], {Shard(0, 1): (config, database)})
+    assert Life(Path("moved"), PAIR).aside() == [("oven", 0)]
+
+
+@pytest.mark.parametrize("teller", ["daemon", "command"])
+def test_a_loss_is_told_once(command, teller):
+    life = Life(Path("whole"), PAIR).feed(range(2, 52))
+    shutil.copytree("whole", "state")
+    life.feed(range(52, 102)).kill()
+    shutil.copy("whole/duhamel.mark", "state")
+    if teller == "command":
+        assert "100 row(s)" in command("state", "reset", "plant.yaml", "oven")[1]
+    else:
+        life = Life(Path("state"), PAIR)
+        assert life.keeper.loss.details["rows"] == 100
+        life.keeper.save_all([])
+        life.kill()
+    later = Life(Path("state"), PAIR)
+    assert later.keeper.loss is None
+    assert sum(b"rows_lost" in payload for payload in later.kill()) == (teller == "command")
 
 
 def test_a_backup_of_a_busy_store_ends_and_opens(command):

@@ -145,6 +145,8 @@ def test_an_upgrade_that_breaks_off_changes_nothing(folder, monkeypatch):
         assert_whole(keeper, folder)
     (way_back,) = (folder / "state").glob("duhamel.format-*.db")
     assert contents(way_back) == before
+    with closing(sqlite3.connect(way_back)) as store:
+        assert store.execute("PRAGMA journal_mode").fetchone() == ("wal",)
 
 
 def test_the_journal_goes_by_names_if_the_columns_are_reordered(sample, monkeypatch):

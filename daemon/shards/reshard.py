@@ -31,7 +31,7 @@ from ..service import Service
 from ..storage import edits, shelf
 from ..storage.database import Database
 from ..storage.keeper import Keeper
-from ..storage.packing import pack, unpack
+from ..storage.packing import Damaged, pack, unpack
 from .lease import newest_store
 from .sharing import Shard, busy_shards, layout_folder, saved_totals, shard_of, share
 
@@ -192,10 +192,7 @@ def _move(old: Sequence[Config], new: dict[Shard, tuple[Config, Database]]) -> N
         moved = edits.Succession(None, {name: places[name][0].by_name[name] for name in own.models})
         for m, name in enumerate(moved.engine.names):
             moved.engine.restore(m, places[name][0].save(places[name][1]))
-        homes = (
-            Shard(shard_of(unpack(row.definition, Model), shard.total), shard.total)
-            for row in aside
-        )
+        homes = (_home_of(row, shard.total) for row in aside)
         moved.aside = [
             row
             for row, home in zip(aside, homes, strict=True)
@@ -205,3 +202,11 @@ def _move(old: Sequence[Config], new: dict[Shard, tuple[Config, Database]]) -> N
         keeper.clock = max(one.clock for one in keepers)
         keeper.shelf.remove(keeper.shelf.labels())  # Of an attempt that broke off.
         keeper.change_to(moved, unsent * (shard == first))
+
+
+def _home_of(row: shelf.Aside, total: int) -> Shard | None:
+    """None for a model that was set aside because its definition cannot be read."""
+    try:
+        return Shard(shard_of(unpack(row.definition, Model), total), total)
+    except Damaged:
+        return None

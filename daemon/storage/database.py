@@ -127,6 +127,8 @@ class Database:
         if found < FORMAT:
             way_back = self.file.with_suffix(f".format-{found}.db")
             _copy(self._connection, way_back)
+            with contextlib.closing(_connect(way_back, "rw")) as copy:
+                copy.execute("PRAGMA journal_mode = WAL")  # Format 1's release does not set it.
             upgrade(self._connection, found)
             log.info("upgraded %s to format %d; %s is as it was", self.file, FORMAT, way_back.name)
         # Otherwise `sync` does that, off the main loop.

@@ -8,6 +8,7 @@ A signal keeps its number in the journal for as long as its model is unchanged. 
 only the models that it touches.
 """
 
+import contextlib
 from collections import deque
 from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import Executor
@@ -101,6 +102,10 @@ class Keeper:
         self.change_to(new, [*unsent, *clearing])
         return clearing
 
+    def note_loss_told(self) -> None:
+        """Its event is among the unsent messages, so the watermark may go back with their save."""
+        self._unmarked |= self.loss is not None
+
     def add(self, step: Step) -> None:
         """It will be part of entry `entry` + 1."""
         self._steps.append(step)
@@ -134,13 +139,17 @@ class Keeper:
             self.shelf.add([*self.unreadable, *new.aside])
             self.shelf.remove(new.revived)
         self.unreadable = []
-        self._go_on_with(new.engine, stored, kept)
+        # The edit is committed, so the caller must go on with it. The next commit or sync tells
+        # of a disk that still fails.
+        with contextlib.suppress(OSError):
+            self._go_on_with(new.engine, stored, kept)
 
     def save_all(self, unsent: Sequence[Outgoing]) -> None:
         """Replaces the journal by snapshots, in one transaction."""
         assert self.engine
         with self.database.transaction():
             stored = self._write_models(self.engine, (), unsent)
+        self.note_loss_told()
         self._go_on_with(self.engine, stored, ())
 
     def _seal(self) -> None:
