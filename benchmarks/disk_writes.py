@@ -12,7 +12,7 @@ from pathlib import Path
 
 import psutil
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "live"))
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "support"))
 from rig import Broker, Client, Daemon, model, plant
 
 MODELS = 100

@@ -18,7 +18,7 @@ import paho.mqtt.client as paho
 import psutil
 from paho.mqtt.enums import CallbackAPIVersion
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "live"))
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "support"))
 from rig import Broker, Daemon, model, until
 
 PER_MESSAGE, SECONDS, ROWS_AHEAD = 100, 8, 5

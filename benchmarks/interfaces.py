@@ -21,7 +21,7 @@ from files import PEER, write
 from duhamel.daemon.cli import main as duhamel
 from duhamel.estimators import ESTIMATORS
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "live"))
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "support"))
 from rig import Broker, Client, Daemon, Program, model, plant, until
 
 SMALL, LARGE = 1000, 100_000  # Rows of a file.

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator
 
 from timing import microseconds_per_sample
 
-from duhamel.adapters.formats.sparkplug_schema import Payload
-from duhamel.adapters.payloads import Decoder, Readers, Source
+from duhamel.adapters.formats.decoder import Decoder, Readers, Source
+from duhamel.adapters.formats.sparkplug.schema import Payload
 from duhamel.adapters.readings import Readings
 
 TIME = 1_772_445_600

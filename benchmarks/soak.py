@@ -16,7 +16,7 @@ import paho.mqtt.client as paho
 import psutil
 from paho.mqtt.enums import CallbackAPIVersion
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "live"))
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "support"))
 from rig import START, Broker, Daemon, model, until
 
 MODELS, PER_MESSAGE, ROWS_AHEAD = 1000, 100, 100

@@ -10,8 +10,8 @@ from importlib.metadata import version
 from pathlib import Path
 
 from ..adapters.errors import UserError
-from .replay_options import add_replay_options
-from .run_options import add_running_commands
+from .commands.replay import add_replay_options
+from .commands.run_options import add_running_commands
 
 GARBAGE = 200_000
 
@@ -125,9 +125,9 @@ def _as_sentence(text: str) -> str:
 
 
 def _check(arguments: Namespace) -> None:
-    from .access import broker_for
-    from .config_file import read_config
-    from .layout import sources
+    from .config.columns import sources
+    from .config.credentials import broker_for
+    from .config.reader import read_config
 
     config = read_config(arguments.config)
     broker_for(config, "")
@@ -137,31 +137,31 @@ def _check(arguments: Namespace) -> None:
         f"{len(topics)} signal(s) on {len(set(topics))} topic(s)"
     )
     if arguments.connect:
-        from .listening import check_arrivals
+        from .live.listening import check_arrivals
 
         check_arrivals(config, arguments.seconds)
 
 
 def _compile(arguments: Namespace) -> None:
-    from .precompile import precompile
+    from .commands.compile import precompile
 
     precompile(arguments.config)
 
 
 def _schema(_: Namespace) -> None:
-    from .schema import json_schema
+    from .config.schema import json_schema
 
     print(json.dumps(json_schema(), indent=2))
 
 
 def _discover(arguments: Namespace) -> None:
-    from .discover import discover
+    from .discover.discover import discover
 
     discover(arguments)
 
 
 def _state(arguments: Namespace) -> None:
-    from . import state_commands
+    from .commands import state as state_commands
 
     config: Path = arguments.config
     match arguments.action:
@@ -180,25 +180,25 @@ def _state(arguments: Namespace) -> None:
 
 
 def _probe(arguments: Namespace) -> None:
-    from .probing.command import command_probe
+    from .commands.probe import command_probe
 
     command_probe(arguments.config, arguments.action, arguments.model, arguments.input)
 
 
 def _replay(arguments: Namespace) -> None:
-    from .replay import replay
+    from .replay.replay import replay
 
     replay(arguments)
 
 
 def _demo(arguments: Namespace) -> None:
-    from .demo import demo
+    from .demo.demo import demo
 
     demo(arguments.broker, arguments.http, arguments.seconds)
 
 
 def _simulate(arguments: Namespace) -> None:
-    from .simulator import simulate
+    from .demo.simulator import simulate
 
     simulate(arguments.broker, arguments.seconds)
 

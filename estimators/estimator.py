@@ -8,13 +8,14 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .arguments import as_rows
-from .compiled import Floats
-from .interface import Shape, Status
+from .core.arguments import as_rows
+from .core.compiling import Floats
+from .core.state import Saved
+from .identification.response import Channel
+from .online.interface import Shape, Status
+from .online.pool import Predictions
 from .options import DEFAULT, method_named
-from .pool import Predictions, make_pool
-from .response import Channel
-from .state import Saved
+from .pools import make_pool
 
 
 class Estimator:

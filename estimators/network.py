@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import state
-from .arguments import as_rows
-from .compiled import Floats, kernel
+from .core import state
+from .core.arguments import as_rows
+from .core.compiling import Floats, kernel
+from .core.vectors import copy, dot, is_finite
 from .methods import neural
 from .regression import plain_method
-from .vectors import copy, dot, is_finite
 
 
 @kernel

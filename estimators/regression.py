@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import state
-from .arguments import as_rows
-from .compiled import Floats, kernel
-from .interface import Regressors, Status, learn, predict, status
-from .inverse import allocate_regression
+from .core import state
+from .core.arguments import as_rows
+from .core.compiling import Floats, kernel
+from .methods.wrappers.inverse import allocate_regression
+from .online.interface import Regressors, Status, learn, predict, status
 from .options import LaggedMethod, Rls, method_named
 
 NOTHING = np.empty(0)

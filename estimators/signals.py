@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .compiled import Floats
+from .core.compiling import Floats
 
 FEEDBACK = {4: 3, 5: 3, 6: 5, 7: 6, 9: 5, 10: 7}  # By the register's length.
 BIT, PULSE, HOLD = 0.8, 1.0, 4.0  # In time scales.

@@ -8,10 +8,10 @@ import pytest
 from msgspec import inspect
 
 from duhamel.daemon.cli import _parser
-from duhamel.daemon.config import Config
-from duhamel.daemon.config_file import read_config
-from duhamel.daemon.engine import Engine
-from duhamel.estimators.review.doubts import REASONS
+from duhamel.daemon.config.reader import read_config
+from duhamel.daemon.config.types import Config
+from duhamel.daemon.engine.engine import Engine
+from duhamel.estimators.identification.doubts import REASONS
 
 ROOT = Path(__file__).parents[1]
 PAGES = {path: path.read_text("utf-8") for path in (*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"))}
@@ -78,7 +78,7 @@ def test_every_option_command_and_doubt_is_in_the_reference():
 
 
 def test_every_metric_is_in_the_reference_and_the_other_way_round():
-    source, page = (ROOT / "adapters/metrics.py").read_text(), PAGES[ROOT / "docs/metrics.md"]
+    source, page = (ROOT / "adapters/http/metrics.py").read_text(), PAGES[ROOT / "docs/metrics.md"]
     declared = re.findall(r'(?:_(gauge|counter)\(\s*"|"duhamel_)(\w+)"', source)
     names = {f"duhamel_{name}{'_total' * (kind == 'counter')}" for kind, name in declared}
     assert names == set(re.findall(r"duhamel_\w+", page))

@@ -16,5 +16,5 @@ def test_every_package_is_shipped():
 def test_the_library_stands_alone():
     code = "import sys; from duhamel.estimators import *; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert "duhamel.estimators.pool" in loaded
+    assert "duhamel.estimators.online.pool" in loaded
     assert not {"duhamel.adapters", "duhamel.daemon", "aiomqtt"} & set(loaded)

@@ -11,21 +11,21 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from duhamel.adapters import payloads
-from duhamel.adapters.metrics import Traffic, exposition, make_registry
+from duhamel.adapters.formats import decoder as payloads
+from duhamel.adapters.http.metrics import Traffic, exposition, make_registry
 from duhamel.adapters.readings import Readings, Step
 from duhamel.adapters.stamps import SECOND
-from duhamel.daemon import layout
 from duhamel.daemon.cli import main
-from duhamel.daemon.config import Model
-from duhamel.daemon.config_file import read_config
+from duhamel.daemon.config import columns
+from duhamel.daemon.config.reader import read_config
+from duhamel.daemon.config.types import Model
 from duhamel.daemon.storage import migration
 from duhamel.daemon.storage.database import Database
 from duhamel.daemon.storage.keeper import Keeper
 from duhamel.estimators import ESTIMATORS, Estimator, Network, Regression
+from duhamel.estimators.core.migration import FORMAT
+from duhamel.estimators.core.state import Legend
 from duhamel.estimators.diagnosis import Monitor, States
-from duhamel.estimators.migration import FORMAT
-from duhamel.estimators.state import Legend
 
 SAMPLES = sorted((Path(__file__).parent / "released").glob("format-*.tar.xz"))
 NOISE = 0.01  # Of the samples' plant. Later estimators may differ by a little of it.
@@ -52,7 +52,7 @@ def started(folder):
 
 def predictions(keeper, rows):
     engine = keeper.engine
-    decoder = payloads.Decoder(layout.sources(engine.by_name), payloads.Readers(pytest.fail, {}))
+    decoder = payloads.Decoder(columns.sources(engine.by_name), payloads.Readers(pytest.fail, {}))
     readings = Readings()
     for row in rows:
         decoder.decode("plant", json.dumps(row).encode(), None, row["time"] * SECOND, readings)

@@ -1,6 +1,6 @@
 """The gateways that are known by name."""
 
-from .mapping import Rule
+from .rules import Rule
 
 PRESETS: dict[str, tuple[Rule, ...]] = {
     "kepware": (Rule("values.*", "{id}", "v", "t|timestamp", "q"),),

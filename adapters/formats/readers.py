@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 import msgspec
 
 from .influx import Influx
-from .mapping import Rule, RuleReader
 from .opcua import PubSub, Samples
 from .presets import PRESETS
 from .reader import Found, Reader, Refuse
+from .rules import Rule, RuleReader
 from .siemens import Siemens, SiemensMemory
 from .writers import Claim, Writers
 
@@ -37,7 +37,7 @@ class Readers(dict[str, Reader]):
     def _make(self, name: str) -> Reader:
         match name:
             case "sparkplug":
-                from .sparkplug import Sparkplug  # protobuf is slow to import.
+                from .sparkplug.reader import Sparkplug  # protobuf is slow to import.
 
                 return Sparkplug(self.refuse)
             case "influx":

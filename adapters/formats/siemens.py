@@ -3,8 +3,8 @@
 import msgspec
 
 from ..stamps import SECOND
-from .mapping import Rule, apply_rules
 from .reader import Found, Heard, Reader, Refuse, has_run_out
+from .rules import Rule, apply_rules
 from .values import Refusal, parse_json
 
 RULES = tuple(

@@ -5,7 +5,7 @@ import hashlib
 from importlib.resources import files
 from typing import Any
 
-from ..messages import encode
+from ..mqtt.messages import encode
 
 STYLES = ("uplot/uPlot.min.css", "page.css")
 SCRIPTS = (

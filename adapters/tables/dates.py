@@ -8,8 +8,8 @@ import polars as pl
 
 from ..errors import UserError
 from ..stamps import LATEST
+from .interpretations import Rivals
 from .options import FileOptions
-from .rivals import Rivals
 
 DAY = 86_400_000_000  # In microseconds, like all times here.
 CLOCKS = ("%H:%M:%S%.f", "%H:%M", "%I:%M:%S%.f %p", "%I:%M %p")

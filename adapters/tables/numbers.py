@@ -8,7 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from ..errors import UserError
-from .rivals import Rivals
+from .interpretations import Rivals
 
 # A cell that starts like a number and is none would be lost data. 1.#INF is Windows for infinity.
 NUMERIC = "^[-+\u2212]?[.,]?\\d[^#]*$"

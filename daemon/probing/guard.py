@@ -6,12 +6,12 @@ from collections.abc import Callable
 import numpy as np
 
 from ...adapters.stamps import SECOND
-from ...estimators.compiled import Floats
-from ...estimators.response import Channel
-from ...estimators.screening import FAULT_CODES, HUGE
+from ...estimators.core import Floats
+from ...estimators.identification import Channel
+from ...estimators.online import FAULT_CODES, HUGE
 from ...estimators.signals import Perturbation
-from ..config import Model
-from ..layout import place_of
+from ..config.columns import place_of
+from ..config.types import Model
 
 FIRST_SCALE = 15.0  # Rows, until the plant's own time scale shows.
 LOOK_EVERY = 25  # Rows.
@@ -58,14 +58,14 @@ class Guard:
         if reason and self.reason is None:
             self.bias, self.reason = 0.0, reason
 
-    def see(self, time: int, row: Floats, now: int) -> None:
+    def see(self, time: int, row: Floats) -> None:
+        """Call `tick` after a batch's last row, which alone shows whether the data are fresh."""
         skipped = (time - self._newest) // self._model.period - 1
         if skipped > 0 and self._missing.max() + skipped >= MISSING_ROWS:
             self.stop(f"the signals were stale for {skipped} row(s)")
         self._newest, self._trouble = time, self._trouble_in(row)
         self.stop(self._trouble)
         self.stop(self._takeover(row))
-        self.tick(now)
         self._rows += 1
         if self.reason is None and self._rows % LOOK_EVERY == 0:
             self.stop(self._look())

@@ -9,14 +9,14 @@ from collections.abc import AsyncIterator, Callable, Iterable
 
 from aiomqtt import MqttError
 
-from ...adapters.broker import Broker
-from ...adapters.messages import Outgoing, encode, probe_topics
-from ...adapters.metrics import Traffic
-from ...adapters.mqtt import Link
-from ...adapters.mqtt_limits import HEADER
+from ...adapters.http.metrics import Traffic
+from ...adapters.mqtt.broker import Broker
+from ...adapters.mqtt.limits import HEADER
+from ...adapters.mqtt.link import Link
+from ...adapters.mqtt.messages import Outgoing, encode, probe_topics
 from ...adapters.results import Block, Event, seconds
-from ..connection import stay_connected
-from ..engine import Engine
+from ..engine.engine import Engine
+from ..live.connection import stay_connected
 from ..logs import log
 from .guard import Guard
 
@@ -57,9 +57,10 @@ class Probes:
             now, seen = self.clock(), set[_Probe]()
             for r, m in enumerate(block.models.tolist()):
                 for probe in self._by_model.get(m, ()):
-                    probe.guard.see(int(block.times[r]), block.rows[r], now)
+                    probe.guard.see(int(block.times[r]), block.rows[r])
                     seen.add(probe)
             for probe in seen:
+                probe.guard.tick(now)
                 probe.publish()
 
     def halt(self, reason: str) -> None:

@@ -5,7 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from ..config import Config
+from ..config.types import Config
 from .sharing import Shard
 
 COMMAND = [sys.executable, "-m", "duhamel.daemon.cli"]

@@ -12,7 +12,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from ...adapters.errors import Unavailable, UserError
-from ..config import Config
+from ..config.types import Config
 from .child import FAREWELL, addresses, start_shard, stop_shards
 from .sharing import Shard, busy_shards, check_total, settled_total
 from .supervising import ROUND, Restarts, supervise

@@ -10,7 +10,7 @@ import aiohttp
 import msgspec
 from prometheus_client import CollectorRegistry
 
-from ...adapters import web
+from ...adapters.http import server
 from ...adapters.results import Event
 from ..view.summaries import NEWEST_EVENTS, Summary, worst_first
 
@@ -97,7 +97,7 @@ async def serve_hub(listener: socket.socket, addresses: Addresses) -> AsyncItera
         hub = Hub(session, addresses)
         watching = asyncio.create_task(hub.watch())
         try:
-            async with web.serve(
+            async with server.serve(
                 listener, CollectorRegistry(), lambda: hub.trouble, hub, hub.targets
             ):
                 yield hub

@@ -6,8 +6,8 @@ import subprocess
 from pathlib import Path
 
 from ...adapters.errors import UserError
-from ..config import Config
-from ..config_file import read_config
+from ..config.reader import read_config
+from ..config.types import Config
 from ..logs import log
 from .child import COMMAND, addresses, start_shard, stop_shards
 from .sharing import Shard, busy_shards, settled_total

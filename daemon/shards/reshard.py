@@ -16,18 +16,18 @@ from pathlib import Path
 from aiomqtt import MqttError
 from msgspec.structs import replace
 
-from ...adapters import payloads
-from ...adapters.broker import Broker
 from ...adapters.errors import UserError
-from ...adapters.messages import Outgoing, cleared_model, topic_for
-from ...adapters.mqtt import Incoming, Link
-from ...adapters.web import listen
-from ..access import broker_for
-from ..config import Config, Model
-from ..connection import open_link
-from ..engine import Engine
-from ..layout import sources
-from ..service import Service
+from ...adapters.formats import decoder
+from ...adapters.http.server import listen
+from ...adapters.mqtt.broker import Broker
+from ...adapters.mqtt.link import Incoming, Link
+from ...adapters.mqtt.messages import Outgoing, cleared_model, topic_for
+from ..config.columns import sources
+from ..config.credentials import broker_for
+from ..config.types import Config, Model
+from ..engine.engine import Engine
+from ..live.connection import open_link
+from ..live.service import Service
 from ..storage import edits, shelf
 from ..storage.database import Database
 from ..storage.keeper import Keeper
@@ -103,9 +103,7 @@ def _instance(config: Config) -> str:
 
 
 async def _open_session(config: Config, database: Database) -> None:
-    topics = payloads.Decoder(
-        sources(config.models), payloads.Readers(print, config.formats)
-    ).topics
+    topics = decoder.Decoder(sources(config.models), decoder.Readers(print, config.formats)).topics
     database.note("topics", pack(topics))
     broker = broker_for(config, config.instance or database.fact("instance"))
     await _visit(dataclasses.replace(broker, session=0), [], [])  # Ends any older one.

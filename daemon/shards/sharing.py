@@ -8,7 +8,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from ...adapters.errors import UserError
-from ..config import Config, Model
+from ..config.types import Config, Model
 from .lease import newest_store
 
 MOST_SHARDS = 256

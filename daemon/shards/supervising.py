@@ -7,10 +7,10 @@ import time
 from collections.abc import Callable
 
 from ...adapters.errors import Unavailable, UserError
-from ...adapters.web import listen, url_of
-from .. import process
+from ...adapters.http.server import listen, url_of
+from ..live import process
+from ..live.systemd import notify, report_to_supervisor
 from ..logs import log
-from ..supervisor import notify, report_to_supervisor
 from .hub import Addresses, serve_hub
 from .sharing import Shard
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ...adapters.errors import Unavailable, UserError
-from ...estimators.migration import FORMAT
+from ...estimators.core import FORMAT
 from ..logs import log
 from .migration import upgrade
 from .packing import Damaged

@@ -8,9 +8,9 @@ from concurrent.futures import Executor
 
 import msgspec
 
-from ...estimators.state import Saved
-from ..config import Model
-from ..engine import Engine
+from ...estimators.core import Saved
+from ..config.types import Model
+from ..engine.engine import Engine
 from . import parts
 from .packing import pack, pack_arrays
 from .shelf import EDITED, Aside, Label, Shelf, set_aside

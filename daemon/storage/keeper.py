@@ -16,12 +16,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...adapters.messages import Outgoing, cleared_model
+from ...adapters.mqtt.messages import Outgoing, cleared_model
 from ...adapters.readings import Step
 from ...adapters.results import Event
-from ..config import Model
-from ..engine import Engine
-from ..layout import signal_keys
+from ..config.columns import signal_keys
+from ..config.types import Model
+from ..engine.engine import Engine
 from .database import Database
 from .edits import Succession, succeed
 from .packing import pack, pack_arrays, pack_steps

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ...estimators.migration import DEFAULTS_1, FORMAT, Saved, as_array, migrate
+from ...estimators.core import DEFAULTS_1, FORMAT, Saved, as_array, migrate
 from .packing import Damaged, pack, pack_arrays, unpack, unpack_arrays
 
 Definition = dict[str, Any]

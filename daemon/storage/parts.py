@@ -4,8 +4,8 @@ from collections.abc import Callable, Hashable, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from ...estimators.state import Saved, prefixed, under
-from ..config import Model
+from ...estimators.core import Saved, prefixed, under
+from ..config.types import Model
 
 FROM_A_FILE = "health from a file"
 

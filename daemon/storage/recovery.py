@@ -8,12 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ...adapters.errors import UserError
-from ...adapters.messages import Outgoing, event_message
+from ...adapters.mqtt.messages import Outgoing, event_message
 from ...adapters.results import Event
-from ...estimators.compiled import Integers
-from ..config import Model
-from ..engine import Engine
-from ..layout import signal_keys
+from ...estimators.core import Integers
+from ..config.columns import signal_keys
+from ..config.types import Model
+from ..engine.engine import Engine
 from .database import Database
 from .packing import Damaged, unpack, unpack_arrays, unpack_steps
 from .shelf import UNREADABLE, Aside

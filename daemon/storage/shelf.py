@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from ...adapters.errors import UserError
-from ...estimators.state import Saved
-from ..config import Model
-from ..engine import Engine
+from ...estimators.core import Saved
+from ..config.types import Model
+from ..engine.engine import Engine
 from .database import Database
 from .packing import Damaged, pack, pack_arrays, unpack, unpack_arrays
 

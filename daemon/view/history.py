@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from ...adapters.results import Block, Event, ModelReport
-from ...estimators.compiled import Floats, Integers, kernel
-from ..config import Model
+from ...estimators.core import Floats, Integers, kernel
+from ..config.types import Model
 from .summaries import NEWEST_EVENTS
 
 BUDGET = 3 << 20  # Values in all rings together. A large fleet keeps fewer rows of each model.

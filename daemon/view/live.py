@@ -5,8 +5,8 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from ...adapters.metrics import Traffic
-from ..engine import Engine
+from ...adapters.http.metrics import Traffic
+from ..engine.engine import Engine
 from .history import History
 from .summaries import summarise, worst_first
 from .views import model_view

@@ -6,9 +6,9 @@ import numpy as np
 
 from ...adapters.page import render_page
 from ...adapters.results import Block, Event
-from ...estimators.compiled import Floats
-from ..config import Model
-from ..engine import Engine
+from ...estimators.core import Floats
+from ..config.types import Model
+from ..engine.engine import Engine
 from .history import History, Rings
 from .summaries import summarise
 from .views import model_view

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ...estimators.compiled import Floats, Integers
+from ...estimators.core import Floats, Integers
 
 FEWEST, LAGS = 40, 20
 SURE = 3.5  # Standard errors. One of twenty lags passes 2 by chance.

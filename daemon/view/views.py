@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from ...adapters.results import ModelReport, seconds
-from ...estimators.compiled import Floats
-from ...estimators.review.record import OUTPUT, WRAP
-from ...estimators.screening import FAULT_CODES, HUGE
-from ..config import Model
-from ..engine import Engine
+from ...estimators.core import Floats
+from ...estimators.identification import OUTPUT, WRAP
+from ...estimators.online import FAULT_CODES, HUGE
+from ..config.types import Model
+from ..engine.engine import Engine
 from .history import TREND, History
 from .residuals import check_residuals
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..compiled import Floats
-from ..review.record import Excerpt
+from ..core.compiling import Floats
+from ..identification.record import Excerpt
 from .searches import golden_section, simplex
 from .surface import Surface, fit_surface
 

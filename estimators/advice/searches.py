@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..compiled import Floats
+from ..core.compiling import Floats
 
 GOLDEN = (math.sqrt(5) - 1) / 2
 

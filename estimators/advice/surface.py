@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..compiled import Flags, Floats, kernel
-from ..review.record import INPUTS, OUTPUT, Excerpt
+from ..core.compiling import Flags, Floats, kernel
+from ..identification.record import INPUTS, OUTPUT, Excerpt
 from .searches import simplex
 
 FEWEST = 100

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..response import Channel
+from ..identification.response import Channel
 
 FORM = "u = gain * (e + integral of e dt / integral_time), with e = set point - output"
 LARGEST_SENSITIVITY = 1.7

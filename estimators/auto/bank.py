@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..compiled import Floats, Record, Records, inline, records, subroutine
-from ..least_squares import triangle, update_columns
-from ..vectors import dot, fill
+from ..core.compiling import Floats, Record, Records, inline, records, subroutine
+from ..core.least_squares import triangle, update_columns
+from ..core.vectors import dot, fill
 from .features import Features, plan_features, variance_of
 
 # forgetting, tiers, prior strength, how far priors adapt, evening of noisy spells, observed, rests

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..compiled import Floats, Integers, inline
-from ..vectors import push
+from ..core.compiling import Floats, Integers, inline
+from ..core.vectors import push
 
 LAGS = 6
 SMOOTHING = (1 / 3, 1 / 9, 1 / 27)

@@ -2,9 +2,9 @@
 
 import math
 
-from ..compiled import Floats, implements, subroutine
-from ..interface import simulate
-from ..vectors import copy, fill
+from ..core.compiling import Floats, implements, subroutine
+from ..core.vectors import copy, fill
+from ..online.interface import simulate
 from .bank import leverage
 from .features import DEPTH, advance
 from .mixture import OBSERVER_GAIN, State, look, step_free, twin_alone, twin_score

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .. import skips
-from ..compiled import Floats, Record, Records, implements, inline, records, subroutine
-from ..interface import Shape, absorb, expect
-from ..review.record import MISSING_INPUTS, Store, allocate_store, append
-from ..vectors import copy, fill
+from ..core.compiling import Floats, Record, Records, implements, inline, records, subroutine
+from ..core.vectors import copy, fill
+from ..identification.record import MISSING_INPUTS, Store, allocate_store, append
+from ..online import skips
+from ..online.interface import Shape, absorb, expect
 from .bank import Bank, Plan, allocate_bank, claim, leverage, note_scales, plan_bank, teach
 from .features import DEPTH, LAGS, advance, evaluate
 from .twin import Twin, allocate_twin, come_to_rest, driven_change, follow

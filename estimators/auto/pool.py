@@ -11,19 +11,22 @@ from typing import Any
 
 import numpy as np
 
-from ..compiled import Floats, kernel
-from ..interface import Shape
+from ..core.compiling import Floats, kernel
+from ..identification import doubts, keeping, knowledge, record
+from ..identification.job import Finding, Request, review
+from ..identification.process import DELAY, INTEGRATING, sampled, stretched
+from ..identification.record import insert_late
+from ..identification.response import Channel
+from ..online.interface import Shape
+from ..online.pool import Change, Pool
+from ..online.scoring import record_error
+from ..online.screening import FRESH, screen
+from ..online.stream import Track
 from ..options import Method
-from ..pool import Change, Pool
-from ..response import Channel
-from ..review import doubts, keeping, knowledge, record
-from ..review.job import Finding, Request, review
-from ..review.process import DELAY, INTEGRATING, sampled, stretched
-from ..review.record import insert_late
-from ..scoring import record_error
-from ..screening import FRESH, screen
-from ..stream import Track
-from . import forecasts, mixture  # noqa: F401  # Importing registers what they implement.
+from . import (
+    forecasts,  # noqa: F401  # Importing registers what they implement.
+    mixture,  # Importing registers what they implement.
+)
 from .mixture import State
 from .twin import catch_up
 

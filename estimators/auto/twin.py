@@ -6,8 +6,8 @@ It works on changes, so that no operating point is needed. A small Kalman filter
 import math
 from typing import NamedTuple
 
-from ..compiled import Floats, Record, Records, inline, records, subroutine
-from ..review.record import INPUTS, OUTPUT, Store
+from ..core.compiling import Floats, Record, Records, inline, records, subroutine
+from ..identification.record import INPUTS, OUTPUT, Store
 
 LEVEL_MEMORY = 200  # Measurements.
 

@@ -5,6 +5,7 @@ labelled examples.
 """
 
 from .monitor import Monitor
-from .states import States
+from .states import UNKNOWN, States
+from .symptoms import smooth_rows
 
-__all__ = ["Monitor", "States"]
+__all__ = ["UNKNOWN", "Monitor", "States", "smooth_rows"]

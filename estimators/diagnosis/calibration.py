@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..compiled import Flags, Floats, Integers
-from ..screening import FAULT_CODES, HUGE
+from ..core.compiling import Flags, Floats, Integers
+from ..online.screening import FAULT_CODES, HUGE
 from .symptoms import (
     DYNAMICS,
     HISTORY,

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .. import state
-from ..arguments import as_rows
-from ..compiled import Flags, Floats, Integers
-from ..migration import upgraded
+from ..core import state
+from ..core.arguments import as_rows
+from ..core.compiling import Flags, Floats, Integers
+from ..core.migration import upgraded
 from ..options import FALSE_ALARMS, healthy_rows_needed
 from .calibration import LINGER, Norms, calibrate, threshold
 from .symptoms import Health, Memory, blank_memory, symptoms_of

@@ -10,11 +10,11 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .. import state
-from ..arguments import as_rows
-from ..compiled import Floats, Integers, Records, inline, kernel, records, subroutine
-from ..smoothing import PARABOLIC, closeness
-from ..vectors import copy, dot, is_finite
+from ..core import state
+from ..core.arguments import as_rows
+from ..core.compiling import Floats, Integers, Records, inline, kernel, records, subroutine
+from ..core.smoothing import PARABOLIC, closeness
+from ..core.vectors import copy, dot, is_finite
 
 UNKNOWN = -1
 EXAMPLES = 256  # Kept of each state, evenly spread over all that it has seen.

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..compiled import Flags, Floats, Integers, inline, kernel, subroutine
-from ..screening import is_fault_code
-from ..vectors import copy, dot, is_finite
+from ..core.compiling import Flags, Floats, Integers, inline, kernel, subroutine
+from ..core.vectors import copy, dot, is_finite
+from ..online.screening import is_fault_code
 
 DYNAMICS, LEVELS = range(2)
 # Two lags of each signal, then smoothed copies, which stand in for dead times and slow lags.

@@ -5,11 +5,18 @@ A `step` of 1 is the optimal weight, which leaves no error on that sample.
 
 from typing import NamedTuple
 
-from ..compiled import Floats, implements
-from ..interface import Regressors, Status, learn, predict, status
+from ..core.compiling import Floats, implements
+from ..core.vectors import dot
+from ..online.interface import Regressors, Status, learn, predict, status
 from ..options import Gradient
-from ..vectors import dot
-from .correction import Correction, aim, allocate_correction, correct, correction_status, is_due
+from .shared.correction import (
+    Correction,
+    aim,
+    allocate_correction,
+    correct,
+    correction_status,
+    is_due,
+)
 
 
 class State(NamedTuple):

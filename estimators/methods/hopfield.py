@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..compiled import Floats, implements
-from ..interface import Regressors, Status, learn, predict, status
+from ..core.compiling import Floats, implements
+from ..core.vectors import dot, squash
+from ..online.interface import Regressors, Status, learn, predict, status
 from ..options import Hopfield
-from ..vectors import dot, squash
 
 SATURATED = 0.99  # Of beta.
 DEEPEST = 4.0  # A potential goes no further, so that a saturated neuron can return.

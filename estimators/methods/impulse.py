@@ -9,16 +9,25 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .. import skips
-from ..compiled import Floats, Record, Records, Singles, implements, inline, records, subroutine
-from ..follower import follow_error, followers
-from ..interface import Shape, Status, absorb, expect, learn, simulate, status
-from ..least_squares import added_misfit
+from ..core.compiling import (
+    Floats,
+    Record,
+    Records,
+    Singles,
+    implements,
+    inline,
+    records,
+    subroutine,
+)
+from ..core.least_squares import added_misfit
+from ..core.smoothing import own_share, smooth_sequence, sobolev_bell
+from ..core.vectors import copy, dot, fill, push_row
+from ..online import skips
+from ..online.interface import Shape, Status, absorb, expect, learn, simulate, status
 from ..options import Impulse
-from ..smoothing import own_share, smooth_sequence, sobolev_bell
-from ..vectors import copy, dot, fill, push_row
 from . import rls
-from .capture import RIDGE, Capture, allocate_capture, capture, smooth_capture
+from .shared.capture import RIDGE, Capture, allocate_capture, capture, smooth_capture
+from .shared.follower import follow_error, followers
 
 BANDWIDTHS = np.array([1, 1.5, 2, 3, 5, 8, 12, 20])  # Samples. 1 leaves the taps as they are.
 CHOOSE_EVERY, NOISE_MEMORY = 50, 200

@@ -10,12 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..compiled import Floats, Integers, Record, implements, subroutine
-from ..interface import Shape, Status, absorb, expect, learn, predict, simulate, status
-from ..lagged import Lagged, allocate_lagged
+from ..core.compiling import Floats, Integers, Record, implements, subroutine
+from ..core.vectors import copy, dot, fill, is_finite, push
+from ..online.interface import Shape, Status, absorb, expect, learn, predict, simulate, status
 from ..options import Instrumental
-from ..vectors import copy, dot, fill, is_finite, push
-from .stability import is_stable
+from .shared.stability import is_stable
+from .wrappers.lagged import Lagged, allocate_lagged
 
 SMOOTHINGS = np.array([1 / 3, 1 / 9, 1 / 27, 1 / 81])
 SOLVE_EVERY = 32  # Samples, after the first few hundred.

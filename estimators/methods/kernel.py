@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..compiled import Floats, Integers, Singles, implements, subroutine
-from ..interface import Regressors, Status, learn, predict, status
-from ..moments import Moments, allocate_moments, count_sample, include, precision
+from ..core.compiling import Floats, Integers, Singles, implements, subroutine
+from ..core.moments import Moments, allocate_moments, count_sample, include, precision
+from ..core.smoothing import PARABOLIC, SHAPES, closeness
+from ..online.interface import Regressors, Status, learn, predict, status
 from ..options import Kernel
-from ..smoothing import PARABOLIC, SHAPES, closeness
 
 CANDIDATES = np.geomspace(0.1, 5, 25)
 TRIALS_PER_WINDOW = 40  # Keeps tuning at about the cost of one more prediction a sample.

@@ -11,12 +11,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..compiled import Floats, implements, inline, subroutine
-from ..interface import Regressors, learn, predict
-from ..least_squares import triangle, update_columns
-from ..moments import Moments, allocate_moments, count_sample, include, precision
+from ..core.compiling import Floats, implements, inline, subroutine
+from ..core.least_squares import triangle, update_columns
+from ..core.moments import Moments, allocate_moments, count_sample, include, precision
+from ..core.vectors import copy, dot, fill, squash
+from ..online.interface import Regressors, learn, predict
 from ..options import MOST_WEIGHTS, Neural
-from ..vectors import copy, dot, fill, squash
 
 BYPASS_RATE = 0.2  # Of the others' rate.
 AVERAGED = 200  # Samples.

@@ -11,15 +11,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .. import skips
-from ..apprentice import APPRENTICE, review_claim
-from ..compiled import Floats, Record, Records, implements, inline, records, subroutine
-from ..follower import follow_error, followers
-from ..interface import Shape, Status, absorb, expect, simulate, status
+from ..core.compiling import Floats, Record, Records, implements, inline, records, subroutine
+from ..core.vectors import copy, copy_past, dot, fill, is_finite, push, push_row
+from ..online import skips
+from ..online.interface import Shape, Status, absorb, expect, simulate, status
 from ..options import Polynomial
-from ..vectors import copy, copy_past, dot, fill, is_finite, push, push_row
 from . import rls
-from .stability import is_stable
+from .shared.follower import follow_error, followers
+from .shared.stability import is_stable
+from .shared.warm_up import APPRENTICE, review_claim
 
 # The equation's error, over A unless for armax. What is left of that after D / C. Each over C.
 V, E, V_BY_C, E_BY_C = range(4)

@@ -4,12 +4,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..compiled import Floats, Integers, implements, inline, subroutine
-from ..interface import Regressors, Status, learn, predict, status
-from ..least_squares import set_prior, triangle, update_columns
+from ..core.compiling import Floats, Integers, implements, inline, subroutine
+from ..core.least_squares import set_prior, triangle, update_columns
+from ..core.vectors import copy, dot, fill, is_finite
+from ..online.interface import Regressors, Status, learn, predict, status
 from ..options import Rls
-from ..vectors import copy, dot, fill, is_finite
-from .basis import allocate_basis, allocate_whitened, terms
+from .shared.basis import allocate_basis, allocate_whitened, terms
 
 # The offset's prior is firmer: lacking other evidence, the plant was at rest in the first row.
 OFFSET_VAGUENESS = 0.01

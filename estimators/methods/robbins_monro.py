@@ -4,11 +4,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..compiled import Floats, implements
-from ..interface import Regressors, Status, learn, predict, status
+from ..core.compiling import Floats, implements
+from ..core.vectors import dot
+from ..online.interface import Regressors, Status, learn, predict, status
 from ..options import RobbinsMonro
-from ..vectors import dot
-from .correction import Correction, aim, allocate_correction, correct, correction_status, is_due
+from .shared.correction import (
+    Correction,
+    aim,
+    allocate_correction,
+    correct,
+    correction_status,
+    is_due,
+)
 
 
 class State(NamedTuple):

@@ -1,6 +1,6 @@
 """Writes a sample of all that the installed release saves, for every later version to open.
 
-    PYTHONPATH=tests/live python tests/released/write_sample.py tests/released/format-N.tar.xz
+    PYTHONPATH=tests/support python tests/released/write_sample.py tests/released/format-N.tar.xz
 
 The archive holds a state folder after a stop and one after a kill, the library's saved objects,
 and what the release itself said and predicted from them. It needs Mosquitto.

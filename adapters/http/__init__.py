@@ -1,0 +1,1 @@
+"""HTTP: the server behind the page and its API, and the Prometheus metrics."""

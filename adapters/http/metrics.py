@@ -1,0 +1,177 @@
+"""Prometheus metrics, read from the engine's arrays when scraped: nothing is done per sample."""
+
+import bisect
+import math
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import accumulate
+from typing import Any
+
+from prometheus_client import CollectorRegistry, Metric, ProcessCollector, generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
+from prometheus_client.registry import Collector
+
+from ..results import OutputStanding, Standing
+
+LATENCY_BOUNDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1.0, 5.0, math.inf)
+SILENT_PERIODS, SILENT_SECONDS = 10, 60  # After both, a model's gauges go away.
+
+
+@dataclass
+class Traffic:
+    """The service's own counts."""
+
+    connected: bool = False
+    connections: int = 0
+    saving: bool = True
+    behind: bool = False
+    messages: int = 0
+    refused: Counter[str] = field(default_factory=Counter)
+    dropped: int = 0
+    rows_lost: int = 0
+    probing: dict[tuple[str, str], bool] = field(default_factory=dict)  # By model and input.
+    latencies: list[int] = field(default_factory=lambda: [0] * len(LATENCY_BOUNDS))
+    latency_sum: float = 0.0
+
+    def observe_latency(self, seconds: float, rows: int) -> None:
+        self.latencies[bisect.bisect_left(LATENCY_BOUNDS, seconds)] += rows
+        self.latency_sum += seconds * rows
+
+
+def make_registry(
+    traffic: Traffic, standings: Callable[[], Iterable[Standing]]
+) -> CollectorRegistry:
+    class Figures(Collector):
+        def collect(self) -> Iterator[Metric]:
+            yield from _traffic_metrics(traffic)
+            yield from _model_metrics(list(standings()))
+
+    registry = CollectorRegistry()
+    registry.register(Figures())
+    ProcessCollector(registry=registry)
+    return registry
+
+
+def exposition(registry: CollectorRegistry) -> Iterator[bytes]:
+    """The text, a family at a time. Each is emptied once it is written."""
+
+    class One(Collector):
+        def collect(self) -> list[Metric]:
+            return [family]
+
+    for family in registry.collect():
+        yield generate_latest(One())
+        family.samples.clear()
+
+
+def _counter(name: str, text: str, *labels: str) -> CounterMetricFamily:
+    return CounterMetricFamily(f"duhamel_{name}", text, labels=labels)
+
+
+def _gauge(name: str, text: str, *labels: str) -> GaugeMetricFamily:
+    return GaugeMetricFamily(f"duhamel_{name}", text, labels=labels)
+
+
+def _traffic_metrics(traffic: Traffic) -> Iterator[Metric]:
+    for family, value in (
+        (_gauge("connected", "1 while connected to the broker."), traffic.connected),
+        (_gauge("saving", "0 while the state cannot be saved."), traffic.saving),
+        (_gauge("behind", "1 while messages keep waiting at the broker."), traffic.behind),
+        (_gauge("rows_lost", "Acknowledged rows that the start found gone."), traffic.rows_lost),
+        (_counter("connections", "Connections made to the broker."), traffic.connections),
+        (_counter("messages", "Messages received."), traffic.messages),
+        (_counter("publications_dropped", "Messages that were not published."), traffic.dropped),
+    ):
+        family.add_metric([], value)
+        yield family
+    refused = _counter("messages_skipped", "Messages that gave no readings.", "reason")
+    for reason, count in list(traffic.refused.items()):
+        refused.add_metric([reason], count)
+    yield refused
+    probing = _gauge("probe_running", "1 while a probe runs.", "model", "input")
+    for labels, running in list(traffic.probing.items()):
+        probing.add_metric(labels, running)
+    yield probing
+    bounds = ["+Inf" if bound == math.inf else str(bound) for bound in LATENCY_BOUNDS]
+    yield HistogramMetricFamily(
+        "duhamel_latency_seconds",
+        "From reading a message to sending the predictions that it completes.",
+        list(zip(bounds, accumulate(traffic.latencies), strict=True)),
+        traffic.latency_sum,
+    )
+
+
+def _model_metrics(every: list[Standing]) -> Iterator[Metric]:
+    now = time.time()
+    fresh = [m for m in every if now - m.last_seen < max(SILENT_SECONDS, SILENT_PERIODS * m.period)]
+
+    def outputs(standings: list[Standing] = fresh) -> Iterator[tuple[str, str, OutputStanding]]:
+        return ((m.model, name, y) for m in standings for name, y in m.outputs.items())
+
+    def figure(place: int) -> Iterator[tuple[Any, ...]]:
+        return (
+            (m, name, u, figures[place])
+            for m, name, y in outputs()
+            for u, figures in y.trusted.items()
+        )
+
+    by_output, by_channel = ("model", "output"), ("model", "output", "input")
+    for family, rows in (
+        (_counter("samples", "Rows processed.", "model"), ((m.model, m.samples) for m in every)),
+        (
+            _gauge("period_seconds", "The time between rows.", "model"),
+            ((m.model, m.period) for m in every),
+        ),
+        (
+            _gauge("last_sample_timestamp_seconds", "When the last row was processed.", "model"),
+            ((m.model, m.last_seen or None) for m in every),
+        ),
+        (
+            _counter("readings_skipped", "Readings kept off the grid.", "model", "reason"),
+            ((m.model, *pair) for m in every for pair in m.refused.items()),
+        ),
+        (
+            _counter("samples_skipped", "Rows not learnt from.", *by_output, "reason"),
+            ((m, name, *pair) for m, name, y in outputs(every) for pair in y.skipped.items()),
+        ),
+        (
+            _gauge("prediction_error", "Recent RMS error one row ahead.", *by_output),
+            ((m, name, y.error) for m, name, y in outputs()),
+        ),
+        (
+            _gauge(
+                "prediction_skill",
+                "1 minus the error's ratio to that of holding the last value.",
+                *by_output,
+                "horizon",
+            ),
+            ((m, name, "1", y.skill) for m, name, y in outputs()),
+        ),
+        (
+            _gauge("recovery_error", "The weight function's recovery error w.", *by_output),
+            ((m, name, y.recovery_error) for m, name, y in outputs()),
+        ),
+        (
+            _gauge("state", "1 for the technical state that the plant is in.", "model", "state"),
+            ((m.model, m.state, 1) for m in fresh if m.state),
+        ),
+        (
+            _gauge("channel_trusted", "1 while gain and dynamics are trusted.", *by_channel),
+            ((*labels, not math.isnan(dead_time)) for *labels, dead_time in figure(2)),
+        ),
+        (_gauge("gain", "The trusted gain, in the plant's units.", *by_channel), figure(0)),
+        (
+            _gauge(
+                "slope", "The trusted slope of an integrating channel, per second.", *by_channel
+            ),
+            figure(1),
+        ),
+        (_gauge("dead_time_seconds", "The trusted dead time.", *by_channel), figure(2)),
+        (_gauge("time_constant_seconds", "The trusted time constant.", *by_channel), figure(3)),
+    ):
+        for *labels, value in rows:
+            if value is not None and not math.isnan(value):
+                family.add_metric(labels, value)
+        yield family

@@ -1,0 +1,136 @@
+"""The HTTP side: the page and its API, /metrics, /healthz and /readyz. It only reads."""
+
+import asyncio
+import contextlib
+import errno
+import re
+import socket
+from collections.abc import AsyncIterator, Callable
+from typing import Any, Protocol
+
+from aiohttp import web
+from prometheus_client import CollectorRegistry
+
+from ..errors import Unavailable, UserError
+from ..mqtt.broker import parse_address
+from ..mqtt.messages import encode
+from ..page import render_page
+from .metrics import exposition
+
+METRICS_TYPE = "text/plain; version=0.0.4; charset=utf-8"
+SHORT_OF_RESOURCES = "Try again when the system is less busy."
+PASSING_TROUBLES = {
+    errno.EADDRINUSE: "Stop the program that uses this port, or choose another.",
+    errno.EADDRNOTAVAIL: "This machine does not have that address, or not yet.",
+    errno.ENODEV: "That network interface is not there, or not yet.",
+    socket.EAI_AGAIN: "No name server answers at present.",
+    errno.EMFILE: SHORT_OF_RESOURCES,
+    errno.ENFILE: SHORT_OF_RESOURCES,
+    errno.ENOBUFS: SHORT_OF_RESOURCES,
+    errno.ENOMEM: SHORT_OF_RESOURCES,
+}
+
+
+class View(Protocol):
+    async def fleet(self) -> dict[str, Any]: ...
+
+    async def model(self, name: str) -> Any: ...
+
+
+def _json(answer: Any, status: int = 200) -> web.Response:
+    headers = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
+    return web.Response(
+        body=encode(answer), status=status, content_type="application/json", headers=headers
+    )
+
+
+def _is_local(host: str) -> bool:
+    return host in ("localhost", "::1") or bool(re.fullmatch(r"127(\.\d+){3}", host))
+
+
+def listen(address: str) -> socket.socket:
+    try:
+        host, port = parse_address(address)
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        return socket.create_server((host, port), family=family)
+    except (OSError, ValueError) as error:
+        trouble = f"cannot serve HTTP on {address}: {error}."
+        if isinstance(error, OSError) and error.errno in PASSING_TROUBLES:
+            raise Unavailable(f"{trouble} {PASSING_TROUBLES[error.errno]}") from None
+        raise UserError(f"{trouble} Choose another address.") from None
+
+
+def url_of(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+@contextlib.asynccontextmanager
+async def serve(
+    listener: socket.socket,
+    registry: CollectorRegistry,
+    why_unready: Callable[[], str | None],
+    view: View,
+    targets: Callable[[], Any] | None = None,
+) -> AsyncIterator[None]:
+    page, private = render_page(), _is_local(listener.getsockname()[0])
+
+    def refusal(request: web.Request) -> web.Response | None:
+        """A web site could point its own name at this host, and read the plant's data."""
+        if private and not _is_local(request.url.host or ""):
+            return _json({"error": "On loopback, the data are served to localhost only."}, 403)
+        return None
+
+    async def fleet(request: web.Request) -> web.Response:
+        if (refused := refusal(request)) is not None:
+            return refused
+        return _json(await view.fleet())
+
+    async def model(request: web.Request) -> web.Response:
+        if (refused := refusal(request)) is not None:
+            return refused
+        found = await view.model(name := request.query.get("name", ""))
+        return (
+            _json(found)
+            if found is not None
+            else _json({"error": f"There is no model {name!r}."}, 404)
+        )
+
+    async def metrics(request: web.Request) -> web.StreamResponse:
+        # In a thread and in parts: a large fleet's text takes long, and tens of MiB.
+        response, parts = (
+            web.StreamResponse(headers={"Content-Type": METRICS_TYPE}),
+            exposition(registry),
+        )
+        with contextlib.suppress(ConnectionError):
+            await response.prepare(request)
+            while part := await asyncio.to_thread(next, parts, b""):
+                await response.write(part)
+        return response
+
+    async def health(_: web.Request) -> web.Response:
+        return web.Response(text="ok\n")
+
+    async def readiness(_: web.Request) -> web.Response:
+        reason = why_unready()
+        return web.Response(text=f"{reason or 'ready'}\n", status=503 if reason else 200)
+
+    async def index(_: web.Request) -> web.Response:
+        return web.Response(body=page, content_type="text/html", charset="utf-8")
+
+    async def discovery(_: web.Request) -> web.Response:
+        return _json(targets and targets())
+
+    app = web.Application()
+    routes = {"/": index, "/metrics": metrics, "/healthz": health, "/readyz": readiness}
+    routes |= {"/api/models": fleet, "/api/model": model} | (
+        {"/targets": discovery} if targets else {}
+    )
+    app.add_routes([web.get(path, handler) for path, handler in routes.items()])
+    runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
+    await runner.setup()
+    try:
+        await web.SockSite(runner, listener).start()
+        yield
+    finally:
+        await runner.cleanup()

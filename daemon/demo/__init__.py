@@ -1,0 +1,1 @@
+"""A simulated plant, and the demo that learns it."""

@@ -1,0 +1,145 @@
+"""`duhamel demo`: a broker, a simulated plant and the real daemon, talking over MQTT."""
+
+import asyncio
+import contextlib
+import logging
+import socket
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+import aiomqtt
+import msgspec
+import yaml
+from rich.console import Console
+from rich.live import Live
+from rich.table import Table
+
+from ...adapters.errors import UserError
+from ...adapters.http.server import listen, url_of
+from ...adapters.mqtt.broker import Broker
+from ...adapters.mqtt.embedded_broker import embedded_broker, free_port, require_amqtt
+from ...adapters.mqtt.messages import probe_topics, topic_for
+from ..config.reader import read_config
+from ..live import process
+from ..live.service import Service
+from ..logs import log
+from ..replay.summary import figure, plain_console, plain_table
+from .plant import FAULT_AT, FOULING_AT, HEADER, PROBE_AT, PROCESSES
+from .simulator import SPEED, broker_at, configuration, publish_plant, stop_after
+
+CONNECT_SECONDS = 8
+PIPED_INTERVAL = 3  # Seconds between tables where the output is no terminal.
+PROBED = f"demo-{HEADER.name}", HEADER.input
+PROBE = {"amplitude": 0.3, "longest": "1h", "band": {HEADER.output: [4100, 4300]}}
+STORY = {  # By row.
+    0: "Four loops run normally, and three models converge. "
+    "Only feedback moves the header's valve, so it stays untrusted.",
+    PROBE_AT: "An operator starts the header's probe. It ends by itself once the model is trusted.",
+    FOULING_AT: "The exchanger fouls, and its gain falls by almost half. An event will tell.",
+    FAULT_AT: "The pump starts to cavitate. Its diagnosis, which knows only health, will tell.",
+}
+
+
+def demo(url: str | None, http: str | None, seconds: float | None) -> None:
+    process.exit_on_signals()
+    log.setLevel(logging.ERROR)  # The events are shown as they are published.
+    console, stop, port = plain_console(), asyncio.Event(), free_port()
+    address = url or f"mqtt://127.0.0.1:{port}"
+    broker, listener = broker_at(address), listen(http or "127.0.0.1:0")
+    if not url:
+        require_amqtt()
+    with tempfile.TemporaryDirectory() as folder:
+        settings = configuration(address)
+        settings.update(instance="demo", refresh="500ms")
+        settings["mqtt"]["version"] = "auto" if url else "3.1.1"
+        settings["mqtt"]["session"] = "1s"
+        settings["models"][PROBED[0]]["inputs"][PROBED[1]]["probe"] = PROBE
+        (file := Path(folder, "demo.yaml")).write_text(yaml.safe_dump(settings))
+        # The plant runs ahead of the host's clock, so its newest row tells the time.
+        service = Service(read_config(file), lambda: service.engine.grid.position(0)[1] or 0)
+        process.prepare(service.prepare, console.print)
+
+        async def main() -> None:
+            async with contextlib.nullcontext() if url else embedded_broker(port):
+                await _run(service, listener, broker, console, stop, seconds)
+
+        process.run_until_signal(main(), stop.set)
+
+
+async def _run(
+    service: Service,
+    listener: socket.socket,
+    broker: Broker,
+    console: Console,
+    stop: asyncio.Event,
+    seconds: float | None,
+) -> None:
+    daemon = asyncio.create_task(service.run(listener))
+    try:
+        deadline = time.monotonic() + CONNECT_SECONDS
+        while service.why_unready and not stop.is_set():
+            if time.monotonic() > deadline:
+                raise UserError(service.why_unready)
+            await asyncio.sleep(0.05)
+        console.print(
+            f"Four control loops publish to mqtt://{broker} at {SPEED} times real speed.\n"
+            f"duhamel learns them from the messages alone.\n\n    Open {url_of(listener)}/\n\n"
+            "True values are in brackets. Ctrl-C stops.\n",
+            soft_wrap=True,
+        )
+        biases: dict[str, float] = {}
+        watching = asyncio.create_task(_watch(service, broker, console, biases))
+        try:
+            await asyncio.gather(publish_plant(broker, stop, biases), stop_after(seconds, stop))
+        finally:
+            watching.cancel()
+            await asyncio.gather(watching, return_exceptions=True)
+    finally:
+        service.stop()
+        await daemon
+
+
+async def _watch(
+    service: Service, broker: Broker, console: Console, biases: dict[str, float]
+) -> None:
+    """Shows what any subscriber would see, and plays the operator and the PLC."""
+    models: dict[str, Any] = {}
+    shown, story, (bias_topic, command_topic) = time.monotonic(), dict(STORY), probe_topics(*PROBED)
+    topics = [topic_for(kind, f"demo-{p.name}") for p in PROCESSES for kind in ("model", "event")]
+    with Live(_comparison(models), console=console, auto_refresh=False) as live:
+        async with aiomqtt.Client(broker.host, broker.port) as client:
+            await client.subscribe([(topic, 0) for topic in (*topics, bias_topic)])
+            async for message in client.messages:
+                if message.retain:  # From an earlier run.
+                    continue
+                body = msgspec.json.decode(message.payload)
+                if "bias" in body:
+                    biases[HEADER.name] = body["bias"]
+                elif "kind" in body:
+                    console.print(f"  {body['model']}: {body['message']}", soft_wrap=True)
+                else:
+                    models[body["model"]] = body
+                    live.update(_comparison(models), refresh=True)
+                if story and service.engine.grid.rows[0] >= (row := min(story)):
+                    service.view.notice = story.pop(row)
+                    console.print(service.view.notice, soft_wrap=True)
+                    if row == PROBE_AT:
+                        await client.publish(command_topic, "start")
+                if not console.is_terminal and time.monotonic() > shown + PIPED_INTERVAL:
+                    shown = time.monotonic()
+                    console.print("", _comparison(models), "")
+
+
+def _comparison(models: dict[str, Any]) -> Table:
+    table = plain_table("loop", "rows", "gain", "dead time, s", "lag, s", "trusted")
+    for truth in PROCESSES:
+        if model := models.get(f"demo-{truth.name}"):
+            channel = model["outputs"][truth.output]["inputs"][truth.input]
+            truths = truth.gain_at(model["samples"]), truth.dead_time, truth.time_constant
+            pairs = zip(("gain", "dead_time", "time_constant"), truths, strict=True)
+            cells = [f"{figure(channel[key])} ({figure(true)})" for key, true in pairs]
+            verdict = "yes" if channel["trusted"] else channel["code"].replace("_", " ")
+            table.add_row(truth.name, f"{model['samples']:,}", *cells, verdict)
+    return table

@@ -1,0 +1,1 @@
+"""What the engine finds out beside the model itself, each in a file of its own."""

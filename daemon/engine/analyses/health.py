@@ -1,0 +1,85 @@
+"""Gathers a model's healthy rows, and then watches for departures from them."""
+
+from datetime import datetime
+
+import numpy as np
+
+from ....adapters.stamps import SECOND
+from ....estimators.core import Flags, Floats, Integers, Saved, as_array, as_text, prefixed, under
+from ....estimators.diagnosis import Monitor
+from ...config.types import Diagnosis, Model
+
+PIECES, PIECE = 8, 1024  # Rows. A longer period is sampled in even pieces.
+UNSET = -(2**62)
+
+
+class Health:
+    def __init__(self, model: Model, options: Diagnosis) -> None:
+        self.monitor: Monitor | None = None
+        self.failure: str | None = None
+        self._options, self._inputs, self._period = options, len(model.inputs), model.period
+        stated = (
+            options.healthy_from
+            and int(datetime.fromisoformat(options.healthy_from).timestamp()) * SECOND
+        )
+        self._start = stated or UNSET
+        # The signals, then 1 after a gap.
+        self._rows, self._last = [np.empty((0, self._inputs + len(model.outputs) + 1))], UNSET
+
+    @property
+    def gathering(self) -> bool:
+        return bool(self._options.healthy_for and not self.monitor and not self.failure)
+
+    def gather(self, times: Integers, rows: Floats, fit: Flags) -> int:
+        """Takes the `fit` rows of the period. Returns how many rows came before its end."""
+        length = self._options.healthy_for or 0
+        self._start = int(times[0]) if self._start == UNSET else self._start
+        count = int(np.searchsorted(times >= self._start + length, True))
+        places = (times[:count] - self._start) // self._period
+        kept = np.flatnonzero(
+            fit[:count] & (places >= 0) & _sampled(places, length // self._period)
+        )
+        if len(kept):
+            gaps = np.diff(times[kept], prepend=self._last) != self._period
+            self._rows.append(np.column_stack([rows[kept], gaps]))
+            self._last = int(times[kept[-1]])
+        if count < len(times):
+            table, self._rows = np.concatenate(self._rows), [self._rows[0][:0]]
+            try:
+                self._learn(table[:, :-1], table[:, -1] > 0)
+            except ValueError as error:
+                self.failure = f"Health was not learnt: {error}. State a later or longer period."
+        return count
+
+    def take(self, rows: Floats, restarts: Flags, fit: Flags) -> None:
+        """Learns from these rows instead. Raises ValueError."""
+        kept = np.flatnonzero(fit & _sampled(np.arange(len(rows)), len(rows)))
+        self._learn(rows[kept], restarts[kept] | (np.diff(kept, prepend=-2) > 1))
+
+    def save(self) -> Saved:
+        """The health that it has learnt, or else the rows that it has gathered, if any."""
+        if self.monitor:
+            return prefixed("health.monitor.", self.monitor.save())
+        if self._start == UNSET:
+            return {}
+        self._rows = [np.concatenate(self._rows)]
+        return {
+            "gathering.times": np.array([self._start, self._last]),
+            "gathering.rows": self._rows[0],
+            "gathering.failure": as_array(self.failure or ""),
+        }
+
+    def restore(self, saved: Saved) -> None:
+        if monitor := under("health.monitor.", saved):
+            self.monitor = Monitor.restored(monitor, self._options.false_alarms)
+        elif gathered := under("gathering.", saved):
+            self._start, self._last = gathered["times"].tolist()
+            self._rows = [gathered["rows"].copy()]
+            self.failure = as_text(gathered["failure"]) or None
+
+    def _learn(self, rows: Floats, restarts: Flags) -> None:
+        self.monitor = Monitor(rows, self._inputs, self._options.false_alarms, restarts)
+
+
+def _sampled(places: Integers, count: int) -> Flags:
+    return places % max(count // PIECES, PIECE) < PIECE

@@ -1,0 +1,160 @@
+"""Runs batches of readings through the grid."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+
+from ....adapters.readings import Readings
+from ....estimators.core import Floats, Integers, inline, kernel
+from ...config.columns import row_width
+from ...config.types import Model
+from . import saving
+from .queues import with_room
+from .release import release
+from .stamps import take
+from .state import FOREVER, LATE, NEVER, REASONS, STRAY, Rows, State, allocate
+
+BUFFERED_VALUES = 1 << 16
+DONE = -1
+
+
+@inline
+def _touch(state: State, m: int) -> None:
+    if not state.models[m].touched:
+        state.models[m].touched = True
+        state.touched[state.shared[0].touched] = m
+        state.shared[0].touched += 1
+
+
+@kernel
+def _advance(
+    state: State,
+    signals: Integers,
+    stamps: Integers,
+    values: Floats,
+    ends: Integers,
+    arrivals: Integers,
+    message: int,
+    clock: int,
+    expiring: bool,
+    out: Rows,
+) -> tuple[int, int, int]:
+    """Stops if `out` fills. Returns the message to go on from, the rows, and the free nodes."""
+    shared = state.shared[0]
+    shared.rows = 0
+    if expiring:
+        shared.deadline = FOREVER
+        for m in range(len(state.models)):
+            if state.models[m].deadline <= clock:
+                _touch(state, m)
+            else:
+                shared.deadline = min(shared.deadline, state.models[m].deadline)
+    while True:
+        while shared.touched:
+            m = int(state.touched[shared.touched - 1])
+            if not release(state, m, clock if expiring else NEVER, out):
+                return message, shared.rows, shared.free_count
+            state.models[m].touched = False
+            shared.touched -= 1
+        if message == len(ends):
+            return DONE, shared.rows, shared.free_count
+        # Rows go only between messages, or a row could leave before its own message is read out.
+        for r in range(ends[message - 1] if message else 0, ends[message]):
+            signal = state.signals[signals[r]]
+            take(state, signal, stamps[r], values[r], arrivals[message], clock)
+            _touch(state, signal.model)
+        message += 1
+
+
+class Grid:
+    """`clock` is any steadily rising count of nanoseconds. Only waits are measured on it."""
+
+    def __init__(self, models: Sequence[Model]) -> None:
+        self._state, self._free = allocate(models), 0
+        self._deadline = self._state.shared["deadline"].view(np.ndarray)
+        width = max(map(row_width, models))
+        size = BUFFERED_VALUES // width
+        owners, numbers, missed = np.zeros((3, size), np.int64)
+        restarts, late = np.zeros((2, size), np.bool_)
+        self._out = Rows(owners, numbers, restarts, missed, late, np.full((size, width), np.nan))
+
+    def feed(self, readings: Readings, clock: int) -> Iterator[Rows]:
+        """Yields the rows that the readings complete. Each batch is valid until the next."""
+        return self._run(readings, clock, False)
+
+    def expire(self, clock: int) -> Iterator[Rows]:
+        """Yields the rows that have waited long enough."""
+        return self._run(Readings(), clock, True)
+
+    def flush(self) -> Iterator[Rows]:
+        """Yields every waiting row: no more readings will come."""
+        yield from self.expire(FOREVER - 1)
+        signals = self._state.signals
+        np.add.at(self._state.refused[:, STRAY], signals.model[signals.parked != NEVER], 1)
+        signals.parked = NEVER
+
+    @property
+    def deadline(self) -> int:
+        """Before this, `expire` has nothing to do."""
+        return int(self._deadline[0])
+
+    @property
+    def rows(self) -> Integers:
+        """How many each model has had."""
+        return self._state.models.rows
+
+    @property
+    def last_seen(self) -> Integers:
+        """When each model's last reading arrived, or 0."""
+        return self._state.models.last_seen
+
+    def position(self, m: int) -> tuple[int, int | None]:
+        """A model's count of rows, and the time of its last."""
+        model = np.asarray(self._state.models)[m]
+        row, period = int(model["next_row"]), int(model["period"])
+        return int(model["rows"]), None if row == NEVER else (row - 1) * period
+
+    def arrivals(self) -> tuple[Integers, Integers]:
+        """By signal: when its last reading arrived, or 0, and how long after its stamp."""
+        signals = np.asarray(self._state.signals)
+        return signals["heard"], np.where(signals["lag"] == FOREVER, 0, signals["lag"])
+
+    def unheard(self) -> list[int]:
+        """The signals that have never had a value."""
+        signals = self._state.signals
+        return np.flatnonzero((signals.newest == NEVER) & np.isnan(signals.held)).tolist()
+
+    def save(self, m: int, names: Sequence[str]) -> dict[str, np.ndarray]:
+        """`names` are those of the model's signals."""
+        return saving.save(self._state, m, names)
+
+    def restore(self, m: int, names: Sequence[str], saved: Mapping[str, np.ndarray]) -> None:
+        self._state, self._free = saving.restore(self._state, m, names, saved), 0
+
+    def take_over(self, earlier: Grid, heirs: Mapping[int, int]) -> None:
+        """While it is new. `heirs` gives the numbers here of models of the `earlier` grid."""
+        self._state = saving.take_over(self._state, earlier._state, heirs)
+
+    def count_late(self, m: int) -> None:
+        self._state.refused[m, LATE] += 1
+
+    def refused(self) -> dict[str, Integers]:
+        return dict(zip(REASONS, self._state.refused.T.copy(), strict=True))
+
+    def _run(self, readings: Readings, clock: int, expiring: bool) -> Iterator[Rows]:
+        if (needed := len(readings.signals) + len(self._state.signals)) > self._free:
+            self._state = with_room(self._state, needed)
+        arrays = (
+            np.frombuffer(readings.signals, np.int64),
+            np.frombuffer(readings.stamps, np.int64),
+            np.frombuffer(readings.values),
+            np.frombuffer(readings.ends, np.int64),
+            np.frombuffer(readings.arrivals, np.int64),
+        )
+        message, out = 0, self._out
+        while message != DONE:
+            message, count, self._free = _advance(
+                self._state, *arrays, message, clock, expiring, out
+            )
+            if count:
+                yield out.part(slice(count))

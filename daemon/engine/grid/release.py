@@ -1,0 +1,164 @@
+"""Lets a row go when it is complete, or has waited long enough."""
+
+import math
+
+from ....adapters.stamps import SECOND
+from ....estimators.core import Record, inline, subroutine
+from ...config.columns import HELD, HELD_IF_SPARSE, MEASURED, SETTING
+from .queues import remove_first
+from .state import FOREVER, NEVER, NONE, Rows, State
+
+LONGEST_GAP = 60  # Rows. A longer gap gives none, and the lag history starts again.
+GAP_NEWS = 100  # Rows from one report of a short gap to the next.
+MOST_WAITING = 65_536  # Readings of one signal.
+STORED_PATIENCE = 5  # Waits. Stored data may come one topic after the other, with pauses.
+SPARSE_SILENCE, REGULAR_STREAK = 3, 20  # Rows after which an input is held, and no longer is.
+POLLED_STREAK = 300  # Longer than a valve that reports by exception keeps moving.
+SETTING_STREAK = 3  # Rows after which a setting that comes in each is waited for.
+GRACE = 2 * SECOND  # For a measurement that is not due: a rare one, or one that has died.
+
+
+@subroutine
+def release(state: State, m: int, clock: int, out: Rows) -> bool:
+    """Releases all the model's rows that are due by `clock`. False if `out` filled up first."""
+    model, shared = state.models[m], state.shared[0]
+    while True:
+        row, since, stored, crowded = FOREVER, FOREVER, False, False
+        for s in range(model.start, model.stop):
+            signal = state.signals[s]
+            if signal.first != NONE:
+                node = state.nodes[signal.first]
+                if node.row < row or (node.row == row and node.since < since):
+                    row, since = node.row, node.since
+                stored |= node.stored
+                crowded |= signal.waiting > MOST_WAITING
+        model.deadline = FOREVER
+        if row == FOREVER:
+            return True
+        if row < model.next_row:
+            if shared.rows == len(out.models):
+                return False
+            _release_late(state, m, row, out)
+            continue
+        restart = row > model.next_row + LONGEST_GAP
+        empty = row > model.next_row and not restart
+        row = model.next_row if empty else row
+        until = NEVER
+        for s in range(model.start, model.stop):
+            until = max(until, _waits_until(state, model, state.signals[s], row, since, stored))
+        model.waited_until = max(model.waited_until, until, since + model.wait)
+        if clock < until and not crowded:
+            model.deadline, shared.deadline = until, min(shared.deadline, until)
+            return True
+        if shared.rows == len(out.models):
+            return False
+        r = shared.rows
+        out.models[r], out.numbers[r], out.restarts[r], out.late[r] = m, row, restart, False
+        out.missed[r] = _news_of_gap(state, model, row, empty)
+        for s in range(model.start, model.stop):
+            signal = state.signals[s]
+            out.values[r, signal.place] = _consume(state, signal, row, empty)
+        shared.rows += 1
+        model.next_row, model.rows = row + 1, model.rows + 1
+
+
+@inline
+def _news_of_gap(state: State, model: Record, row: int, empty: bool) -> int:
+    """Silence is a gap only if some signal used to come in every row."""
+    if model.next_row != NEVER:
+        model.missed += row - model.next_row + empty
+    if empty or not model.missed:
+        return 0
+    missed, model.missed, regular = model.missed, 0, False
+    for s in range(model.start, model.stop):
+        regular |= state.signals[s].streak >= 2
+    if not regular or (missed < LONGEST_GAP and model.rows < model.missed_told + GAP_NEWS):
+        return 0
+    model.missed_told = model.rows
+    return missed
+
+
+@subroutine
+def _release_late(state: State, m: int, row: int, out: Rows) -> None:
+    model, r = state.models[m], state.shared[0].rows
+    out.models[r], out.numbers[r], out.restarts[r], out.late[r] = m, row, False, True
+    out.missed[r] = 0
+    for s in range(model.start, model.stop):
+        signal = state.signals[s]
+        out.values[r, signal.place] = math.nan
+        if signal.first != NONE and state.nodes[signal.first].row == row:
+            out.values[r, signal.place] = state.nodes[signal.first].value
+            remove_first(state, signal)
+    state.shared[0].rows += 1
+
+
+@inline
+def _waits_until(
+    state: State, model: Record, signal: Record, row: int, since: int, stored: bool
+) -> int:
+    """How long `row`, open from `since`, waits for this signal; NEVER if it has all it will get."""
+    passed = signal.first != NONE and state.nodes[signal.first].row > row
+    if signal.first != NONE and not passed:
+        if not signal.fast or signal.newest >= row * model.period:
+            return NEVER
+        due = signal.kind != HELD
+    elif signal.overdue or signal.kind == HELD:
+        due = False
+    elif signal.kind == MEASURED:
+        due = signal.silence + 1 >= min(signal.gap, signal.gap_before)
+    elif signal.kind == SETTING:
+        due = signal.streak >= SETTING_STREAK
+    else:
+        due = min(signal.gap, signal.gap_before) == 1
+    if due:
+        waits = STORED_PATIENCE if stored and not passed else 1
+        return max(since + waits * model.wait, model.waited_until)
+    if passed:
+        return NEVER
+    if since < model.burst_end:
+        return model.burst_end
+    return since + min(model.wait, GRACE) if signal.kind == MEASURED else NEVER
+
+
+@inline
+def _consume(state: State, signal: Record, row: int, empty: bool) -> float:
+    """The signal's value in `row`: the mean of its good readings there, else held, else NaN."""
+    total, least, good, stamp, value = 0.0, math.inf, 0, NEVER, math.nan
+    while signal.first != NONE and state.nodes[signal.first].row <= row:
+        stamp, value = state.nodes[signal.first].stamp, state.nodes[signal.first].value
+        if math.isfinite(value):
+            total, least, good = total + value, min(least, value), good + 1
+        remove_first(state, signal)
+    if stamp != NEVER:
+        note_reading(signal, stamp, value, signal.silence + 1, 0)
+        # A unit that was off for part of a row was not enabled in it.
+        return math.nan if not good else least if signal.kind == SETTING else total / good
+    if not empty:  # An outage of all signals says nothing about this one's habits.
+        signal.silence += 1
+        signal.sparse |= signal.silence >= SPARSE_SILENCE and not signal.polled
+        due = signal.silence >= min(signal.gap, signal.gap_before)
+        signal.overdue |= due and signal.first == NONE
+    if (
+        signal.used != NEVER
+        and row * state.models[signal.model].period - signal.used > signal.longest_hold
+    ):
+        return math.nan
+    return signal.held if holds(signal) and math.isfinite(signal.held) else math.nan
+
+
+@inline
+def holds(signal: Record) -> bool:
+    return signal.sparse if signal.kind == HELD_IF_SPARSE else signal.kind != MEASURED
+
+
+@inline
+def note_reading(signal: Record, stamp: int, value: float, gap: int, rows_ago: int) -> None:
+    """`gap` is the rows from the signal's last reading to this one."""
+    signal.gap, signal.gap_before = max(gap, 1), signal.gap
+    signal.streak = signal.streak + 1 if signal.gap == 1 else 0
+    if min(signal.gap, signal.gap_before) > 1:
+        signal.sparse, signal.polled = True, False
+    elif signal.streak >= REGULAR_STREAK:
+        signal.sparse = False
+        signal.polled |= value == signal.held or signal.streak >= POLLED_STREAK
+    signal.used, signal.held, signal.silence = stamp, value, rows_ago

@@ -1,0 +1,124 @@
+"""The grid's arrays. Stamps and clocks are nanoseconds; row k is at k periods since the epoch."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ....estimators.core import Flags, Floats, Integers, Records, records
+from ...config.columns import columns
+from ...config.types import Model, Output
+
+NONE = -1
+NEVER, FOREVER = -(2**62), 2**62
+LATE, REPEATED, STRAY, OUT_OF_RANGE = range(4)
+REASONS = ("late", "repeated", "stray_time", "out_of_range")
+
+
+class State(NamedTuple):
+    models: Records
+    signals: Records
+    refused: Integers
+    nodes: Records  # The waiting readings of all signals, as linked lists.
+    shared: Records
+    touched: Integers  # The models that may have a row to release.
+
+
+class Rows(NamedTuple):
+    """Each model's rows are in order of time. A row's time is its number times the period."""
+
+    models: Integers
+    numbers: Integers
+    restarts: Flags
+    missed: Integers  # Rows that no signal came for, just before this one, if that is news.
+    late: Flags  # Not a new row, but a measurement for one that has gone.
+    values: Floats
+
+    def part(self, which: slice | Integers) -> Rows:
+        return Rows._make(array[which] for array in self)
+
+
+def allocate(models: Sequence[Model]) -> State:
+    every = [(m, column) for m, model in enumerate(models) for column in columns(model)]
+    signals = records(
+        len(every),
+        model=0,
+        place=0,
+        kind=0,
+        welcome_late=False,
+        lowest=0.0,
+        highest=0.0,
+        longest_hold=0,
+        heard=0,  # When its last reading arrived.
+        # Its waiting readings, in order of their stamps.
+        first=NONE,
+        last=NONE,
+        waiting=0,
+        # Its rhythm.
+        newest=NEVER,
+        newest_row=NEVER,
+        interval=1.0,  # In periods.
+        fast=False,
+        phase=0,
+        beats=0,
+        lag=FOREVER,  # From stamp to arrival.
+        # A reading far ahead, until another confirms it.
+        parked=NEVER,
+        parked_value=math.nan,
+        # What has gone into rows.
+        used=NEVER,
+        held=math.nan,
+        silence=0,  # Rows since then.
+        gap=1,
+        gap_before=1,
+        streak=0,
+        sparse=False,
+        polled=False,  # It comes whether or not it has changed, so its silence is a failure.
+        overdue=False,
+    )
+    signals.model = [m for m, _ in every]
+    signals.place = [column.place for _, column in every]
+    signals.kind = [column.kind for _, column in every]
+    signals.lowest, signals.highest = zip(
+        *(column.signal.range for _, column in every), strict=True
+    )
+    signals.longest_hold = [column.signal.longest_silence or FOREVER for _, column in every]
+    signals.welcome_late = [
+        models[m].estimator.learns_late and isinstance(column.signal, Output) for m, column in every
+    ]
+    table = records(
+        len(models),
+        period=0,
+        wait=0,
+        start=0,
+        stop=0,
+        next_row=NEVER,
+        rows=0,
+        frontier=NEVER,  # The latest stamp accepted.
+        phase=NEVER,
+        deadline=FOREVER,
+        waited_until=NEVER,  # No row's full wait ends before that of the row ahead of it.
+        burst_end=NEVER,  # Until then, stored data may still come for any signal.
+        parked=FOREVER,  # None of its signals has parked an earlier stamp.
+        last_seen=0,
+        touched=False,
+        missed=0,
+        missed_told=-(2**32),  # At which count of rows.
+        # A run of stamps far behind, which may be a clock that was set back.
+        behind=0,
+        behind_since=0,
+        behind_first=NEVER,
+        behind_stamp=NEVER,
+    )
+    table.period = [model.period for model in models]
+    table.wait = [model.longest_wait for model in models]
+    table.start = np.searchsorted(signals.model, np.arange(len(models)))
+    table.stop = np.searchsorted(signals.model, np.arange(len(models)), "right")
+    refused = np.zeros((len(models), len(REASONS)), np.int64)
+    shared = records(1, free=NONE, free_count=0, touched=0, rows=0, deadline=FOREVER)
+    return State(table, signals, refused, new_nodes(0), shared, np.zeros(len(models), np.int64))
+
+
+def new_nodes(count: int) -> Records:
+    return records(count, stamp=0, row=0, value=0.0, since=0, stored=False, before=NONE, after=NONE)

@@ -1,0 +1,1 @@
+"""A file through the same engine as live data."""

@@ -1,0 +1,138 @@
+"""How kernels are compiled and cached, and the types that they share."""
+
+import contextlib
+import functools
+import hashlib
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, cast
+
+import numba
+import numpy as np
+from numba.core import config
+from numba.core.compiler import Compiler
+from numba.extending import overload, register_jitable
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Singles = NDArray[np.float32]
+Integers = NDArray[np.int64]
+Flags = NDArray[np.bool_]
+Record = Any  # One element of `records`; its fields are attributes.
+Records = Any
+
+
+# NaN means "unknown" everywhere, so the fastmath flags that assume it away stay off.
+_ARITHMETIC: dict[str, Any] = {
+    "fastmath": {"reassoc", "contract", "nsz"},
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+}
+# Counting references to array views costs more than a small estimator's arithmetic. Without the
+# counts, code cannot allocate, which also proves that its memory is bounded.
+_IN_PLACE: dict[str, Any] = {**_ARITHMETIC, "_nrt": False}
+_INLINE: Any = {**_IN_PLACE, "forceinline": True}
+
+
+def records(shape: int | tuple[int, ...], **fields: Any) -> Records:
+    """An array of small typed records. Each field starts at the value given, and has its type."""
+    types = [(name, np.asarray(value).dtype) for name, value in fields.items()]
+    array = np.zeros(shape, np.dtype(types, align=True)).view(np.recarray)
+    for name, value in fields.items():
+        array[name] = value
+    return array
+
+
+def kernel[F: Callable[..., Any]](function: F) -> F:
+    """Compiled and cached, for Python to call. It works in place."""
+    return _cached(function)
+
+
+def inline[F: Callable[..., Any]](function: F) -> F:
+    """Compiled into the kernels that call it. It works in place."""
+    return cast(F, register_jitable(**_INLINE)(function))
+
+
+def subroutine[F: Callable[..., Any]](function: F) -> F:
+    """As `inline`, but compiled once: for large or rarely used steps."""
+    return cast(F, register_jitable(**_IN_PLACE)(function))
+
+
+_implementations: dict[Callable[..., Any], dict[type, Callable[..., Any]]] = {}
+
+
+def interface[F: Callable[..., Any]](declaration: F) -> F:
+    """Declares a function that each estimator implements for its own state, the first argument.
+
+    The choice is made while compiling. Passing functions to a shared kernel would do the same,
+    but numba cannot cache that.
+    """
+    by_state: dict[type, Callable[..., Any]] = {}
+
+    @functools.wraps(declaration)
+    def call(*args: Any) -> Any:
+        return by_state[type(args[0])](*args)
+
+    def choose(*types: Any) -> Callable[..., Any]:
+        return by_state[types[0].instance_class]
+
+    overload(call, jit_options=_INLINE, strict=False)(choose)
+    _implementations[call] = by_state
+    return cast(F, call)
+
+
+def implements[F: Callable[..., Any]](declared: Callable[..., Any]) -> Callable[[F], F]:
+    """Serves an `interface` for the state that the first parameter is annotated with."""
+
+    def register(implementation: F) -> F:
+        first, *_ = inspect.signature(implementation).parameters.values()
+        _implementations[declared][first.annotation] = implementation
+        return implementation
+
+    return register
+
+
+class _SelfContained(Compiler):
+    """Gives a kernel private copies of all that it calls.
+
+    Otherwise it would use whichever copy the process loaded first. Copies are optimised apart and
+    round differently, so a first start and a restart would not agree to the last digit.
+    """
+
+    def define_pipelines(self) -> Any:
+        state: Any = self.state
+        library = state.library = state.targetctx.codegen().create_library(state.func_id.func_name)
+        library.enable_object_caching()
+        optimise = library._optimize_final_module
+
+        def optimise_privately() -> None:
+            for function in library._final_module.functions:
+                if function.linkage.name == "linkonce_odr":
+                    function.linkage = "internal"
+            optimise()
+
+        library._optimize_final_module = optimise_privately
+        return super().define_pipelines()
+
+
+def _cached[F: Callable[..., Any]](function: F) -> F:
+    dispatcher: Any = numba.njit(nogil=True, pipeline_class=_SelfContained, **_IN_PLACE)(function)
+    if dispatcher is function:  # NUMBA_DISABLE_JIT
+        return function
+    settings: Any = config
+    folder, chosen = Path(inspect.getfile(function)).parent, settings.CACHE_DIR
+    library = Path(__file__).parents[1]
+    root = library if folder.is_relative_to(library) else folder
+    settings.CACHE_DIR = str(Path(chosen or folder / "__pycache__", _digest(root)))
+    with contextlib.suppress(RuntimeError):  # Nowhere to write: compile at every start.
+        dispatcher.enable_caching()
+    settings.CACHE_DIR = chosen
+    return dispatcher
+
+
+@functools.cache
+def _digest(folder: Path) -> str:
+    """Names the cache after all of a folder's source: numba misses edits in other files."""
+    sources = [path.read_bytes() for path in (Path(__file__), *sorted(folder.rglob("*.py")))]
+    return f"kernels-{hashlib.sha256(b''.join(sources)).hexdigest()[:12]}"

@@ -1,0 +1,123 @@
+"""What the data say about a controller around the plant: feedback, and limit cycles."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ..core.compiling import Floats
+from .innovations import whiten
+from .signals import Signals
+
+CLEAR = 5.0  # Standard errors.
+CYCLES = 4
+RECENT = 3000  # Samples in which an oscillation still counts.
+
+
+class Feedback(NamedTuple):
+    """`action` is the input's move for one unit of surprise in the output, or 0 in open loop."""
+
+    action: float
+    outside: Floats  # The input's movement that feedback does not explain.
+    outside_share: float
+
+
+def feedback(signals: Signals, i: int, errors: Floats, scale: float, lead: int) -> Feedback:
+    """`errors` are the fit's. The input computed from a sample's output lies `lead` samples on."""
+    u, places = signals.data.inputs[i], signals.data.places
+    moves = np.zeros(len(u))
+    moves[: len(u) - lead] = np.diff(u, prepend=0)[lead:]
+    surprise = np.zeros(len(u))
+    surprise[places] = errors
+    surprise[signals.manual] = 0
+    # A few large moves, as of the set point, would hide the many small ones.
+    limit = 3 * np.median(np.abs(moves[::7])) or math.inf
+    action, small = 0.0, np.clip(moves, -limit, limit)
+    for age in range(3):
+        products = small[age:] * surprise[: len(u) - age]
+        if products.sum() ** 2 > CLEAR**2 * (products @ products):
+            action = products.sum() / (surprise @ surprise)
+            break
+    whole = high_passed(u, scale)
+    if not action:
+        return Feedback(0.0, whole, 1.0)
+    outside = high_passed(_unexplained(signals, i, moves).cumsum(), scale)
+    return Feedback(float(action), outside, float(outside @ outside / (whole @ whole)))
+
+
+def _unexplained(signals: Signals, i: int, moves: Floats) -> Floats:
+    """Fits a PID law with a filter to the input's moves, and returns those that it leaves."""
+    y = signals.output
+    law = np.stack([moves[2:-1], moves[1:-2], y[3:], y[2:-1], y[1:-2], y[:-3], np.ones(len(y) - 3)])
+    acting = np.isfinite(law.sum(axis=0)) & ~signals.manual[3:] & ~signals.at_limit[i, 3:]
+    for start in signals.breaks.tolist():
+        acting[max(start - 4, 0) : start + 2] = False
+    law[:, ~acting] = 0
+    weights = _regress(law, moves[3:])
+    # A smooth probe can pass for part of the law. The answer to noise shows the true one.
+    rough_law, rough_moves = np.diff(law[2:-1], 2), np.diff(np.where(acting, moves[3:], 0), 2)
+    sharp = _regress(rough_law, rough_moves)
+    if np.sum((rough_moves - sharp @ rough_law) ** 2) < 0.01 * (rough_moves @ rough_moves):
+        weights = np.r_[0, 0, sharp, np.mean((moves[3:] - sharp @ law[2:-1])[acting])]
+    left = np.zeros(len(y))
+    left[3:] = np.where(acting, moves[3:] - weights @ law, 0)
+    # The law's own memory would pass a slow, smooth probe off as feedback. This restores it.
+    if abs(weights[1]) < 1 and abs(weights[0]) < 1 - weights[1]:
+        whiten(left, 0.0, 0.0, -0.999 * weights[0], -0.998 * weights[1])
+    return np.where(signals.manual, moves, left)
+
+
+def _regress(columns: Floats, target: Floats) -> Floats:
+    normal = columns @ columns.T
+    normal += np.diag(1e-10 * normal.diagonal() + 1e-20)
+    return np.asarray(np.linalg.solve(normal, columns @ target), float)
+
+
+def high_passed(signal: Floats, scale: float) -> Floats:
+    """The movement that a plant with this time scale is still responding to."""
+    result, pole = signal - signal[0], math.exp(-1 / (2 * scale))
+    whiten(result, -1.0, 0.0, -pole, 0.0)
+    return result
+
+
+def oscillation(signals: Signals, i: int, self_driven: bool) -> float:
+    """The period, in samples, of a cycle that input and output share of their own accord, or 0."""
+    recent = slice(-RECENT, None)
+    u, y = signals.data.inputs[i, recent], signals.output[recent]
+    known = y == y
+    stepping = np.count_nonzero(np.diff(u)) < 0.2 * len(u)  # An operator or a schedule.
+    if stepping or signals.manual[recent].mean() > 0.5 or known.mean() < 0.6:
+        return 0.0
+    if not (period := _period(u, self_driven)):
+        return 0.0
+    if signals.setpoint is not None:
+        wanted = signals.setpoint[recent]
+        if wanted.std() > 0.5 * y[known].std() and abs(_period(wanted, True) / period - 1) < 0.2:
+            return 0.0
+        y = y - wanted
+    other = _period(np.where(known, y, y[known].mean()), self_driven)
+    return period if abs(other / period - 1) < 0.3 else 0.0
+
+
+def repetition(u: Floats) -> float:
+    """The period of an input that repeats itself, or 0."""
+    return _period(u[-RECENT:], lenient=False)
+
+
+def _period(signal: Floats, lenient: bool) -> float:
+    """The autocorrelation of a cycle crosses zero at regular intervals, and keeps swinging.
+
+    A sticking valve cycles raggedly. That counts where feedback alone is known to move the input.
+    """
+    count = len(signal)
+    spectrum = np.fft.rfft(signal - signal.mean(), length := 1 << (3 * count // 2).bit_length())
+    spectrum[: 2 * length // count] = 0  # A drift would hide the cycle.
+    likeness = np.fft.irfft(spectrum * spectrum.conj())[: count // 2]
+    crossings = np.flatnonzero(np.diff(likeness > 0))[: 2 * CYCLES + 1]
+    if len(crossings) < CYCLES + 1 or not likeness[0] > 0:
+        return 0.0
+    periods = crossings[2:] - crossings[:-2]
+    swings = np.maximum.reduceat(np.abs(likeness), crossings)[:-1] / likeness[0]
+    regular = periods.std() < periods.mean() / 4
+    clear = swings[0] > 0.25 and swings[1:].mean() > (0.13 if lenient else 0.4)
+    return float(periods.mean()) if regular and clear else 0.0

@@ -1,0 +1,146 @@
+"""A step response, and the figures that an engineer reads from it. Times are in rows."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..core.compiling import Floats, Integers, kernel, subroutine
+from ..online import skips
+
+SETTLED = 0.002  # Of the response's largest value.
+MOST_POINTS = 200
+
+
+@dataclass(frozen=True)
+class Rational:
+    """num(s) / den(s) times exp(-delay s), with the highest power first."""
+
+    num: list[float]
+    den: list[float]
+    delay: float
+
+
+@dataclass(frozen=True)
+class TransferFunction:
+    """`num` and `den` include the dead time, by Pade's approximation. `exact` keeps it apart."""
+
+    num: list[float]
+    den: list[float]
+    exact: Rational
+
+
+@dataclass
+class Channel:
+    """One input's effect on one output. An unknown figure is None."""
+
+    trusted: bool = False
+    gain_trusted: bool = False
+    code: str | None = None
+    reason: str | None = None
+    gain: float | None = None
+    gain_low: float | None = None
+    gain_high: float | None = None
+    dead_time: float | None = None
+    dead_time_low: float | None = None
+    dead_time_high: float | None = None
+    time_constant: float | None = None
+    time_constant_low: float | None = None
+    time_constant_high: float | None = None
+    integrating: bool = False
+    slope: float | None = None
+    slope_low: float | None = None
+    slope_high: float | None = None
+    oscillation_period: float | None = None
+    transfer_function: TransferFunction | None = None
+    step_period: float | None = None
+    step_response: list[float] | None = None
+
+
+def explained(channels: list[Channel], skipped: Integers) -> list[Channel]:
+    """Where nearly no row could be used, that is the reason to give for a lack of figures."""
+    usable, worst = skipped[[skips.LEARNT, skips.IDLE]].sum(), int(skipped.argmax())
+    if skipped[worst] > max(20, 20 * usable):
+        for channel in channels:
+            if channel.step_response is None:
+                channel.code = "no_data"
+                channel.reason = (
+                    f"Nearly every row is skipped as {skips.REASONS[worst]!r}. "
+                    "Check the signals' topics, fields and stamps, and the period."
+                )
+    return channels
+
+
+def has_settled(response: Floats) -> bool:
+    last_half = response[len(response) // 2 :]
+    size = np.abs(response).max()
+    return bool(np.isfinite(size) and np.ptp(last_half) <= SETTLED * size)
+
+
+def until_settled(response: Floats) -> Floats:
+    away = np.flatnonzero(np.abs(response - response[-1]) > SETTLED * np.abs(response).max())
+    return response[: away[-1] + 2 if len(away) else 2]
+
+
+def thinned(response: Floats) -> tuple[int, Floats]:
+    """At most MOST_POINTS evenly spaced points, reaching the final value, and their spacing."""
+    spacing = -(-len(response) // (MOST_POINTS - 1))
+    places = np.arange(0, len(response) + spacing - 1, spacing)
+    return spacing, response[np.minimum(places, len(response) - 1)]
+
+
+@subroutine
+def _misfit(shape: Floats, dead_time: float, lag: float) -> tuple[float, float, float]:
+    """The squared error of a delayed lag, and the Gauss-Newton step in dead time and log lag."""
+    cost = dd = dl = ll = de = le = 0.0
+    first, fade = min(int(dead_time) + 1, len(shape)), math.exp(-1 / lag)
+    for t in range(first):
+        cost += shape[t] ** 2
+    left = math.exp((dead_time - first) / lag)
+    for t in range(first, len(shape)):
+        error, by_dead, by_lag = shape[t] - 1 + left, -left / lag, -left * (t - dead_time) / lag
+        cost += error**2
+        dd, dl, ll = dd + by_dead**2, dl + by_dead * by_lag, ll + by_lag**2
+        de, le = de + by_dead * error, le + by_lag * error
+        left *= fade
+    determinant = dd * ll * (1 + 1e-9) - dl**2 + 1e-300
+    toward_dead = (ll * de - dl * le) / determinant
+    if dead_time == 0 and toward_dead < 0:
+        return cost, 0.0, le / (ll + 1e-300)
+    return cost, toward_dead, (dd * le - dl * de) / determinant
+
+
+@kernel
+def first_order_fit(shape: Floats) -> tuple[float, float]:
+    """The dead time and lag of 1 - exp(-(t - dead time) / lag) nearest a response ending at 1."""
+    early = late = 0  # The classic two-point estimate, at 28 % and 63 %, is the start.
+    while late < len(shape) - 1 and shape[late] < 0.632:
+        late += 1
+        early = late if shape[late - 1] < 0.283 else early
+    lag = max(1.5 * (late - early), 0.5)
+    best = _descend(shape, max(late - 0.5 - lag, 0.0), lag)
+    if best[2] < 10:  # A quick response has a local best between each two samples.
+        whole, total = math.floor(best[1]), best[1] + best[2]
+        for dead_time in (max(whole - 0.5, 0.0), whole + 1.5):
+            other = _descend(shape, dead_time, max(total - dead_time, 0.5))
+            best = other if other[0] < best[0] - 1e-9 else best
+    return best[1], best[2]
+
+
+@subroutine
+def _descend(shape: Floats, dead_time: float, lag: float) -> tuple[float, float, float]:
+    cost, toward_dead, toward_lag = _misfit(shape, dead_time, lag)
+    length = 1.0
+    for _ in range(40):
+        trial_dead = min(max(dead_time + length * toward_dead, 0.0), float(len(shape)))
+        trial_lag = max(lag * math.exp(min(max(length * toward_lag, -1.0), 1.0)), 0.05)
+        trial = _misfit(shape, trial_dead, trial_lag)
+        if trial[0] >= cost:
+            length /= 2
+            continue
+        close = abs(trial_dead - dead_time) + abs(trial_lag - lag) < 1e-5 * lag
+        dead_time, lag, length = trial_dead, trial_lag, 1.0
+        cost, toward_dead, toward_lag = trial
+        if close:
+            break
+    return cost, dead_time, lag

@@ -1,0 +1,127 @@
+"""Turns a record into what a fit takes: signals of unit spread, without jumps at the breaks."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..core.compiling import Flags, Floats, Integers, Singles
+from .innovations import Data
+from .process import GAIN
+from .record import CAPACITY, INPUTS, MANUAL, OUTPUT, SETPOINT, Excerpt
+
+# On data with hardly any noise, a fit would chase the smallest ripples of the model's own error,
+# at the cost of the gain. So the noise is topped up to this share of the output's spread.
+NOISE_FLOOR, DITHER = 0.01, np.random.default_rng(0).normal(size=CAPACITY)
+LONG_GAP = 5  # Times the usual spacing of the measurements.
+LEAD_IN = 100  # Samples.
+GLITCH = 20  # Times the range of all later values.
+
+
+class Signals(NamedTuple):
+    data: Data
+    output: Floats  # By sample, NaN where not measured.
+    setpoint: Floats | None
+    manual: Flags
+    at_limit: Flags  # By input and sample.
+    breaks: Integers
+    gain_units: Floats  # By input: the plant's units in a gain of 1.
+    levels: Singles  # The inputs as recorded.
+
+    def in_plant_units(self, channels: Floats, power: int = 1) -> Floats:
+        result = channels.copy()
+        result[:, GAIN] *= self.gain_units**power
+        return result
+
+
+def prepare(record: Excerpt, limits: Floats) -> Signals | None:
+    """None without a few measurements. `limits` holds each input's lowest and highest."""
+    output, breaks = record.samples[OUTPUT].astype(float), record.breaks()
+    places = np.flatnonzero(output == output)
+    places = _without_held(places, output[places])
+    if len(places) < 8:
+        return None
+    raw = np.array([_without_glitches(u, output) for u in record.samples[INPUTS:]])
+    moves = np.zeros(raw.shape)
+    np.subtract(raw[:, 1:], raw[:, :-1], out=moves[:, 1:], dtype=float)
+    moves[:, breaks] = 0
+    # First values far from an input that goes on moving are a glitch, not the only step.
+    for move, level in zip(moves, raw, strict=True):
+        k = np.abs(move[:LEAD_IN]).argmax()
+        if abs(move[k]) > GLITCH * np.ptp(level[k:]) and np.count_nonzero(move[k:]) > 3:
+            move[: k + 1] = 0
+    inputs = moves.cumsum(axis=1)
+    spreads = inputs.std(axis=1)
+    spreads[spreads == 0] = 1
+    inputs /= spreads[:, None]
+
+    if len(places) > 3 * LEAD_IN and not any(map(is_lone_early_step, inputs)):
+        places = _without_lead_ins(places, breaks, len(output))
+    measured = output[places]
+    centre, spread = measured.mean(), measured.std() or 1.0
+    starts = [0, len(places), *np.searchsorted(places, breaks)]
+    if len(places) < len(output):
+        gaps = np.diff(places)
+        starts += [*np.flatnonzero(gaps > 10 + LONG_GAP * np.median(gaps)) + 1]
+    measured = (measured - centre) / spread
+    noise = 0.5 * np.abs(np.diff(measured, 2)).mean()
+    if noise < NOISE_FLOOR:
+        measured += (NOISE_FLOOR**2 - noise**2) ** 0.5 * DITHER[: len(places)]
+    data = Data(measured, places, inputs, np.unique(starts).astype(np.int64))
+
+    manual, known = record.samples[SETPOINT] == MANUAL, np.isfinite(record.samples[SETPOINT])
+    setpoint = None
+    if known.any():
+        latest = np.maximum.accumulate(np.where(known, np.arange(len(known)), known.argmax()))
+        setpoint = (record.samples[SETPOINT, latest] - centre) / spread
+    bounds = limits.astype(np.float32)
+    at_limit = (raw <= bounds[:, :1]) | (raw >= bounds[:, 1:])
+    output = (output - centre) / spread
+    return Signals(data, output, setpoint, manual, at_limit, breaks, spread / spreads, raw)
+
+
+def is_lone_early_step(u: Floats) -> bool:
+    return bool(np.ptp(u[: len(u) // 10 + 2]) > 2 * np.ptp(u[len(u) // 10 + 1 :]))
+
+
+def _without_lead_ins(places: Integers, breaks: Integers, samples: int) -> Integers:
+    """After a start, the output still answers to inputs that were never seen."""
+    starts = np.r_[0, breaks]
+    lengths = np.diff(starts, append=samples)
+    return places[
+        places
+        >= np.repeat(starts + np.minimum(lengths // np.where(starts, 4, 8), LEAD_IN), lengths)[
+            places
+        ]
+    ]
+
+
+def _without_held(places: Integers, values: Floats) -> Integers:
+    """An analyser repeats its result for a steady number of rows. A coarse sensor's runs vary."""
+    fresh = np.flatnonzero(values[1:] != values[:-1]) + 1
+    if not 8 <= len(fresh) < len(places) / 2.5:
+        return places
+    runs = np.diff(fresh)
+    usual = np.median(runs)
+    return (
+        places[fresh]
+        if usual > 2 and np.mean(np.abs(runs - usual) <= usual // 10) > 0.6
+        else places
+    )
+
+
+def _without_glitches(u: Singles, output: Floats) -> Singles:
+    """A few samples far outside an input's range, to which the output is indifferent."""
+    away = np.abs(u - u.mean())
+    far = away > away.max() / 4
+    if (
+        len(u) < 2 * LEAD_IN
+        or not 0 < far.sum() <= 10
+        or not 0 < GLITCH * np.ptp(u[~far]) < away.max()
+    ):
+        return u
+    first = far.argmax()
+    if first < LEAD_IN or np.nanmax(np.abs(np.r_[0, output[first:]])) > 5 * np.nanmax(
+        np.abs(np.r_[0, output[:first]])
+    ):
+        return u
+    return u[np.maximum.accumulate(np.where(far, 0, np.arange(len(u))))]

@@ -1,0 +1,269 @@
+"""Decides whether the data support a channel's gain, and its dynamics."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ..core.compiling import Floats
+from .changes import CLEAR_SHIFT
+from .doubts import MISLEADING
+from .figures import Figures, figures
+from .fitting import Analysis, Fit, fit
+from .loops import Feedback, feedback, high_passed, oscillation, repetition
+from .process import (
+    DELAY,
+    GAIN,
+    INTEGRATING,
+    LOG_LAG,
+    LOG_SHAPE,
+    SIZE,
+    settling_time,
+    step_response,
+    time_scale,
+)
+from .search import as_integrating, as_settling, best_matches
+from .signals import Signals
+
+# The largest standard errors that are trusted, as shares. Three of the step's stay under 20 %.
+GAIN_ERROR, STEP_ERROR, TIMING_ERROR = 0.08, 0.065, 0.2
+RESPONDS = 5.0  # Standard errors. The search tries hundreds of shapes, so chance reaches 4.
+# Shares of an input's movement that feedback does not explain.
+OUTSIDE_SHARE, MUCH_OUTSIDE, MOSTLY_OUTSIDE = 0.2, 0.3, 0.6
+ENTANGLED = 5.0  # How much the other inputs may inflate a gain's variance before they are named.
+ALIKE = 1.5  # The same, below which inputs are independent, whatever the fit makes of them.
+SCATTER = 0.2  # Of the gain, from one part of the record to another.
+LEFT_OVER = 0.1  # Of the gain, in a response that the model has missed.
+SUDDEN = 0.87  # Of the gain within two samples, as with a lag of one.
+FEWEST_MEASUREMENTS = 50
+
+
+class Verdict(NamedTuple):
+    doubt: str | None
+    gain_trusted: bool
+    figures: Figures | None
+    responds: bool  # The output follows the input, and not the other way round.
+    teaching: Floats  # By sample, the movement that tells about this channel.
+    period: float = 0.0  # Of an oscillation.
+
+
+class Case(NamedTuple):
+    """All that a verdict rests on."""
+
+    signals: Signals
+    model: Fit
+    analysis: Analysis
+    feedthrough: bool
+    shortest_delay: float
+    upsets: int
+
+
+def judge(case: Case, i: int, shift: float) -> Verdict:
+    """`shift` is the chi-squared of a change in this channel."""
+    signals, process, u = case.signals, case.model.channels[i], case.signals.data.inputs[i]
+    if not process[GAIN]:
+        limited = signals.at_limit[i].mean() > 0.5
+        moved = "no_response" if len(signals.data.output) > FEWEST_MEASUREMENTS else "warming_up"
+        doubt = "saturated" if limited else moved if u.any() else "input_still"
+        return Verdict(doubt, False, None, False, high_passed(u, 30))
+    in_fit, in_data, hidden = _entanglement(case, i)
+    found = figures(process, case.analysis, i, hidden)
+    gain_error = found.errors[0] / abs(found.values[0])
+    # A slow response can be plain to see long before its final value is.
+    evidence = case.analysis.information[SIZE * i, SIZE * i] * process[GAIN] ** 2
+    # With few and rare measurements the noise is overstated, and any model beats none.
+    scarce = signals.data.spacing > 2 and len(signals.data.output) < FEWEST_MEASUREMENTS
+    responds = evidence > (8 if scarce else RESPONDS**2)
+    scale = min(time_scale(process), len(u) / 20) if responds else 30
+    loop = feedback(signals, i, case.analysis.errors, scale, 0 if case.feedthrough else 1)
+
+    def verdict(doubt: str | None, gain_trusted: bool = False, period: float = 0.0) -> Verdict:
+        causal = responds and doubt not in MISLEADING
+        return Verdict(doubt, gain_trusted, found, causal, loop.outside, period)
+
+    if period := oscillation(signals, i, bool(loop.action) and loop.outside_share < MOSTLY_OUTSIDE):
+        return verdict("oscillating", period=period)
+    if case.feedthrough and _under_feedback(case, i, loop):
+        return verdict("feedthrough_in_loop")
+    if loop.action and loop.outside_share < OUTSIDE_SHARE:
+        return verdict("feedback_only")
+    enough = len(signals.data.output) >= FEWEST_MEASUREMENTS
+    gain_sound = enough and gain_error < GAIN_ERROR
+    # Idle inputs get arbitrary shapes, mostly ramps, which are alike though their moves are not.
+    shaped = responds and not process[INTEGRATING] and time_scale(process) < len(u) / 4
+    if max(in_data, in_fit * (shaped and in_data > ALIKE)) > ENTANGLED and not gain_sound:
+        return verdict("inputs_together")
+    too_slow = responds and _sampled_too_slowly(case, i, loop)
+    sudden = too_slow or (responds and _starts_with_a_jump(process))
+    if sudden and _is_controller_logged_early(signals, i, int(process[DELAY])):
+        return verdict("feedback_only")
+    if too_slow:
+        if not loop.action:
+            return verdict("too_slow", gain_sound)
+        confirmed = _setpoint_confirms(case, i)
+        if confirmed is None and loop.outside_share < MUCH_OUTSIDE:
+            return verdict("feedback_only")
+        return verdict("too_slow", gain_sound and bool(confirmed))
+    # No controller pushes the way of its own error, so such a fit is the controller's inverse.
+    if responds and loop.action * process[GAIN] > 0 and loop.outside_share < MOSTLY_OUTSIDE:
+        return verdict("feedback_only")
+    if not gain_sound:
+        return verdict(_why_vague(case, i, responds, enough, found.scatter))
+    if found.scatter > SCATTER or _left_over(case, i):
+        return verdict("poor_fit")
+    # Data that barely support a model would barely show its change.
+    if shift > CLEAR_SHIFT / (2 if found.step_error > 0.75 * STEP_ERROR else 1):
+        return verdict("changing")
+    # Under a periodic input, a response half a period earlier with the other sign fits as well.
+    if 0 < repetition(u) < 4 * process[DELAY] or not _seen_in_full(case, i):
+        return verdict("little_movement")
+    timing_error = found.errors[1:].max() / max(found.values[-1], 1)
+    if found.step_error > STEP_ERROR or timing_error > TIMING_ERROR:
+        return verdict("little_movement", True)
+    return verdict(None, True)
+
+
+def _entanglement(case: Case, i: int) -> tuple[float, float, float]:
+    """How much the other inputs inflate the gain's variance: in the fit, in the data, and missed.
+
+    Of two inputs that move alike, a fit may credit one and give the other an absurd shape.
+    """
+    if len(inputs := case.signals.data.inputs) == 1:
+        return 1.0, 1.0, 1.0
+    gains, moves = np.arange(len(inputs)) * SIZE + GAIN, np.diff(inputs)
+    factors = []
+    for table in (case.analysis.information[np.ix_(gains, gains)], moves @ moves.T, np.cov(inputs)):
+        table = table + np.diag(1e-9 * table.diagonal() + 1e-12)
+        factors.append(float(np.linalg.inv(table)[i, i] * table[i, i]))
+    in_fit, in_moves, in_levels = factors
+    in_data = max(in_moves, in_levels / 4)
+    return in_fit, in_data, max(in_data / in_fit, 1) if in_data > ENTANGLED else 1.0
+
+
+def _why_vague(case: Case, i: int, responds: bool, enough: bool, scatter: float) -> str:
+    u = case.signals.data.inputs[i]
+    if not enough:
+        return "warming_up"
+    if case.signals.at_limit[i].mean() > 0.5:
+        return "saturated"
+    if responds:
+        return "poor_fit" if scatter > SCATTER or case.upsets > 4 else "little_movement"
+    swings = np.abs(np.diff(u[:: max(len(u) // 200, 1)])).sum() / np.ptp(u)
+    return "no_response" if swings > 4 and len(u) > 300 else "little_movement"
+
+
+def _under_feedback(case: Case, i: int, loop: Feedback) -> bool:
+    """With feedthrough, the fit may have swallowed the controller and left no trace of it."""
+    signals, process = case.signals, case.model.channels[i]
+    if signals.setpoint is not None and signals.manual.mean() < 0.5:
+        return True
+    pushes_back = loop.action * process[GAIN] < 0
+    return pushes_back or _follows_a_control_law(signals.data.inputs[i], signals.output)
+
+
+def _follows_a_control_law(u: Floats, y: Floats) -> bool:
+    """Under integral action the input's moves follow the output's level. In open loop, the output's
+    level follows the input's, so that the sum of the output's deviations explains nothing more."""
+    known = y == y
+    rest = np.stack([np.ones(known.sum()), y[known], np.r_[0, np.diff(y[known])]])
+    summed = np.stack([np.arange(known.sum()) / len(y), y[known].cumsum() / len(y)])
+
+    def misfit(columns: Floats) -> float:
+        weights = np.linalg.lstsq(columns @ columns.T, columns @ u[known])[0]
+        return float(np.sum((u[known] - weights @ columns) ** 2))
+
+    return misfit(np.vstack([rest, summed])) < 0.3 * misfit(rest)
+
+
+def _starts_with_a_jump(process: Floats) -> bool:
+    """As the inverse of a controller does. What follows is barely fixed by the data, so a slow
+    tail of any size must not hide the jump."""
+    start = np.abs(step_response(process, 1, int(process[DELAY]) + 6))
+    return bool((start[2:] - start[:-2]).max() > SUDDEN * start.max())
+
+
+def _is_controller_logged_early(signals: Signals, i: int, delay: int) -> bool:
+    """If the output is logged later than the input, the controller's answer seems to be its cause.
+
+    Integral action gives it away: the input's moves follow the output's level, not just its moves.
+    """
+    moves, y = np.diff(signals.data.inputs[i]), signals.output[delay:]
+    if np.count_nonzero(moves) < len(moves) / 2 or len(y) < FEWEST_MEASUREMENTS:
+        return False
+    near = np.lib.stride_tricks.sliding_window_view(y, 5)
+    known = np.isfinite(near.sum(axis=1))
+    near, moves = near[known], moves[: len(known)][known]
+    rest = np.column_stack([np.ones(len(near)), np.diff(near)])
+
+    def misfit(columns: Floats) -> float:
+        return float(np.sum((moves - columns @ np.linalg.lstsq(columns, moves)[0]) ** 2))
+
+    enough = len(near) >= FEWEST_MEASUREMENTS / 2
+    return enough and misfit(np.c_[rest, near[:, 0]]) < 0.3 * misfit(rest) - 1e-9 * (moves @ moves)
+
+
+def _sampled_too_slowly(case: Case, i: int, loop: Feedback) -> bool:
+    """A controller that acts between samples can make a quick plant look slow. Then the input of
+    the same row explains the output better than the fitted lag does."""
+    process, data = case.model.channels[i], case.signals.data
+    if process[INTEGRATING]:
+        return False
+    # Beside the peak: a response that overshoots passes its final value early.
+    peak = (step_response(process, settling_time(process) / 200, 200) / process[GAIN]).max()
+    response = step_response(process, 1, int(process[DELAY]) + 6) / process[GAIN] / max(peak, 1)
+    quick = process[LOG_LAG] + max(process[LOG_SHAPE] / 2, 0) < 0
+    if quick or (response[2:] - response[:-2]).max() > SUDDEN:
+        return True
+    if not loop.action:
+        return False
+    # The output has already moved with the input, before the model lets it.
+    now = np.diff(data.inputs[i], append=data.inputs[i, -1])[data.places] * process[GAIN]
+    return case.analysis.errors @ now > 0.15 * (now @ now)
+
+
+def _setpoint_confirms(case: Case, i: int) -> bool | None:
+    """The set point is an instrument that no disturbance moves. None if it tells nothing."""
+    signals, span = case.signals, 8
+    if signals.setpoint is None or len(signals.output) <= 2 * span:
+        return None
+    series = signals.setpoint[:-1], signals.output[:-1], signals.data.inputs[i, 1:]
+    wanted, y, u = (np.nan_to_num(signal[span:] - signal[:-span]) for signal in series)
+    if (wanted @ u) ** 2 <= 0.1 * (wanted @ wanted) * (u @ u):
+        return None
+    return abs((wanted @ y) / (wanted @ u) / case.model.channels[i, GAIN] - 1) < 0.08
+
+
+def _left_over(case: Case, i: int) -> bool:
+    """Whether the errors still hold a response to the input, or to the set point."""
+    data, process = case.signals.data, case.model.channels[i]
+    size = abs(process[GAIN]) * (10 * time_scale(process) if process[INTEGRATING] else 1)
+    sources = [(data.inputs[i], size)]
+    if case.signals.setpoint is not None and np.ptp(case.signals.setpoint) > 0:
+        sources.append((case.signals.setpoint - case.signals.setpoint[0], 1.0))
+    limit = 3 * math.sqrt(case.analysis.variance)  # Feedback would tie an upset to the input.
+    errors = np.clip(case.analysis.errors, -limit, limit)
+    for source, size in sources:
+        for match in best_matches(data, errors, source, case.model.noise):
+            seen = abs(match.gain) * -math.expm1(-50 * time_scale(process) / match.lag)
+            if match.strength > 30 and seen > LEFT_OVER * size:
+                return True
+    return False
+
+
+def _seen_in_full(case: Case, i: int) -> bool:
+    """A gain must have been reached. A ramp must have run long enough to rule out a slow lag."""
+    data, process = case.signals.data, case.model.channels[i]
+    longest = np.diff(case.signals.breaks, prepend=0, append=data.inputs.shape[1]).max()
+    lag, other = math.exp(process[LOG_LAG]), Fit(case.model.values.copy(), 0)
+    if process[INTEGRATING]:
+        lag, fixed = max(20 * time_scale(process), 200), SIZE * i + LOG_LAG
+        other.channels[i] = as_settling(process, lag)
+    else:
+        other.channels[i], fixed = as_integrating(process), -1
+    if longest < process[DELAY] + 2.5 * lag:
+        return False
+    if not process[INTEGRATING] and longest > 15 * lag:
+        return True
+    return (
+        fit(data, other.values, case.shortest_delay, 6, fixed).deviance > case.model.deviance + 50
+    )

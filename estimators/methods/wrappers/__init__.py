@@ -1,0 +1,1 @@
+"""Each wraps a method and adds one thing to it, such as lags or a filter."""

@@ -1,0 +1,63 @@
+"""Runs a model forward from the present, without changing it."""
+
+import math
+from typing import Any
+
+from ..core.compiling import Floats, subroutine
+from ..core.vectors import copy_past, push
+from .interface import Shape, simulate
+from .scoring import half_width
+from .screening import FAR, is_fault_code
+from .stream import Track, is_ready
+
+RUNAWAY = 10.0  # Times the output's range so far. A forecast is withheld from there on.
+
+
+@subroutine
+def run_free(
+    track: Track, model: Any, shape: Shape, unit: int, plan: Floats, nudge: float, path: Floats
+) -> None:
+    """`plan[h]` holds the inputs at the time of `path[h]`. `nudge` shifts the latest output."""
+    past = track.scratch_past
+    copy_past(track.past[unit], past)
+    past[0, 0] += nudge
+    if shape.feedthrough:
+        for i in range(shape.inputs):
+            push(past[1 + i], plan[0, i])
+    simulate(model, unit, past, plan[int(shape.feedthrough) :], path)
+
+
+@subroutine
+def forecast(
+    track: Track, model: Any, shape: Shape, unit: int, inputs: Floats, plan: Floats, bands: Floats
+) -> None:
+    """Fills `bands` with the path, its low and its high. Inputs that are not given are held."""
+    gate, score = track.gates[unit], track.score[unit]
+    path, low, high = bands[0], bands[1], bands[2]
+    for i in range(shape.inputs):
+        value, signal = gate[1 + i].value, gate[1 + i]
+        for h in range(len(plan)):
+            if h < len(inputs) and math.isfinite(inputs[h, i]):
+                planned = inputs[h, i] - signal.origin
+                if abs(planned - value) <= FAR * signal.reach or not is_fault_code(inputs[h, i]):
+                    limits = track.fixed_wiring.limits[unit, i]
+                    value = min(max(inputs[h, i], limits[0]), limits[1]) - signal.origin
+            plan[h, i] = value
+    run_free(track, model, shape, unit, plan, 0.0, path)
+
+    # The band adds up the echoes of one error for each row ahead, and what trials show beyond.
+    row, width = track.row[unit], half_width(score, min(gate[0].missed, 1000))
+    run_free(track, model, shape, unit, plan, width if width == width else 0.0, high)
+    variance, leads = width**2, min(row.tried_leads, len(path))
+    shortfall = row.error_growth * variance
+    for h in range(len(path)):
+        low[h], variance = variance, variance + (high[h] - path[h]) ** 2
+        shortfall -= low[h] / leads if h < leads else 0.0
+    margin, sane = RUNAWAY * (gate[0].highest - gate[0].lowest), is_ready(row, gate[0])
+    for h in range(len(path)):
+        sane &= gate[0].lowest - margin <= path[h] <= gate[0].highest + margin
+        further = 2 * shortfall * min(h / row.tried_leads, 1) if leads and shortfall > 0 else 0.0
+        band = math.sqrt(low[h] + further)
+        band = margin if band > margin else band
+        path[h] = gate[0].origin + path[h] if sane else math.nan
+        low[h], high[h] = path[h] - band, path[h] + band

@@ -1,0 +1,73 @@
+"""What an estimator implements.
+
+State is a named tuple of arrays whose first axis is the unit: one output of one model. Fields
+named `scratch...` are working space, shared by all units. Those named `fixed...` follow
+from the configuration. Neither kind is saved.
+
+A regression implements `predict` and `learn`, and lagged.py makes a dynamic model of it. An
+estimator with dynamics of its own implements `expect`, `absorb` and `simulate` instead. A
+state may wrap another, and pass these calls on.
+"""
+
+import functools
+from typing import Any, NamedTuple
+
+from ..core.compiling import Floats, Integers, Record, interface
+
+Status = dict[str, Any]
+
+
+class Shape(NamedTuple):
+    inputs: int
+    outputs: int
+    feedthrough: bool = False
+    horizon: int = 0
+
+
+class Regressors(NamedTuple):
+    """x = transform h, where h holds plain lags, or the caller's own regressors.
+
+    The target is the measurement less `base` h.
+    """
+
+    transform: Floats  # Its first row, for the constant, is zero.
+    base: Floats
+    signals: Integers  # By element of h, the signal that it is a lag of.
+    own: int  # How many are earlier outputs. They come first.
+
+    @property
+    def size(self) -> int:
+        return len(self.transform)
+
+
+@functools.singledispatch
+def status(state: Any, unit: int) -> Status:
+    """What is particular to a method, in plain values. `weights` are those of a linear one."""
+    return {}
+
+
+@interface
+def predict(regression: Any, unit: int, x: Floats) -> float:
+    """The target expected for regressors `x`, or NaN. `x[0]` is 1, or 0 for no offset."""
+    ...
+
+
+@interface
+def learn(regression: Any, unit: int, x: Floats, target: float, variance: float) -> None:
+    """Takes in one sample, all of it finite. Only least squares heeds its noise's `variance`."""
+
+
+@interface
+def expect(model: Any, unit: int, past: Floats) -> float:
+    """The output that follows `past`: a row for the output, then each input, newest first."""
+    ...
+
+
+@interface
+def absorb(model: Any, unit: int, past: Floats, row: Record) -> None:
+    """Takes in the row that followed `past`, believed or not. See `stream.Track.row`."""
+
+
+@interface
+def simulate(model: Any, unit: int, past: Floats, plan: Floats, path: Floats) -> None:
+    """Runs on from `past`, which it overwrites. `plan[h]` joins the inputs after `path[h]`."""

@@ -1,0 +1,259 @@
+"""Many models of one method and shape, in shared arrays, advanced by one compiled call."""
+
+import functools
+from collections.abc import Mapping
+from concurrent.futures import Executor
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..core import state
+from ..core.compiling import Flags, Floats, Integers, kernel
+from ..core.migration import as_array, as_text, upgraded
+from ..identification.record import Excerpt, excerpt
+from ..identification.response import Channel, explained
+from ..options import Method, read_method
+from . import skips
+from .forecasts import forecast
+from .interface import Shape, Status
+from .periodic import Job
+from .stream import Track, Wiring, allocate_track, step
+
+NO_PLANS, NO_TICKS = np.empty((0, 0, 0)), np.empty(0, np.int64)
+
+
+class Predictions(NamedTuple):
+    """Arrays by row and output. `forecasts` adds the path, its low and its high, by lead."""
+
+    predicted: Floats
+    low: Floats
+    high: Floats
+    next: Floats
+    forecasts: Floats
+
+
+class Change(NamedTuple):
+    """A channel that is no longer what it was. Figures are gain, dead time and lag, in rows."""
+
+    slot: int
+    output: int
+    tick: int
+    input: int
+    integrating: bool
+    old: Floats
+    new: Floats
+
+
+class _Batch(NamedTuple):
+    slots: Integers
+    rows: Floats
+    restarts: Flags
+    ticks: Integers
+    plans: Floats
+    results: Floats
+    forecasts: Floats
+
+
+@kernel
+def _advance(
+    track: Track, model: Any, shape: Shape, batch: _Batch, plan: Floats, start: int
+) -> int:
+    """Returns the row after which a unit's alarm is due, or -1 at the end."""
+    for r in range(start, len(batch.rows)):
+        due = False
+        for output in range(shape.outputs):
+            unit = batch.slots[r] * shape.outputs + output
+            row = track.row[unit]
+            restart = batch.restarts[r]
+            if len(batch.ticks):
+                restart |= batch.ticks[r] != row.tick + 1  # It may have been set aside for a while.
+                row.tick = batch.ticks[r]
+            elif row.number > 0:
+                row.tick += 1 + restart
+            step(
+                track, model, shape, unit, batch.rows[r], output, restart, batch.results[r, output]
+            )
+            if shape.horizon:
+                inputs = batch.plans[r] if len(batch.plans) else plan[:0]
+                forecast(track, model, shape, unit, inputs, plan, batch.forecasts[r, output])
+            due |= row.number >= row.alarm
+        if due:
+            return r
+    return -1
+
+
+@kernel
+def _forecast(
+    track: Track, model: Any, shape: Shape, slot: int, inputs: Floats, plan: Floats, bands: Floats
+) -> None:
+    for output in range(shape.outputs):
+        forecast(track, model, shape, slot * shape.outputs + output, inputs, plan, bands[output])
+
+
+class Pool:
+    """What `AutoPool` and `ClassicalPool` share."""
+
+    _legends: tuple[state.Legend, ...] = (skips.LEGEND,)
+
+    def __init__(self, method: Method, shape: Shape, size: int) -> None:
+        self.method, self.shape = method, shape
+        self.changes: list[Change] = []  # For the caller to take.
+        self.worker: Executor | None = None  # May do periodic work ahead of time.
+        self._model, depth = self._allocate(size * shape.outputs)
+        self._track = allocate_track(size * shape.outputs, shape, depth)
+        self._plan = np.zeros((shape.horizon + 1, shape.inputs))
+
+    def _allocate(self, units: int) -> tuple[Any, int]:
+        """The estimator's state, and how many rows of the past it reads."""
+        raise NotImplementedError
+
+    def wiring(self, slot: int) -> Wiring:
+        """By output, for the caller to fill in."""
+        return Wiring._make(array[self._units(slot)] for array in self._track.fixed_wiring)
+
+    def compile(self) -> None:
+        """Loads or compiles now what later calls would stall on."""
+        spare, rng = type(self)(self.method, Shape(1, 1), 1), np.random.default_rng(0)
+        rows = rng.normal(size=(120, 1)).cumsum(axis=0) * [1, 1]
+        rows[:, 1] = np.roll(rows[:, 1], 2) + rng.normal(size=len(rows))
+        spare.update(np.zeros(len(rows), np.int64), rows, np.zeros(len(rows), np.bool_))
+        spare.take_late(0, 0, np.zeros(1))
+        spare.conclude(0)
+        spare.describe(0, 1.0)
+        spare.statuses(0)
+
+    def update(
+        self,
+        slots: Integers,
+        rows: Floats,
+        restarts: Flags,
+        ticks: Integers = NO_TICKS,
+        plans: Floats = NO_PLANS,
+    ) -> Predictions:
+        """Predicts each row, then learns from it. Row r belongs to the model in `slots[r]`.
+
+        A row holds the inputs, the outputs and what `wiring` names; NaN is a missing value.
+        `restarts` marks the rows after a long gap, and `ticks` numbers them on the time grid.
+        Forecasts hold the inputs, or follow `plans[r]`, the inputs of the rows after r.
+        """
+        results = np.empty((len(rows), self.shape.outputs, 4))
+        forecasts = np.empty((len(rows), self.shape.outputs, 3, self.shape.horizon))
+        batch, r = _Batch(slots, rows, restarts, ticks, plans, results, forecasts), -1
+        while (r := _advance(self._track, self._model, self.shape, batch, self._plan, r + 1)) >= 0:
+            for unit in self._unit_range(int(slots[r])):
+                row = np.asarray(self._track.row)[unit]
+                if row["number"] >= row["alarm"]:
+                    self._attend(unit)
+        return Predictions(*results.transpose(2, 0, 1), forecasts=forecasts)
+
+    def forecast(self, slot: int, inputs: Floats) -> Floats:
+        """The path, its low and its high for each output, over the rows of `inputs`."""
+        bands = np.empty((self.shape.outputs, 3, len(inputs)))
+        plan = np.empty((len(inputs) + 1, self.shape.inputs))
+        _forecast(self._track, self._model, self.shape, slot, inputs, plan, bands)
+        return bands
+
+    def describe(self, slot: int, period: float) -> list[list[Channel]]:
+        """The channels by output and input, with `period` as the time between rows."""
+        return [
+            explained(self._describe_unit(unit, period), self._track.skipped[unit])
+            for unit in self._unit_range(slot)
+        ]
+
+    def _describe_unit(self, unit: int, period: float) -> list[Channel]:
+        raise NotImplementedError
+
+    def trusted_figures(self) -> Floats:
+        """By slot, output and input: gain, slope, dead time and lag in rows, if trusted."""
+        raise NotImplementedError
+
+    def taught_by(self, slot: int) -> list[list[tuple[int, int, float]]]:
+        """By output, the first and last tick of each stretch that taught it, and its share."""
+        raise NotImplementedError
+
+    def statuses(self, slot: int) -> list[Status]:
+        """By output, what is particular to the method."""
+        return [{} for _ in self._unit_range(slot)]
+
+    def recovery_errors(self) -> Floats:
+        """By slot and output, for a method that has them."""
+        return np.full(len(self._track.row), np.nan).reshape(-1, self.shape.outputs)
+
+    def input_for(self, slot: int, wanted: Floats) -> Floats:
+        """By output, the first input's newest value that would give `wanted` in the next row."""
+        raise ValueError("this needs a regression method with the option inverse=True")
+
+    def review(self, slot: int) -> Job[Any] | None:
+        """Frozen now, for a method that leaves its reviews to the caller. None for any other."""
+
+    def review_pause(self, slot: int) -> int | None:
+        """The rows until such a review is worth its cost. None for any other method."""
+
+    def take_late(self, slot: int, tick: int, outputs: Floats) -> int:
+        """Learns from measurements of an earlier row. Returns how many it could use."""
+        return 0
+
+    def conclude(self, slot: int) -> None:
+        """Does all periodic work now, so that `describe` rests on every row so far."""
+
+    def _attend(self, unit: int) -> None:
+        """Does a unit's periodic work, and sets its next alarm."""
+
+    def record(self, slot: int, output: int) -> tuple[Excerpt, Floats]:
+        """A copy of the rows that it keeps, and their origins: the output's, then the inputs'."""
+        unit = slot * self.shape.outputs + output
+        samples, ticks, stride = excerpt(self._model.store, unit)
+        origins = np.asarray(self._track.gates)[unit]["origin"].copy()
+        return Excerpt(samples.copy(), ticks.copy(), stride), origins
+
+    def skipped(self) -> dict[str, Integers]:
+        """The rows not learnt from, by reason, then by slot and output."""
+        counts = self._track.skipped.reshape(-1, self.shape.outputs, 1 + len(skips.REASONS))
+        return {name: counts[:, :, code].copy() for code, name in skips.REASONS.items()}
+
+    def errors(self, slots: int | slice = slice(None)) -> Floats:
+        """Recent RMS errors by slot and output: predicting, and holding the last value."""
+        score = np.asarray(self._track.score).reshape(-1, self.shape.outputs)[slots]
+        squares = np.stack([score["squared"], score["squared_holding"]], axis=-1)
+        return np.where(score["errors"][..., None] > 0, np.sqrt(squares), np.nan)
+
+    def save(self, slot: int) -> state.Saved:
+        saved = state.save(self._arrays, self._units(slot))
+        saved["method"] = as_array(self.method.spelt_out)
+        saved["feedthrough"] = np.array(self.shape.feedthrough)
+        for legend in self._legends:
+            saved |= legend.save()
+        return saved
+
+    def restore(self, slot: int, saved: Mapping[str, Any]) -> None:
+        """Raises ValueError, and changes nothing, if `saved` is of another method or structure."""
+        saved = upgraded(saved)
+        # Arrays of the same sizes can mean different things. The daemon's format 1 did not say.
+        if "method" in saved and (
+            read_method(as_text(saved["method"])).structure != self.method.structure
+            or saved["feedthrough"] != self.shape.feedthrough
+        ):
+            raise ValueError("the saved state is of another estimator or shape: see its options")
+        for legend in self._legends:
+            saved = legend.renumbered(saved)
+        state.restore(self._arrays, self._units(slot), saved)
+
+    def _limits(self, unit: int) -> Floats:
+        """The inputs' limits, as distances from their origins."""
+        origins = np.asarray(self._track.gates)[unit, 1:]["origin"]
+        return self._track.fixed_wiring.limits[unit] - origins[:, None]
+
+    def _parts(self) -> dict[str, Any]:
+        return {"": self._track, "model.": self._model}
+
+    @functools.cached_property
+    def _arrays(self) -> dict[str, np.ndarray]:
+        return dict(
+            pair for prefix, part in self._parts().items() for pair in state.fields(part, prefix)
+        )
+
+    def _unit_range(self, slot: int) -> range:
+        return range(slot * self.shape.outputs, (slot + 1) * self.shape.outputs)
+
+    def _units(self, slot: int) -> slice:
+        return slice(slot * self.shape.outputs, (slot + 1) * self.shape.outputs)

@@ -1,0 +1,58 @@
+"""Prediction intervals and running scores, from the errors alone."""
+
+import math
+
+from ..core.compiling import Record, Records, inline, records
+
+MISS_RATE = 0.05
+NOISE_MEMORY = 40
+SCORE_MEMORY = 1000
+FEWEST_ERRORS = 8
+FIRST_PREDICTION = 9  # Rows.
+
+
+def scores(units: int) -> Records:
+    # 2.46 mean absolute errors hold 95 % of a normal distribution.
+    return records(
+        units,
+        errors=0,
+        usual_gap=0,
+        last_gap=0,
+        noise=0.0,
+        factor=2.46,
+        squared=0.0,
+        squared_holding=0.0,
+    )
+
+
+@inline
+def half_width(score: Record, rows_blind: int) -> float:
+    """Half the interval of a prediction made `rows_blind` rows after the last measurement."""
+    width = score.factor * score.noise if score.errors >= 2 else math.nan
+    if score.errors < NOISE_MEMORY:  # Like Student's t, wider while the noise is little known.
+        width *= 1 + 2 / max(score.errors, 1) - 2 / NOISE_MEMORY
+    return width * _widening(score, rows_blind)
+
+
+@inline
+def _widening(score: Record, rows_blind: int) -> float:
+    """Where measurements are always rare, part of the error is there from the first row on."""
+    rows = rows_blind + score.usual_gap
+    return math.sqrt(1 + rows) if rows else 1.0
+
+
+@inline
+def record_error(score: Record, error: float, holding_error: float, rows_blind: int) -> None:
+    """The noise level follows quickly; the factor settles where 5 % of errors fall outside."""
+    size = abs(error)
+    if score.errors >= FEWEST_ERRORS:
+        missed = size > half_width(score, rows_blind)
+        score.factor = min(max(score.factor * (1 + 0.04 * (missed - MISS_RATE)), 1.0), 12.0)
+    score.errors += 1
+    share = 1 / min(score.errors, SCORE_MEMORY)
+    score.usual_gap = min(rows_blind, score.last_gap) if score.errors > 1 else rows_blind
+    score.last_gap = rows_blind
+    size /= _widening(score, rows_blind)
+    score.noise += max(share, 1 / NOISE_MEMORY) * (size - score.noise)
+    score.squared += share * (error**2 - score.squared)
+    score.squared_holding += share * (holding_error**2 - score.squared_holding)

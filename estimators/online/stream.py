@@ -1,0 +1,209 @@
+"""The path of one row through any estimator: screen, score, learn, predict."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..core.compiling import Floats, Integers, Record, Records, inline, records, subroutine
+from ..core.vectors import copy_past, fill, push
+from . import skips
+from .activity import activities, has_moved, is_idle
+from .interface import Shape, absorb, expect
+from .scoring import FIRST_PREDICTION, half_width, record_error, scores
+from .screening import (
+    ABSENT,
+    CONFIRMED,
+    FAULT_CODE,
+    FRESH,
+    LONG_ABSENCE,
+    expect_jump,
+    gates,
+    is_fault_code,
+    is_frozen,
+    screen,
+    take_doubted,
+)
+
+PREDICTED, LOW, HIGH, NEXT = range(4)
+LARGEST_CHANGE = 5.0  # Times the output's largest jump so far.
+
+
+class Wiring(NamedTuple):
+    """Where a unit finds its optional signals in a row, or -1, and its inputs' limits."""
+
+    columns: Records
+    limits: Floats
+
+
+class Track(NamedTuple):
+    """What every estimator keeps about a unit's signals."""
+
+    past: Floats
+    gates: Records
+    activity: Records
+    score: Records
+    row: Records
+    skipped: Integers
+    fixed_wiring: Wiring
+    scratch_past: Floats
+
+
+def allocate_track(units: int, shape: Shape, depth: int) -> Track:
+    signals = 1 + shape.inputs
+    return Track(
+        past=np.zeros((units, signals, depth)),
+        gates=gates(units, signals),
+        activity=activities(units),
+        score=scores(units),
+        row=records(
+            units,
+            number=0,
+            tick=0,  # Its place on the time grid.
+            alarm=2**62,  # The number at which the pool must attend to this unit.
+            origin=0.0,  # Outputs are kept as distances from this.
+            output=0.0,  # Measured where believed, else predicted.
+            seen=False,  # The output has a reading,
+            measured=False,  # and it is the plant's.
+            setpoint=math.nan,
+            manual=False,
+            inputs_missed=0,
+            skip=0,
+            sound_rows=0,  # How many of the rows before it were believed throughout.
+            restarted=False,
+            expected=math.nan,
+            # Where an estimator tries its forecasts: their mean squared error over this many
+            # leads, beside that of the first.
+            tried_leads=0,
+            error_growth=1.0,
+        ),
+        skipped=np.zeros((units, 1 + len(skips.REASONS)), np.int64),
+        fixed_wiring=Wiring(
+            records(units, enabled=-1, setpoint=-1, mode=-1, manual=0.0, credulous=False),
+            np.tile([-math.inf, math.inf], (units, shape.inputs, 1)),
+        ),
+        scratch_past=np.zeros((signals, depth)),
+    )
+
+
+@inline
+def step(
+    track: Track,
+    model: Any,
+    shape: Shape,
+    unit: int,
+    values: Floats,
+    output: int,
+    restart: bool,
+    result: Floats,
+) -> None:
+    """`values` holds the inputs, the outputs, and what the unit's wiring names."""
+    past, gate, row, score = track.past[unit], track.gates[unit], track.row[unit], track.score[unit]
+    wired, limits = track.fixed_wiring.columns[unit], track.fixed_wiring.limits[unit]
+    row.restarted = restart or gate[0].readings == 0
+    if row.restarted:
+        _lose_history(row, gate)
+    last, blind = gate[0].value, min(gate[0].missed, 1000)
+
+    skip, moved, row.inputs_missed = skips.LEARNT, False, 0
+    for i in range(1, len(gate)):
+        reading = _limited(values[i - 1], limits[i - 1, 0], limits[i - 1, 1])
+        if wired.credulous:
+            expect_jump(gate[i], reading)
+        skip = _skip_for(_admit(gate[i], past[i], row, reading, True), skips.MISSING_INPUT) or skip
+        moved |= has_moved(gate[i])
+        row.inputs_missed = max(row.inputs_missed, gate[i].missed)
+        if shape.feedthrough:
+            push(past[i], gate[i].value)
+    if shape.feedthrough and not row.restarted:
+        row.expected = _bounded(expect(model, unit, past), past, gate[0])
+    predicted, width = row.expected, half_width(score, blind)
+    result[PREDICTED] = gate[0].origin + predicted if row.number >= FIRST_PREDICTION else math.nan
+    result[LOW], result[HIGH] = result[PREDICTED] - width, result[PREDICTED] + width
+
+    if wired.credulous:
+        expect_jump(gate[0], values[shape.inputs + output])
+    verdict = _admit(gate[0], past[0], row, values[shape.inputs + output], False)
+    row.origin = gate[0].origin
+    row.restarted |= verdict == FRESH
+    row.seen = verdict <= FRESH
+    row.output = gate[0].value if row.seen or row.restarted else predicted
+    flaw = _skip_for(verdict, skips.MISSING_OUTPUT) or _flaw(gate[0])
+    enabled = wired.enabled < 0 or abs(values[wired.enabled]) > 0
+    row.measured, skip = enabled and not flaw, (flaw or skip) if enabled else skips.DISABLED
+    row.setpoint = values[wired.setpoint] - gate[0].origin if wired.setpoint >= 0 else math.nan
+    row.manual = wired.mode >= 0 and values[wired.mode] == wired.manual
+    if row.measured and not row.restarted:
+        record_error(score, row.output - predicted, row.output - last, blind)
+
+    idle = is_idle(track.activity[unit], moved, gate[0].value)
+    row.skip = skip or (skips.IDLE if idle else skips.LEARNT)
+    absorb(model, unit, past, row)
+    track.skipped[unit, row.skip] += 1
+    row.number += 1
+    # Whether a doubted reading spoils the history shows in the next row.
+    row.sound_rows = 0 if skip and (skip != skips.SPIKE or gate[0].exile) else row.sound_rows + 1
+
+    push(past[0], row.output)
+    if shape.feedthrough:
+        copy_past(past, track.scratch_past)
+        past = track.scratch_past
+    for i in range(1, len(gate)):
+        push(past[i], gate[i].value)
+    row.expected = _bounded(expect(model, unit, past), past, gate[0])
+    result[NEXT] = gate[0].origin + row.expected if is_ready(row, gate[0]) else math.nan
+
+
+@inline
+def is_ready(row: Record, output_gate: Record) -> bool:
+    return row.number >= FIRST_PREDICTION and output_gate.readings > 0
+
+
+@inline
+def _limited(reading: float, lowest: float, highest: float) -> float:
+    """What a controller asks beyond a limit never reaches the plant."""
+    if (reading < lowest or reading > highest) and not is_fault_code(reading):
+        return lowest if reading < lowest else highest
+    return reading
+
+
+@inline
+def _admit(gate: Record, lags: Floats, row: Record, reading: float, is_input: bool) -> int:
+    doubted = not math.isnan(gate.doubted)
+    verdict = screen(gate, reading, is_input)
+    if verdict == CONFIRMED:
+        lags[0] = take_doubted(gate)
+    elif doubted:
+        row.sound_rows = 0
+    if row.restarted or verdict == FRESH:
+        fill(lags, gate.value)
+    return verdict
+
+
+@inline
+def _flaw(gate: Record) -> int:
+    return skips.FROZEN if is_frozen(gate) else skips.SPIKE if gate.exile else skips.LEARNT
+
+
+@inline
+def _skip_for(verdict: int, if_absent: int) -> int:
+    if verdict <= FRESH:
+        return skips.LEARNT
+    if verdict == ABSENT:
+        return if_absent
+    return skips.SENTINEL if verdict == FAULT_CODE else skips.SPIKE
+
+
+@inline
+def _bounded(expected: float, past: Floats, gate: Record) -> float:
+    """With no estimate the last value holds, and no estimate may leap beyond all experience."""
+    change, limit = expected - past[0, 0], LARGEST_CHANGE * gate.reach
+    return past[0, 0] if math.isnan(change) else past[0, 0] + min(max(change, -limit), limit)
+
+
+@subroutine
+def _lose_history(row: Record, gate: Records) -> None:
+    row.expected, row.sound_rows = math.nan, 0
+    for signal in range(len(gate)):
+        gate[signal].missed, gate[signal].doubted = LONG_ABSENCE, math.nan
+        gate[signal].exile = gate[signal].repeats = 0

@@ -1,0 +1,63 @@
+import numpy as np
+import pytest
+from known_plants import drift, lag, rms, steps
+
+from duhamel.adapters.http.metrics import Traffic, make_registry
+from duhamel.adapters.readings import Readings, Step
+from duhamel.adapters.stamps import SECOND
+from duhamel.daemon.config.types import Input, Model, Output
+from duhamel.daemon.engine.engine import Engine
+from duhamel.daemon.live.signal_watch import Watch
+from duhamel.estimators.options import method_named
+
+RNG = np.random.default_rng(0)
+U = steps(RNG, 6000, 80)
+Y = 50 + lag(U, 2, 15, 5) + drift(RNG, 6000, 0.1, 40)
+
+
+def with_lab_samples(estimator, start):
+    """Every 30th output arrives 45 rows after its sampling time."""
+    model = Model(SECOND, {"u": Input("u")}, {"y": Output("y")}, method_named(estimator))
+    engine, blocks = Engine({"column": model}), []
+    for row in range(6000):
+        readings, now = Readings(), (start + row) * SECOND
+        late = [(1, now - 45 * SECOND, Y[row - 45])] if row >= 45 and row % 30 == 15 else []
+        for signal, stamp, value in [(0, now, U[row]), *late]:
+            readings.signals.append(signal), readings.stamps.append(stamp)
+            readings.values.append(value), readings.end_message(now)
+        blocks += engine.run([Step(now, readings)])
+    return engine, np.concatenate([block.predicted[:, 0] for block in blocks])
+
+
+def test_auto_learns_from_late_lab_samples_and_publishes_only_trusted_figures():
+    engine, predicted = with_lab_samples("auto", start=3_000_000_000)
+    known = Y[(np.arange(6000) - 45) // 30 * 30]
+    assert rms((predicted - Y[: len(predicted)])[2000:]) < 0.25 * rms((known - Y)[2000:])
+    assert sum(next(engine.standings()).refused.values()) <= 1  # The first jump is doubted.
+    registry = make_registry(Traffic(), engine.standings)
+    labels = {"model": "column", "output": "y", "input": "u"}
+    assert registry.get_sample_value("duhamel_gain", labels) == pytest.approx(2, rel=0.05)
+    assert registry.get_sample_value("duhamel_slope", labels) is None
+
+
+def test_other_estimators_count_them_as_late():
+    engine, _ = with_lab_samples("rls", start=0)
+    assert next(engine.standings()).refused == {"late": 199}
+    assert engine.report(0).outputs["y"].inputs["u"].code == "no_data"
+
+
+@pytest.mark.parametrize(
+    ("lag", "told"), [(lambda t: 3600, 1), (lambda t: 3600 - t / 2, 0), (lambda t: 1, 0)]
+)
+def test_a_steady_skew_is_told_once_and_a_backlog_is_not(lag, told):
+    engine = Engine(
+        {"m": Model(SECOND, {"u": Input("u")}, {"y": Output("y")}, method_named("rls"))}
+    )
+    watch, events = Watch(engine, 10_000 * SECOND), []
+    for t in range(400):
+        readings, now = Readings(), (10_000 + t) * SECOND
+        readings.signals.extend([0, 1]), readings.values.extend([1, 2])
+        readings.stamps.extend([now - int(lag(t) * SECOND)] * 2), readings.end_message(now)
+        engine.run([Step(now, readings)])
+        events += watch.look(now)
+    assert [event.kind for event in events] == ["clock_skew"] * told
