@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..core import skips
 from ..core.compiling import Floats, Record, Records, implements, inline, records, subroutine
 from ..core.vectors import copy, fill
 from ..identification.record import MISSING_INPUTS, Store, allocate_store, append
-from ..online import skips
 from ..online.interface import Shape, absorb, expect
 from .bank import Bank, Plan, allocate_bank, claim, leverage, note_scales, plan_bank, teach
 from .features import DEPTH, LAGS, advance, evaluate

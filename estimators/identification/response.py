@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..core import skips
 from ..core.compiling import Floats, Integers, kernel, subroutine
-from ..online import skips
 
 SETTLED = 0.002  # Of the response's largest value.
 MOST_POINTS = 200

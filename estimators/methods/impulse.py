@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..core import skips
 from ..core.compiling import (
     Floats,
     Record,
@@ -22,7 +23,6 @@ from ..core.compiling import (
 from ..core.least_squares import added_misfit
 from ..core.smoothing import own_share, smooth_sequence, sobolev_bell
 from ..core.vectors import copy, dot, fill, push_row
-from ..online import skips
 from ..online.interface import Shape, Status, absorb, expect, learn, simulate, status
 from ..options import Impulse
 from . import rls

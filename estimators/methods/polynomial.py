@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..core import skips
 from ..core.compiling import Floats, Record, Records, implements, inline, records, subroutine
 from ..core.vectors import copy, copy_past, dot, fill, is_finite, push, push_row
-from ..online import skips
 from ..online.interface import Shape, Status, absorb, expect, simulate, status
 from ..options import Polynomial
 from . import rls

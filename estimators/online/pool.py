@@ -7,13 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..core import state
+from ..core import skips, state
 from ..core.compiling import Flags, Floats, Integers, kernel
 from ..core.migration import as_array, as_text, upgraded
 from ..identification.record import Excerpt, excerpt
 from ..identification.response import Channel, explained
 from ..options import Method, read_method
-from . import skips
 from .forecasts import forecast
 from .interface import Shape, Status
 from .periodic import Job

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..core import skips
 from ..core.compiling import Floats, Integers, Record, Records, inline, records, subroutine
 from ..core.vectors import copy_past, fill, push
-from . import skips
 from .activity import activities, has_moved, is_idle
 from .interface import Shape, absorb, expect
 from .scoring import FIRST_PREDICTION, half_width, record_error, scores

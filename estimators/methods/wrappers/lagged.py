@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...core import skips
 from ...core.compiling import Floats, Record, Records, implements, inline, records, subroutine
 from ...core.vectors import push_row
-from ...online import skips
 from ...online.interface import Regressors, Status, absorb, expect, learn, predict, simulate, status
 from ...options import DifferenceEquation
 from ..shared.warm_up import APPRENTICE, review_claim

@@ -3,9 +3,9 @@
 import math
 from typing import Any, NamedTuple
 
+from ...core import skips
 from ...core.compiling import Floats, Record, implements, subroutine
 from ...identification.record import INPUTS, MISSING_INPUTS, Store, append
-from ...online import skips
 from ...online.interface import Status, absorb, expect, simulate, status
 
 PARTS = 4

@@ -1,6 +1,6 @@
 """Why a row was not learnt from."""
 
-from ..core.state import Legend
+from .state import Legend
 
 LEARNT = 0
 MISSING_OUTPUT = 1
