@@ -2,7 +2,7 @@
 
 from enum import IntEnum
 
-from aiomqtt import MqttError
+from aiomqtt import MqttError as MqttError  # The base of them all, for callers to catch.
 
 
 class Code(IntEnum):

@@ -7,14 +7,14 @@ import secrets
 from pathlib import Path
 
 import msgspec
-from aiomqtt import MqttError
 
 from ...adapters.errors import UserError, suggestion
 from ...adapters.mqtt.broker import Broker
+from ...adapters.mqtt.connecting import open_link
+from ...adapters.mqtt.errors import MqttError
 from ...adapters.mqtt.messages import probe_topics
 from ..config.credentials import broker_for
 from ..config.reader import read_config
-from ..live.connection import open_link
 
 PATIENCE = 5.0  # Seconds.
 

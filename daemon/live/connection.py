@@ -2,19 +2,16 @@
 
 import asyncio
 import contextlib
-import dataclasses
 import random
 import time
 from collections.abc import Awaitable, Callable
 
-from aiomqtt import MqttError
-
 from ...adapters.mqtt.broker import Broker
-from ...adapters.mqtt.errors import Code, Lost, Unanswered, VersionRefused, WillRefused
-from ...adapters.mqtt.limits import HiddenSizeLimit, Limits
+from ...adapters.mqtt.connecting import open_link
+from ...adapters.mqtt.errors import Code, Lost, MqttError
+from ...adapters.mqtt.limits import HiddenSizeLimit
 from ...adapters.mqtt.link import Link
 from ...adapters.mqtt.messages import Outgoing
-from ...adapters.mqtt.wire import Wire
 from ..logs import Throttle
 
 FIRST_RETRY, LONGEST_RETRY = 0.25, 5.0
@@ -22,9 +19,6 @@ BRIEF = 20.0  # Seconds. Two clients with one id end each other's connections so
 PATTERN = 3  # So many brief connections in a row are no accident.
 RIVAL_RETRY = 15.0  # Long, so that one of the two gets work done.
 OWN_IDS = "give each daemon its own `state` folder, `instance` and `mqtt.client_id`"
-
-# What a will may ask of a broker, from the most to the least. Retaining matters more than QoS.
-WILL_TERMS = (Limits(), Limits(qos=0), Limits(retain=False), Limits(qos=0, retain=False))
 
 
 async def stay_connected(
@@ -99,58 +93,3 @@ class _Outages:
                 "Check its log and its access rules"
             )
         return str(error)
-
-
-async def open_link(
-    stack: contextlib.AsyncExitStack,
-    broker: Broker,
-    will: Outgoing | None,
-    size_limit: HiddenSizeLimit | None = None,
-) -> Link:
-    """The will is retained and at QoS 1, as far as the broker allows."""
-    if broker.version != "3.1.1":
-        try:
-            return Link(await _connect_by_5(stack, broker, will), size_limit)
-        except VersionRefused:
-            if broker.version != "auto":
-                raise
-    return Link(await _connect_by_311(stack, broker, will), size_limit)
-
-
-async def _connect_by_5(
-    stack: contextlib.AsyncExitStack, broker: Broker, will: Outgoing | None
-) -> Wire:
-    """The broker says what it dislikes about the will, one thing at a time."""
-    terms = Limits()
-    while True:
-        try:
-            return await stack.enter_async_context(Wire(broker, True, will, terms))
-        except WillRefused as refusal:
-            if refusal.code == Code.RETAIN_NOT_SUPPORTED and terms.retain:
-                terms = dataclasses.replace(terms, retain=False)
-            elif refusal.code == Code.QOS_NOT_SUPPORTED and terms.qos:
-                terms = dataclasses.replace(terms, qos=0)
-            else:
-                raise
-
-
-async def _connect_by_311(
-    stack: contextlib.AsyncExitStack, broker: Broker, will: Outgoing | None
-) -> Wire:
-    """The broker can only hang up. Which will it takes shows what it allows."""
-    try:
-        return await stack.enter_async_context(Wire(broker, False, will, WILL_TERMS[0]))
-    except Unanswered:
-        if not will:
-            raise
-    async with Wire(broker, False, None, Limits()) as wire:  # Raises if the will is not the cause.
-        wire.goodbye()
-    # From the top again: the broker may only just have come up.
-    for terms in WILL_TERMS[:-1]:
-        with contextlib.suppress(Unanswered):
-            return await stack.enter_async_context(Wire(broker, False, will, terms))
-    try:
-        return await stack.enter_async_context(Wire(broker, False, will, WILL_TERMS[-1]))
-    except Unanswered:
-        cause = f"the broker refuses a last will on {will.topic}. Check its access rules"
-        raise MqttError(cause) from None

@@ -8,11 +8,11 @@ import secrets
 from collections import Counter
 from collections.abc import Callable, Sequence
 
-from aiomqtt import MqttError
-
 from ...adapters.errors import UserError
 from ...adapters.formats.decoder import Decoder, Readers
 from ...adapters.mqtt.broker import Broker
+from ...adapters.mqtt.connecting import open_link
+from ...adapters.mqtt.errors import MqttError
 from ...adapters.mqtt.link import Incoming
 from ...adapters.readings import Readings
 from ...adapters.stamps import LATEST
@@ -20,7 +20,6 @@ from ..config.columns import every_column, sources
 from ..config.credentials import broker_for
 from ..config.types import Config
 from ..replay.summary import figure, plain_console, plain_table
-from .connection import open_link
 from .process import run_until_signal
 
 

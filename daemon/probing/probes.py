@@ -7,10 +7,9 @@ import time
 import zlib
 from collections.abc import AsyncIterator, Callable, Iterable
 
-from aiomqtt import MqttError
-
 from ...adapters.http.metrics import Traffic
 from ...adapters.mqtt.broker import Broker
+from ...adapters.mqtt.errors import MqttError
 from ...adapters.mqtt.limits import HEADER
 from ...adapters.mqtt.link import Link
 from ...adapters.mqtt.messages import Outgoing, encode, probe_topics

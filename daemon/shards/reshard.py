@@ -13,20 +13,20 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from aiomqtt import MqttError
 from msgspec.structs import replace
 
 from ...adapters.errors import UserError
 from ...adapters.formats import decoder
 from ...adapters.http.server import listen
 from ...adapters.mqtt.broker import Broker
+from ...adapters.mqtt.connecting import open_link
+from ...adapters.mqtt.errors import MqttError
 from ...adapters.mqtt.link import Incoming, Link
 from ...adapters.mqtt.messages import Outgoing, cleared_model, topic_for
 from ..config.columns import sources
 from ..config.credentials import broker_for
 from ..config.types import Config, Model
 from ..engine.engine import Engine
-from ..live.connection import open_link
 from ..live.service import Service
 from ..storage import edits, shelf
 from ..storage.database import Database
