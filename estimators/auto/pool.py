@@ -18,7 +18,7 @@ from ..identification.process import DELAY, INTEGRATING, sampled, stretched
 from ..identification.record import insert_late
 from ..identification.response import Channel
 from ..online.interface import Shape
-from ..online.pool import Change, Pool
+from ..online.pool import ALL, Change, Pool
 from ..online.scoring import record_error
 from ..online.screening import FRESH, screen
 from ..online.stream import Track
@@ -101,9 +101,9 @@ class AutoPool(Pool):
     def _describe_unit(self, unit: int, period: float) -> list[Channel]:
         return knowledge.describe(self._known, unit, period, self.shape.feedthrough)
 
-    def trusted_figures(self) -> Floats:
-        figures = knowledge.trusted_figures(self._known, self.shape.feedthrough)
-        return figures.reshape(-1, self.shape.outputs, *figures.shape[1:])
+    def trusted_figures(self, slots: slice = ALL) -> Floats:
+        known = knowledge.Knowledge._make(self._by_slot(array)[slots] for array in self._known)
+        return knowledge.trusted_figures(known, self.shape.feedthrough)
 
     def taught_by(self, slot: int) -> list[list[tuple[int, int, float]]]:
         return [knowledge.lessons(self._known, unit) for unit in self._unit_range(slot)]

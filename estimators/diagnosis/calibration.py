@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.compiling import Flags, Floats, Integers
-from ..online.screening import FAULT_CODES, HUGE
+from ..online.screening import HUGE, fault_codes
 from .symptoms import (
     DYNAMICS,
     HISTORY,
@@ -50,8 +50,10 @@ class _Fit(NamedTuple):
 
 def calibrate(rows: Floats, restarts: Flags, inputs: int) -> tuple[Health, Norms, Floats]:
     """The last result is the scores of the rows, each from a fit without its part of the record."""
-    codes = np.isin(rows, FAULT_CODES)
-    rows = np.where((np.abs(rows) < HUGE) & (~codes | (codes.mean(axis=0) > 0.2)), rows, np.nan)
+    possible = np.abs(rows) < HUGE
+    codes = fault_codes(rows) & possible
+    usual = codes.mean(axis=0) > 0.2  # A signal that is so often at a code really has that value.
+    rows = np.where(possible & (usual | ~codes), rows, np.nan)
     fit = _fit(rows, restarts, inputs)
     # A fault distorts the scales too, so all is learnt anew. A large one may have hidden another.
     with contextlib.suppress(ValueError):  # Too little would be left.

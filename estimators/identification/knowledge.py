@@ -132,9 +132,9 @@ def lessons(known: Knowledge, unit: int) -> list[tuple[int, int, float]]:
 
 
 def trusted_figures(known: Knowledge, feedthrough: bool) -> Floats:
-    size, dead_time, lag, _ = np.moveaxis(known.figures[:, :, 0], -1, 0)
-    ramps, gain_trusted = known.reported[..., INTEGRATING] > 0, known.channels.gain_trusted
-    trusted = known.channels.code == 0
+    size, dead_time, lag, _ = np.moveaxis(known.figures[..., 0, :], -1, 0)
+    ramps, gain_trusted = known.reported[..., INTEGRATING] > 0, known.channels["gain_trusted"]
+    trusted = known.channels["code"] == 0
     shown = gain_trusted & ~ramps, gain_trusted & ramps, trusted, trusted & ~ramps
     figures = size, size, np.maximum(dead_time - feedthrough, 0), lag
     return np.where(np.stack(shown, axis=-1), np.stack(figures, axis=-1), np.nan)

@@ -2,7 +2,19 @@
 
 from .interface import Shape
 from .periodic import Job, Jobs
-from .pool import NO_PLANS, Change, Pool
-from .screening import FAULT_CODES, HUGE
+from .pool import NO_PLANS, Change, Errors, Pool, TrustedFigures
+from .screening import FAULT_CODES, HUGE, fault_codes
 
-__all__ = ["FAULT_CODES", "HUGE", "NO_PLANS", "Change", "Job", "Jobs", "Pool", "Shape"]
+__all__ = [
+    "FAULT_CODES",
+    "HUGE",
+    "NO_PLANS",
+    "Change",
+    "Errors",
+    "Job",
+    "Jobs",
+    "Pool",
+    "Shape",
+    "TrustedFigures",
+    "fault_codes",
+]

@@ -19,6 +19,7 @@ from .periodic import Job
 from .stream import Track, Wiring, allocate_track, step
 
 NO_PLANS, NO_TICKS = np.empty((0, 0, 0)), np.empty(0, np.int64)
+ALL = slice(None)
 
 
 class Predictions(NamedTuple):
@@ -41,6 +42,25 @@ class Change(NamedTuple):
     integrating: bool
     old: Floats
     new: Floats
+
+
+class TrustedFigures(NamedTuple):
+    """Names the last axis of `Pool.trusted_figures`: `TrustedFigures(*figures[slot, y, u])`.
+
+    Times are in rows. A figure that is not trusted, or that the channel does not have, is NaN.
+    """
+
+    gain: float
+    slope: float  # Of an integrating channel, in a row.
+    dead_time: float  # Known just when the whole channel is trusted.
+    time_constant: float
+
+
+class Errors(NamedTuple):
+    """Names the last axis of `Pool.errors`: `Errors(*errors[slot, y])`. Recent RMS, or NaN."""
+
+    predicting: float
+    holding: float  # Of taking the last measurement for the next.
 
 
 class _Batch(NamedTuple):
@@ -162,8 +182,8 @@ class Pool:
     def _describe_unit(self, unit: int, period: float) -> list[Channel]:
         raise NotImplementedError
 
-    def trusted_figures(self) -> Floats:
-        """By slot, output and input: gain, slope, dead time and lag in rows, if trusted."""
+    def trusted_figures(self, slots: slice = ALL) -> Floats:
+        """By slot, output and input, the fields of `TrustedFigures`."""
         raise NotImplementedError
 
     def taught_by(self, slot: int) -> list[list[tuple[int, int, float]]]:
@@ -174,9 +194,9 @@ class Pool:
         """By output, what is particular to the method."""
         return [{} for _ in self._unit_range(slot)]
 
-    def recovery_errors(self) -> Floats:
+    def recovery_errors(self, slots: slice = ALL) -> Floats:
         """By slot and output, for a method that has them."""
-        return np.full(len(self._track.row), np.nan).reshape(-1, self.shape.outputs)
+        return np.full(self._by_slot(self._track.row)[slots].shape, np.nan)
 
     def input_for(self, slot: int, wanted: Floats) -> Floats:
         """By output, the first input's newest value that would give `wanted` in the next row."""
@@ -205,14 +225,14 @@ class Pool:
         origins = np.asarray(self._track.gates)[unit]["origin"].copy()
         return Excerpt(samples.copy(), ticks.copy(), stride), origins
 
-    def skipped(self) -> dict[str, Integers]:
+    def skipped(self, slots: slice = ALL) -> dict[str, Integers]:
         """The rows not learnt from, by reason, then by slot and output."""
-        counts = self._track.skipped.reshape(-1, self.shape.outputs, 1 + len(skips.REASONS))
+        counts = self._by_slot(self._track.skipped)[slots]
         return {name: counts[:, :, code].copy() for code, name in skips.REASONS.items()}
 
-    def errors(self, slots: int | slice = slice(None)) -> Floats:
-        """Recent RMS errors by slot and output: predicting, and holding the last value."""
-        score = np.asarray(self._track.score).reshape(-1, self.shape.outputs)[slots]
+    def errors(self, slots: int | slice = ALL) -> Floats:
+        """By slot and output, the fields of `Errors`."""
+        score = self._by_slot(self._track.score)[slots]
         squares = np.stack([score["squared"], score["squared_holding"]], axis=-1)
         return np.where(score["errors"][..., None] > 0, np.sqrt(squares), np.nan)
 
@@ -250,6 +270,10 @@ class Pool:
         return dict(
             pair for prefix, part in self._parts().items() for pair in state.fields(part, prefix)
         )
+
+    def _by_slot(self, by_unit: np.ndarray) -> np.ndarray:
+        """A view in which the axis of the units is split into slot and output."""
+        return np.asarray(by_unit).reshape(-1, self.shape.outputs, *by_unit.shape[1:])
 
     def _unit_range(self, slot: int) -> range:
         return range(slot * self.shape.outputs, (slot + 1) * self.shape.outputs)

@@ -6,7 +6,9 @@ real. Values are kept as distances from the signal's first reading, so an offset
 
 import math
 
-from ..core.compiling import Record, Records, inline, records, subroutine
+import numpy as np
+
+from ..core.compiling import Flags, Floats, Record, Records, inline, records, subroutine
 
 BELIEVED, CONFIRMED, FRESH, ABSENT, FAULT_CODE, DOUBTED = range(6)
 
@@ -115,6 +117,11 @@ def take_doubted(gate: Record) -> float:
 @subroutine
 def is_fault_code(reading: float) -> bool:
     return abs(reading) >= HUGE or reading in FAULT_CODES
+
+
+def fault_codes(values: Floats) -> Flags:
+    """`is_fault_code` for a whole array. An infinity is one, and NaN is not."""
+    return (np.abs(values) >= HUGE) | np.isin(values, FAULT_CODES)
 
 
 @subroutine

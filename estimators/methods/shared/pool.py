@@ -15,7 +15,7 @@ from ...identification.job import Finding, Request, blank_model, review
 from ...identification.response import Channel
 from ...online.interface import Shape, Status, status
 from ...online.periodic import Job
-from ...online.pool import Pool
+from ...online.pool import ALL, Pool
 from ...online.stream import Track
 from ...options import Classical, Impulse, LaggedMethod, Neural
 from ..wrappers.inverse import allocate_regression, invert
@@ -96,11 +96,11 @@ class ClassicalPool(Pool):
             [_input_for(self._track, self._model.model, self.shape, *pair) for pair in pairs]
         )
 
-    def trusted_figures(self) -> Floats:
-        return self._figures
+    def trusted_figures(self, slots: slice = ALL) -> Floats:
+        return self._figures[slots]
 
-    def recovery_errors(self) -> Floats:
-        return self._recovery
+    def recovery_errors(self, slots: slice = ALL) -> Floats:
+        return self._recovery[slots]
 
     def taught_by(self, slot: int) -> list[list[tuple[int, int, float]]]:
         return [knowledge.lessons(self._known, unit) for unit in self._unit_range(slot)]
