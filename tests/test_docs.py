@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from msgspec import inspect
 
-from duhamel.daemon.cli import _parser
+from duhamel.daemon.cli import build_parser
 from duhamel.daemon.config.reader import read_config
 from duhamel.daemon.config.types import Config
 from duhamel.daemon.engine.engine import Engine
@@ -74,7 +74,7 @@ def missing(names, text=QUOTED):
 def test_every_option_command_and_doubt_is_in_the_reference():
     options = set(options_of(inspect.type_info(Config)))
     assert {"forgetting", "amplitude", "box_jenkins", "url"} <= options
-    assert missing([*options, *REASONS, *set(flags_of(_parser())) - {"-h"}]) == []
+    assert missing([*options, *REASONS, *set(flags_of(build_parser())) - {"-h"}]) == []
 
 
 def test_every_metric_is_in_the_reference_and_the_other_way_round():

@@ -1,30 +1,54 @@
 """`duhamel compile`: fills the compile cache ahead of a start."""
 
+from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable
 from pathlib import Path
 
 from ...estimators.options import ESTIMATORS, method_named
-from ..config.reader import read_config
 from ..config.types import Diagnosis, Goal, Input, Model, Output
-from ..engine.engine import Engine
-from ..view.history import Rings
+
+SUMMARY = "compile the estimators now, so that no start has to"
+
+
+def add_options(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "config", type=Path, nargs="?", help="default: every estimator, with its default options"
+    )
+
+
+def execute(arguments: Namespace) -> None:
+    from ..config.reader import read_config
+
+    notice = "Compiling, unless the cache has it all. Each estimator takes about ten seconds."
+    print(notice, flush=True)
+    if arguments.config:
+        compile_for(read_config(arguments.config).models.values())
+    else:
+        compile_for([_model_with_everything()])
 
 
 def compile_for(models: Iterable[Model]) -> None:
-    kinds = {repr((m.estimator, m.compare, not m.diagnosis, not m.goal)): m for m in models}
-    (engine := Engine(kinds)).compile()
+    from ..engine.engine import Engine
+    from ..view.history import Rings
+
+    one_of_each_kind = {
+        repr((model.estimator, model.compare, not model.diagnosis, not model.goal)): model
+        for model in models
+    }
+    engine = Engine(one_of_each_kind)
+    engine.compile()
     Rings(engine.models)
     engine.encoder(False)
 
 
-def precompile(path: Path | None) -> None:
+def _model_with_everything() -> Model:
     first, *others = map(method_named, ESTIMATORS)
-    signals = {"u": Input("u")}, {"y": Output("y")}
-    everything = Model(
-        1, *signals, first, tuple(others), diagnosis=Diagnosis(), goal=Goal({"u": (0, 1)}, 0)
+    return Model(
+        period=1,
+        inputs={"u": Input("u")},
+        outputs={"y": Output("y")},
+        estimator=first,
+        compare=tuple(others),
+        diagnosis=Diagnosis(),
+        goal=Goal(bounds={"u": (0, 1)}, target=0),
     )
-    print(
-        "Compiling, unless the cache has it all. Each estimator takes about ten seconds.",
-        flush=True,
-    )
-    compile_for(read_config(path).models.values() if path else [everything])

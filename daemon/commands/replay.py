@@ -1,7 +1,7 @@
-"""The options of `duhamel replay`."""
+"""`duhamel replay`: learns from a file, by the same engine as from live data."""
 
 import io
-from argparse import ArgumentParser, ArgumentTypeError
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
 
 from ...adapters.tables.options import (
@@ -14,23 +14,25 @@ from ...adapters.tables.options import (
 from ...estimators.options import DEFAULT, ESTIMATORS, AnyMethod
 from ..config.types import LONGEST_HORIZON, read_duration
 
+SUMMARY = "learn from a file"
 
-def add_replay_options(replay: ArgumentParser) -> None:
-    replay.add_argument("file", type=Path, help="CSV, TSV, Excel or Parquet")
-    replay.add_argument(
+
+def add_options(parser: ArgumentParser) -> None:
+    parser.add_argument("file", type=Path, help="CSV, TSV, Excel or Parquet")
+    parser.add_argument(
         "--inputs", type=_names, metavar="A,B", help="the input columns; if none, list them"
     )
-    replay.add_argument("--outputs", type=_names, metavar="Y,Z", help="the output columns")
-    replay.add_argument(
+    parser.add_argument("--outputs", type=_names, metavar="Y,Z", help="the output columns")
+    parser.add_argument(
         "--setpoint", type=_names, default=[], metavar="SP", help="a column for each output"
     )
-    replay.add_argument(
+    parser.add_argument(
         "--mode", type=_names, default=[], metavar="M", help="likewise: 0 in manual"
     )
-    replay.add_argument("--enabled", metavar="COLUMN", help="0 while the unit is down")
+    parser.add_argument("--enabled", metavar="COLUMN", help="0 while the unit is down")
     for option, text in (("--only", "take this span"), ("--skip", "leave this span out")):
-        replay.add_argument(option, action="append", default=[], metavar="FROM..TO", help=text)
-    replay.add_argument(
+        parser.add_argument(option, action="append", default=[], metavar="FROM..TO", help=text)
+    parser.add_argument(
         "--estimator",
         type=_estimators,
         metavar="NAME",
@@ -38,30 +40,36 @@ def add_replay_options(replay: ArgumentParser) -> None:
         "Give options as '{name: rls, lags: 6}'. A list, or all, is ranked, with the first one's "
         "results written",
     )
-    replay.add_argument(
+    parser.add_argument(
         "--horizon", type=_horizon, default=0, metavar="N", help="also predict N rows ahead"
     )
-    replay.add_argument(
+    parser.add_argument(
         "--feedthrough", action="store_true", help="let inputs act within their own row"
     )
-    replay.add_argument(
+    parser.add_argument(
         "--healthy", type=Path, metavar="FILE", help="diagnose, with this as health"
     )
-    replay.add_argument("--label", metavar="COLUMN", help="diagnose, and learn states from this")
-    replay.add_argument(
+    parser.add_argument("--label", metavar="COLUMN", help="diagnose, and learn states from this")
+    parser.add_argument(
         "--states", type=_names, default=[], metavar="A,B", help="their names, for labels 0, 1, ..."
     )
-    replay.add_argument("--config", type=Path, metavar="FILE", help="take the models from here")
-    replay.add_argument("--model", metavar="NAME", help="only this model of the configuration")
-    replay.add_argument("--out", type=Path, metavar="DIR", help="default: FILE-replay")
-    replay.add_argument(
+    parser.add_argument("--config", type=Path, metavar="FILE", help="take the models from here")
+    parser.add_argument("--model", metavar="NAME", help="only this model of the configuration")
+    parser.add_argument("--out", type=Path, metavar="DIR", help="default: FILE-replay")
+    parser.add_argument(
         "--save-state", action="store_true", help="with --config: let `run` go on from here"
     )
-    _add_file_options(replay)
+    _add_file_options(parser)
 
 
-def _add_file_options(replay: ArgumentParser) -> None:
-    add = replay.add_argument_group("where the file does not tell").add_argument
+def execute(arguments: Namespace) -> None:
+    from ..replay.replay import replay
+
+    replay(arguments)
+
+
+def _add_file_options(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("where the file does not tell").add_argument
     add("--timezone", default="UTC", metavar="ZONE", help="of times that name none (default: UTC)")
     add("--period", type=_period, metavar="10s", help="between the model's rows")
     add("--time", type=_names, metavar="COLUMN", help="or DATE,CLOCK, or none")

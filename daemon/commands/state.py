@@ -1,200 +1,60 @@
-"""`duhamel state`, and the warm start from a replay."""
+"""`duhamel state`: its actions and their options. state_actions.py carries them out."""
 
-import contextlib
-from collections.abc import Iterator, Mapping, Sequence
-from datetime import UTC, datetime
+from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-import numpy as np
+from .parsing import add_subcommand
 
-from ...adapters.errors import UserError, suggestion
-from ...adapters.mqtt.messages import cleared_model, event_message
-from ...adapters.results import seconds
-from ..config.reader import read_config
-from ..config.types import Config, Model
-from ..engine.engine import Engine
-from ..replay.summary import plain_console, plain_table
-from ..shards.sharing import saved_shares, saved_stores
-from ..storage import edits, shelf
-from ..storage.database import Database, back_up
-from ..storage.keeper import Keeper
+SUMMARY = "list, export, back up or reset what was learnt"
 
 
-@contextlib.contextmanager
-def _opened(config: Config, writing: bool, salvage: bool = False) -> Iterator[Keeper]:
-    """For writing, the store is brought up to the configuration, as a start would do."""
-    with contextlib.closing(Database(Path(config.state), writing)) as database:
-        keeper = Keeper(database)
-        keeper.recover(config.publish == "batch", salvage)
-        with database.explaining():
-            if keeper.loss:  # Here, and by the daemon at its next start.
-                print(f"Note that {keeper.loss.message}.")
-                instance = config.instance or database.fact("instance")
-                keeper.unsent.append(event_message(keeper.loss, instance))
-                keeper.note_loss_told()
-            if writing:
-                unreadable = keeper.unreadable
-                keeper.unsent += keeper.configure(config.models, keeper.unsent)
-                for row in unreadable:
-                    print(f"What was saved for {row.name} cannot be read, and is set aside.")
-            yield keeper
+def add_options(parser: ArgumentParser) -> None:
+    actions = parser.add_subparsers(required=True, dest="action")
+
+    def add(name: str, summary: str) -> ArgumentParser:
+        action = add_subcommand(actions, name, summary)
+        action.add_argument("config", type=Path)
+        return action
+
+    add("list", "show each model's state, and what is set aside")
+
+    export = add("export", "write one model's state as a .npz file")
+    export.add_argument("model")
+    export.add_argument("file", type=Path)
+
+    backup = add("backup", "copy the state into a new folder, also while the daemon runs")
+    backup.add_argument("folder", type=Path)
+
+    reset = add("reset", "let one model start afresh, while the daemon is stopped")
+    reset.add_argument("model")
+
+    restore = add("restore", "undo a reset or a warm start, while the daemon is stopped")
+    restore.add_argument("model")
+    restore.add_argument(
+        "--number",
+        type=int,
+        metavar="N",
+        help="which one, from `state list`; default: the last set aside",
+    )
+
+    purge = add("purge", "delete what is set aside, while the daemon is stopped")
+    purge.add_argument("model", nargs="?", help="default: every model")
 
 
-def _engine_with(name: str, keeper: Keeper) -> Engine:
-    if not (engine := keeper.engine):
-        raise UserError(f"nothing has been saved in {keeper.database.file.parent} yet")
-    if name not in engine.places:
-        raise UserError(f"there is no model {name!r}. {suggestion(name, engine.names)}")
-    return engine
+def execute(arguments: Namespace) -> None:
+    from . import state_actions
 
-
-def _share_with(name: str, path: Path) -> Config:
-    """Of the shard that has this model, or else of any."""
-    shares = list(saved_shares(read_config(path)))
-    return next((own for own in shares if name in own.models), shares[0])
-
-
-def _replacing(old: Engine, replaced: Mapping[str, Model], reason: str) -> edits.Succession:
-    """The replaced models are left blank, and what they had is set aside."""
-    new = edits.Succession(old, old.by_name | dict(replaced), old.by_name.keys() - replaced.keys())
-    for name in replaced:
-        new.aside += shelf.set_aside(old, old.places[name], reason)
-    return new
-
-
-def list_state(path: Path) -> None:
-    table = plain_table("model", "state", "number", "samples", "as of (UTC)", text_columns=2)
-    for own in saved_stores(read_config(path)).values():
-        with _opened(own, writing=False, salvage=True) as keeper:
-            for m, name in enumerate(keeper.engine.names if keeper.engine else ()):
-                assert keeper.engine
-                samples, time = keeper.engine.grid.position(m)
-                date = "-" if time is None else _date(seconds(time))
-                table.add_row(name, "in use", "", f"{samples:,}", date)
-            for row in keeper.unreadable:
-                table.add_row(row.name, "cannot be read", "", "-", "-")
-            for label in keeper.shelf.labels():
-                figures = str(label.number), f"{label.samples:,}", _date(label.time)
-                table.add_row(label.name, f"set aside: {label.reason}", *figures)
-    plain_console().print(table)
-
-
-def _date(time: float) -> str:
-    return f"{datetime.fromtimestamp(time, UTC):%F %T}"
-
-
-def export_state(path: Path, name: str, target: Path) -> None:
-    with _opened(_share_with(name, path), writing=False, salvage=True) as keeper:
-        if any(row.name == name for row in keeper.unreadable):
-            raise UserError(f"what is saved for {name!r} cannot be read")
-        engine = _engine_with(name, keeper)
-        arrays = engine.save_estimator(engine.places[name])
-        model = engine.by_name[name]
-    try:
-        with target.open("xb") as file:
-            np.savez_compressed(file, allow_pickle=False, **arrays)
-    except OSError as error:
-        raise UserError(f"cannot write {target}: {error.strerror}. Choose another file.") from None
-    order = f"inputs {', '.join(model.inputs)}; outputs {', '.join(model.outputs)}"
-    print(f"Wrote {name} to {target}: {model.estimator.label}; {order}")
-
-
-def reset_state(path: Path, name: str) -> None:
-    config = _share_with(name, path)
-    if name not in config.models:
-        raise UserError(f"there is no model {name!r}. {suggestion(name, read_config(path).models)}")
-    with _opened(config, writing=True, salvage=True) as keeper:
-        old = _engine_with(name, keeper)
-        new = _replacing(old, {name: old.by_name[name]}, shelf.RESET)
-        keeper.change_to(new, [*keeper.unsent, cleared_model(name)])
-    print(f"{name} starts afresh. What it had learnt is set aside.")
-
-
-def restore_state(path: Path, name: str, number: int | None) -> None:
-    with _opened(_share_with(name, path), writing=True) as keeper:
-        old = _engine_with(name, keeper)
-        label = _to_restore(keeper.shelf.labels(), name, old.by_name[name], number)
-        earlier = label.model()
-        new = _replacing(old, {name: edits.in_order_of(earlier, old.by_name[name])}, shelf.UNDONE)
-        try:
-            new.hand_over(name, earlier, keeper.shelf.state(label), {})
-        except (ValueError, KeyError) as error:
-            raise label.unreadable(error) from None
-        new.revived.append(label)
-        keeper.change_to(new, keeper.unsent)
-    print(f"{name} is back at {label.samples:,} samples.")
-
-
-def _to_restore(
-    labels: Sequence[shelf.Label], name: str, model: Model, number: int | None
-) -> shelf.Label:
-    """Without a number, each call goes one step further back, and in the end comes round again."""
-    fitting = [
-        label
-        for label in labels
-        if (label.name == name if number is None else label.number == number)
-        and not label.part
-        and label.reason != shelf.UNREADABLE
-        and edits.meaning(label.model()) == edits.meaning(model)
-    ]
-    if not fitting:
-        which = "" if number is None else f" as number {number}"
-        raise UserError(f"no state that fits {name} is set aside{which}. See `duhamel state list`.")
-    further_back = [label for label in fitting if label.reason != shelf.UNDONE]
-    return further_back[-1] if further_back else fitting[0]
-
-
-def purge_state(path: Path, name: str | None) -> None:
-    count, names = 0, set[str]()
-    with contextlib.ExitStack() as stack:  # All first, so that a running shard stops it all.
-        databases = [
-            stack.enter_context(contextlib.closing(Database(Path(own.state), writing=True)))
-            for own in saved_stores(read_config(path)).values()
-        ]
-        for database in databases:
-            with database.explaining(), database.transaction():
-                labels = shelf.Shelf(database).labels()
-                doomed = [label for label in labels if name in (None, label.name)]
-                shelf.Shelf(database).remove(doomed)
-                database.release_space()
-            count += len(doomed)
-            names |= {label.name for label in labels}
-    if name is not None and not count:
-        hint = suggestion(name, sorted(names)) if names else ""
-        raise UserError(f"nothing is set aside for {name!r}. {hint}".strip())
-    print(f"Deleted {count} state(s) that were set aside.")
-
-
-def back_up_state(path: Path, target: Path) -> None:
-    config = read_config(path)
-    stores = {
-        shard.folder(config).relative_to(config.state): Path(own.state)
-        for shard, own in saved_stores(config).items()
-    }
-    back_up(stores, target)
-    print(f"Copied the state to {target}. To go back to it, put it in place of {config.state}.")
-
-
-def check_writable(path: Path) -> None:
-    """So that a long replay is not refused only at its end."""
-    for own in saved_shares(read_config(path)):
-        Database(Path(own.state), writing=True).close()
-
-
-def warm_start(path: Path, learnt: Mapping[str, Engine]) -> None:
-    """Each engine holds one replayed model. Live data need not follow on from the file's."""
-    for own in saved_shares(read_config(path)):
-        _save_learnt(own, {name: engine for name, engine in learnt.items() if name in own.models})
-    print(f"Saved {', '.join(learnt)} for `duhamel run {path}` to go on from.")
-
-
-def _save_learnt(config: Config, learnt: Mapping[str, Engine]) -> None:
-    with _opened(config, writing=True) as keeper:
-        assert keeper.engine
-        models = {name: replayed.models[0] for name, replayed in learnt.items()}
-        new = _replacing(keeper.engine, models, shelf.REPLACED)
-        for name, replayed in learnt.items():
-            m = new.engine.places[name]
-            rows = {"grid.model.rows": replayed.grid.rows}
-            new.engine.restore(m, new.engine.save(m) | replayed.save_estimator(0) | rows)
-        keeper.change_to(new, keeper.unsent)
+    path: Path = arguments.config
+    match arguments.action:
+        case "list":
+            state_actions.list_state(path)
+        case "export":
+            state_actions.export_state(path, arguments.model, arguments.file)
+        case "backup":
+            state_actions.back_up_state(path, arguments.folder)
+        case "reset":
+            state_actions.reset_state(path, arguments.model)
+        case "restore":
+            state_actions.restore_state(path, arguments.model, arguments.number)
+        case "purge":
+            state_actions.purge_state(path, arguments.model)

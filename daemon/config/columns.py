@@ -17,20 +17,31 @@ class Column(NamedTuple):
     words: tuple[str, ...]  # That stand for 0, 1 and so on.
 
 
-def columns(model: Model) -> Iterator[Column]:
+def columns(model: Model) -> tuple[Column, ...]:
     """A row holds the inputs, the outputs, then the signals that tell their circumstances."""
-    kinds = {None: HELD_IF_SPARSE, True: HELD, False: MEASURED}
-    every: list[tuple[str, Signal, int]] = []
-    every += [(name, signal, kinds[_holds(signal)]) for name, signal in model.inputs.items()]
-    every += [(name, signal, MEASURED) for name, signal in model.outputs.items()]
-    every += [
-        (name, signal, HELD if name.endswith(".setpoint") else SETTING)
-        for name, signal in model.circumstances()
+    remembered = vars(model)  # A reload asks several times for each model of a fleet.
+    if "columns" not in remembered:
+        remembered["columns"] = tuple(_columns(model))
+    return remembered["columns"]
+
+
+def _columns(model: Model) -> Iterator[Column]:
+    kinds = [
+        *map(_kind_of_input, model.inputs.values()),
+        *(MEASURED for _ in model.outputs),
+        *(HELD if name.endswith(".setpoint") else SETTING for name, _ in model.circumstances()),
     ]
-    for place, (name, signal, kind) in enumerate(every):
-        is_label = model.diagnosis and signal is model.diagnosis.label
-        words = model.diagnosis.states if model.diagnosis and is_label else ()
-        yield Column(name, signal, place, kind, words)
+    diagnosis = model.diagnosis
+    for place, (name, signal) in enumerate(model.signals()):
+        words = diagnosis.states if diagnosis and signal is diagnosis.label else ()
+        yield Column(name, signal, place, kinds[place], words)
+
+
+def _kind_of_input(signal: Input) -> int:
+    if signal.hold is not None:
+        return HELD if signal.hold else MEASURED
+    # Sparkplug reports by exception, and tells when a source has gone.
+    return HELD if signal.kind == "sparkplug" else HELD_IF_SPARSE
 
 
 def signal_keys(model: Model) -> list[str]:
@@ -49,11 +60,6 @@ def place_of(model: Model, circumstance: str) -> int:
     return first + names.index(circumstance) if circumstance in names else -1
 
 
-def _holds(signal: Input) -> bool | None:
-    """Sparkplug reports by exception, and tells when a source has gone."""
-    return True if signal.hold is None and signal.kind == "sparkplug" else signal.hold
-
-
 def wire(model: Model, wiring: Any) -> None:
     """Tells an estimator where in a row those circumstances are."""
     wiring.limits[:] = [signal.limits for signal in model.inputs.values()]
@@ -65,7 +71,7 @@ def wire(model: Model, wiring: Any) -> None:
 
 
 def row_width(model: Model) -> int:
-    return 1 + max(column.place for column in columns(model))
+    return len(columns(model))
 
 
 def every_column(models: Mapping[str, Model]) -> list[tuple[str, Column]]:
@@ -74,13 +80,13 @@ def every_column(models: Mapping[str, Model]) -> list[tuple[str, Column]]:
 
 
 def sources(models: Mapping[str, Model]) -> Iterator[Source]:
-    for number, (_, (_, signal, _, kind, words)) in enumerate(every_column(models)):
+    for number, (_, column) in enumerate(every_column(models)):
         yield Source(
-            number,
-            signal.topic,
-            signal.field,
-            signal.time_field,
-            kind in (HELD, SETTING),
-            signal.kind,
-            words,
+            signal=number,
+            topic=column.signal.topic,
+            field=column.signal.field,
+            time_field=column.signal.time_field,
+            keeps=column.kind in (HELD, SETTING),
+            format=column.signal.kind,
+            words=column.words,
         )

@@ -1,4 +1,4 @@
-"""What a configuration holds. config_file.py reads it from YAML."""
+"""What a configuration holds. reader.py reads it from YAML."""
 
 import contextlib
 import re
@@ -27,8 +27,11 @@ from ...estimators.options import (
 )
 
 MOST_SIGNALS = 64  # Inputs of one model, and likewise its outputs.
-MOST_MODELS, MOST_RIVALS = 50_000, 20
-MOST_STATES, MOST_GOAL_INPUTS, MOST_PROBES = 32, 6, 200
+MOST_MODELS = 50_000
+MOST_RIVALS = 20
+MOST_STATES = 32
+MOST_GOAL_INPUTS = 6
+MOST_PROBES = 200
 LONGEST_HORIZON = 1000
 UNITS = {"ms": SECOND // 1000, "s": SECOND, "min": 60 * SECOND, "h": 3600 * SECOND}
 UNITS["d"] = 24 * UNITS["h"]
@@ -36,7 +39,7 @@ SHORTEST_WAIT = 2 * SECOND
 
 
 def _text(*checks: Callable[[str], object]) -> Meta:
-    """config_file.py calls `read` on what the file says."""
+    """reader.py calls `read` on what the file says."""
 
     def read(text: str) -> str:
         if not text or not text.isprintable() or len(text.encode()) > 1000:
@@ -178,7 +181,7 @@ class Goal(Section, frozen=True):
             raise ValueError("give either `target` or `seek`")
 
 
-class Model(Section, frozen=True):
+class Model(Section, frozen=True, dict=True):  # With room to remember its columns.
     period: Duration
     inputs: Annotated[dict[Text, Input], Meta(min_length=1, max_length=MOST_SIGNALS)]
     outputs: Annotated[dict[Text, Output], Meta(min_length=1, max_length=MOST_SIGNALS)]
@@ -203,9 +206,11 @@ class Model(Section, frozen=True):
                 raise ValueError(f"{name!r} is both an input and an output")
             if (other := seen.setdefault((signal.topic, signal.field), name)) != name:
                 raise ValueError(f"{other!r} and {name!r} have the same topic and field")
-        self._check_actions()
+        self._check_probes()
+        self._check_goal()
+        self._check_diagnosis()
 
-    def _check_actions(self) -> None:
+    def _check_probes(self) -> None:
         for name, signal in self.inputs.items():
             if signal.probe:
                 _check_name(name)
@@ -213,6 +218,8 @@ class Model(Section, frozen=True):
                     raise ValueError(
                         f"the probe's `band` must name each output: {', '.join(self.outputs)}"
                     )
+
+    def _check_goal(self) -> None:
         if goal := self.goal:
             if len(self.inputs) > MOST_GOAL_INPUTS:
                 raise ValueError(f"a model with a goal has {MOST_GOAL_INPUTS} inputs at most")
@@ -220,6 +227,8 @@ class Model(Section, frozen=True):
                 raise ValueError(f"the goal's `output` must be one of {', '.join(self.outputs)}")
             if strangers := set(goal.bounds) - set(self.inputs):
                 raise ValueError(f"the goal has bounds for {strangers.pop()!r}, which is no input")
+
+    def _check_diagnosis(self) -> None:
         needed = healthy_rows_needed(len(self.inputs) + len(self.outputs))
         if self.diagnosis and 0 < (self.diagnosis.healthy_for or 0) < needed * self.period:
             raise ValueError(f"`healthy_for` must cover at least {needed} rows")
@@ -227,6 +236,10 @@ class Model(Section, frozen=True):
     @property
     def goal_output(self) -> str:
         return (self.goal and self.goal.output) or next(iter(self.outputs))
+
+    def signals(self) -> list[tuple[str, Signal]]:
+        """All of them, by name, in the order of a row."""
+        return [*self.inputs.items(), *self.outputs.items(), *self.circumstances()]
 
     def circumstances(self) -> list[tuple[str, Signal]]:
         """The signals beside the inputs and outputs, by name."""
@@ -280,25 +293,24 @@ class Config(Section, frozen=True):
     formats: dict[Text, tuple[Rule, ...]] = {}
 
     def __post_init__(self) -> None:
-        known, by_topic = [*BUILT_IN, *self.formats], dict[str, str]()
         if taken := set(BUILT_IN) & set(self.formats):
             raise ValueError(f"formats: {taken.pop()!r} is built in. Choose another name.")
-        if (
-            sum(bool(u.probe) for m in self.models.values() for u in m.inputs.values())
-            > MOST_PROBES
-        ):
+        inputs = (signal for model in self.models.values() for signal in model.inputs.values())
+        if sum(bool(signal.probe) for signal in inputs) > MOST_PROBES:
             raise ValueError(f"each probe has a connection, so there may be {MOST_PROBES} at most")
+        self._check_formats()
+
+    def _check_formats(self) -> None:
+        known = [*BUILT_IN, *self.formats]
+        by_topic: dict[str, str] = {}
         for name, model in self.models.items():
-            for _, signal in (
-                *model.inputs.items(),
-                *model.outputs.items(),
-                *model.circumstances(),
-            ):
-                if (kind := signal.kind) not in known:
-                    raise ValueError(
-                        f"models.{name}: unknown format {kind!r}. {suggestion(kind, known)}"
-                    )
-                if (other := by_topic.setdefault(signal.topic, kind)) != kind:
+            for _, signal in model.signals():
+                kind = signal.kind
+                if kind not in known:
+                    hint = suggestion(kind, known)
+                    raise ValueError(f"models.{name}: unknown format {kind!r}. {hint}")
+                other = by_topic.setdefault(signal.topic, kind)
+                if other != kind:
                     raise ValueError(
                         f"models.{name}: {signal.topic} cannot be both {other} and {kind}"
                     )

@@ -9,7 +9,6 @@ import time
 from pathlib import Path
 from typing import Any
 
-import aiomqtt
 import msgspec
 import yaml
 from rich.console import Console
@@ -21,17 +20,18 @@ from ...adapters.http.server import listen, url_of
 from ...adapters.mqtt.broker import Broker
 from ...adapters.mqtt.embedded_broker import embedded_broker, free_port, require_amqtt
 from ...adapters.mqtt.messages import probe_topics, topic_for
+from ...adapters.mqtt.simple_client import simple_client
+from ..commands.console import figure, plain_console, plain_table
 from ..config.reader import read_config
 from ..live import process
 from ..live.service import Service
 from ..logs import log
-from ..replay.summary import figure, plain_console, plain_table
 from .plant import FAULT_AT, FOULING_AT, HEADER, PROBE_AT, PROCESSES
 from .simulator import SPEED, broker_at, configuration, publish_plant, stop_after
 
 CONNECT_SECONDS = 8
 PIPED_INTERVAL = 3  # Seconds between tables where the output is no terminal.
-PROBED = f"demo-{HEADER.name}", HEADER.input
+PROBED_MODEL = f"demo-{HEADER.name}"
 PROBE = {"amplitude": 0.3, "longest": "1h", "band": {HEADER.output: [4100, 4300]}}
 STORY = {  # By row.
     0: "Four loops run normally, and three models converge. "
@@ -45,18 +45,17 @@ STORY = {  # By row.
 def demo(url: str | None, http: str | None, seconds: float | None) -> None:
     process.exit_on_signals()
     log.setLevel(logging.ERROR)  # The events are shown as they are published.
-    console, stop, port = plain_console(), asyncio.Event(), free_port()
+    console = plain_console()
+    stop = asyncio.Event()
+    port = free_port()
     address = url or f"mqtt://127.0.0.1:{port}"
-    broker, listener = broker_at(address), listen(http or "127.0.0.1:0")
+    broker = broker_at(address)
+    listener = listen(http or "127.0.0.1:0")
     if not url:
         require_amqtt()
     with tempfile.TemporaryDirectory() as folder:
-        settings = configuration(address)
-        settings.update(instance="demo", refresh="500ms")
-        settings["mqtt"]["version"] = "auto" if url else "3.1.1"
-        settings["mqtt"]["session"] = "1s"
-        settings["models"][PROBED[0]]["inputs"][PROBED[1]]["probe"] = PROBE
-        (file := Path(folder, "demo.yaml")).write_text(yaml.safe_dump(settings))
+        file = Path(folder, "demo.yaml")
+        file.write_text(yaml.safe_dump(_settings(address, embedded=not url)))
         # The plant runs ahead of the host's clock, so its newest row tells the time.
         service = Service(read_config(file), lambda: service.engine.grid.position(0)[1] or 0)
         process.prepare(service.prepare, console.print)
@@ -66,6 +65,15 @@ def demo(url: str | None, http: str | None, seconds: float | None) -> None:
                 await _run(service, listener, broker, console, stop, seconds)
 
         process.run_until_signal(main(), stop.set)
+
+
+def _settings(address: str, embedded: bool) -> dict[str, Any]:
+    settings = configuration(address)
+    settings.update(instance="demo", refresh="500ms")
+    settings["mqtt"]["version"] = "3.1.1" if embedded else "auto"
+    settings["mqtt"]["session"] = "1s"
+    settings["models"][PROBED_MODEL]["inputs"][HEADER.input]["probe"] = PROBE
+    return settings
 
 
 async def _run(
@@ -106,15 +114,15 @@ async def _watch(
 ) -> None:
     """Shows what any subscriber would see, and plays the operator and the PLC."""
     models: dict[str, Any] = {}
-    shown, story, (bias_topic, command_topic) = time.monotonic(), dict(STORY), probe_topics(*PROBED)
+    shown = time.monotonic()
+    story = dict(STORY)
+    bias_topic, command_topic = probe_topics(PROBED_MODEL, HEADER.input)
     topics = [topic_for(kind, f"demo-{p.name}") for p in PROCESSES for kind in ("model", "event")]
     with Live(_comparison(models), console=console, auto_refresh=False) as live:
-        async with aiomqtt.Client(broker.host, broker.port) as client:
-            await client.subscribe([(topic, 0) for topic in (*topics, bias_topic)])
-            async for message in client.messages:
-                if message.retain:  # From an earlier run.
-                    continue
-                body = msgspec.json.decode(message.payload)
+        async with simple_client(broker) as client:
+            await client.subscribe([*topics, bias_topic])
+            async for payload in client.fresh_payloads():
+                body = msgspec.json.decode(payload)
                 if "bias" in body:
                     biases[HEADER.name] = body["bias"]
                 elif "kind" in body:
@@ -126,7 +134,7 @@ async def _watch(
                     service.view.notice = story.pop(row)
                     console.print(service.view.notice, soft_wrap=True)
                     if row == PROBE_AT:
-                        await client.publish(command_topic, "start")
+                        await client.publish(command_topic, b"start")
                 if not console.is_terminal and time.monotonic() > shown + PIPED_INTERVAL:
                     shown = time.monotonic()
                     console.print("", _comparison(models), "")

@@ -7,12 +7,13 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
-import aiomqtt
 import yaml
 
 from ...adapters.errors import UserError
 from ...adapters.mqtt.broker import Broker, parse_url
+from ...adapters.mqtt.errors import MqttError
 from ...adapters.mqtt.messages import encode
+from ...adapters.mqtt.simple_client import simple_client
 from ..live.process import run_until_signal
 from .plant import FURNACE, HEALTHY_UNTIL, PROCESSES, PUMP, Loop, Process
 
@@ -55,17 +56,20 @@ def broker_at(url: str) -> Broker:
 async def publish_plant(broker: Broker, stop: asyncio.Event, biases: Mapping[str, float]) -> None:
     """`biases`, by process, are added to the controllers' outputs."""
     loops = [Loop(process, seed) for seed, process in enumerate(PROCESSES)]
-    start, began = int(time.time()), time.monotonic()
+    first_stamp = int(time.time())
+    began = time.monotonic()
     try:
-        async with aiomqtt.Client(broker.host, broker.port) as client:
-            for row in itertools.takewhile(lambda _: not stop.is_set(), itertools.count()):
-                body: dict[str, Any] = {"time": start + row}
+        async with simple_client(broker) as client:
+            for row in itertools.count():
+                if stop.is_set():
+                    return
+                body: dict[str, Any] = {"time": first_stamp + row}
                 for loop in loops:
                     body[loop.process.name] = loop.step(row, biases.get(loop.process.name, 0))
                 await client.publish(TOPIC, encode(body))
                 if row % ROWS_AT_ONCE == 0:
                     await asyncio.sleep(began + row / SPEED - time.monotonic())
-    except aiomqtt.MqttError as error:
+    except MqttError as error:
         raise UserError(f"cannot publish to the broker at {broker}: {error}") from None
 
 
@@ -76,7 +80,8 @@ async def stop_after(seconds: float | None, stop: asyncio.Event) -> None:
 
 
 def simulate(url: str, seconds: float | None) -> None:
-    broker, stop = broker_at(url), asyncio.Event()
+    broker = broker_at(url)
+    stop = asyncio.Event()
     print(f"# Publishing on {TOPIC}. Save this as a file, and give it to `duhamel run`.")
     print(yaml.safe_dump(configuration(url), sort_keys=False, default_flow_style=None), flush=True)
 

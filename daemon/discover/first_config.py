@@ -4,6 +4,7 @@ import json
 import math
 import re
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from .survey import Tag
 
@@ -12,8 +13,13 @@ ROLES |= dict.fromkeys(("op", "out", "output", "co", "cv", "mv"), "op")
 _ROLE = re.compile(rf"(.*?)(?:^|[\W_]|(?<=\d))({'|'.join(ROLES)})", re.IGNORECASE | re.DOTALL)
 
 
-def starter(mqtt: Mapping[str, str], tags: Sequence[Tag]) -> tuple[str, int]:
-    """The file's text, and how many loops it proposes."""
+class Proposal(NamedTuple):
+    text: str  # Of the configuration file.
+    loops: int  # How many control loops it has a model for.
+
+
+def first_config(mqtt: Mapping[str, str], tags: Sequence[Tag]) -> Proposal:
+    """Raises ValueError if there are fewer than two usable tags."""
     usable = [tag for tag in tags if f"{tag.topic}{tag.name}".isprintable() and tag.name != ""]
     loops = _loops(usable)
     lines = ["# A start, written by `duhamel discover`. Try it with `duhamel check --connect`."]
@@ -27,7 +33,7 @@ def starter(mqtt: Mapping[str, str], tags: Sequence[Tag]) -> tuple[str, int]:
         lines += _model("plant", {"op": first, "pv": second})
     lines += ["", "# Every tag that was seen, ready to paste under `inputs` or `outputs`:"]
     lines += [f"#      {_quoted(tag.label)}: {{{_source(tag)}}}" for tag in usable]
-    return "\n".join([*lines, ""]), len(loops)
+    return Proposal("\n".join([*lines, ""]), len(loops))
 
 
 def _loops(tags: Sequence[Tag]) -> dict[str, dict[str, Tag]]:

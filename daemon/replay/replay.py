@@ -60,7 +60,7 @@ def replay(arguments: Namespace) -> None:
     inputs = [path for path in (file, arguments.healthy, arguments.config) if path]
     results = ReplayFolder(out, list(places.values()), inputs)
     if arguments.save_state:
-        from ..commands.state import check_writable
+        from .warm_start import check_writable
 
         check_writable(arguments.config)
     healthy = arguments.healthy and TableFile(arguments.healthy, FileOptions(**options))
@@ -75,7 +75,7 @@ def replay(arguments: Namespace) -> None:
     for print_one in summaries:
         print_one()
     if arguments.save_state:
-        from ..commands.state import warm_start
+        from .warm_start import warm_start
 
         warm_start(arguments.config, learnt)
 

@@ -1,19 +1,16 @@
 """What a replay prints: what it made of the file, and what it learnt."""
 
-import io
-import sys
 from datetime import UTC, datetime
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
 import numpy as np
-from rich import box
 from rich.console import Console
-from rich.table import Table
 
 from ...adapters.results import Block, Event, ModelReport, OutputReport, Standing
 from ...adapters.stamps import SECOND
 from ...adapters.tables.table import Table as FileTable
+from ..commands.console import figure, plain_console, plain_table
 
 MOST_EVENTS = 5
 
@@ -27,21 +24,6 @@ class Tally:
     def add(self, block: Block) -> None:
         self.scored += np.isfinite(block.measured - block.predicted).sum(axis=0)
         self.inside += ((block.low <= block.measured) & (block.measured <= block.high)).sum(axis=0)
-
-
-def figure(value: float | None, unit: str = "", digits: int = 3) -> str:
-    if value is None:
-        return "-"
-    return f"{float(f'{value:.{digits}g}'):g}{unit}"
-
-
-def plain_table(*headings: str, text_columns: int = 1) -> Table:
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for place, heading in enumerate(headings):
-        table.add_column(
-            heading, justify="left" if place < text_columns else "right", overflow="fold"
-        )
-    return table
 
 
 def print_signals(file: Path, first_values: dict[str, str]) -> None:
@@ -143,15 +125,6 @@ def _print_status(console: Console, name: str, output: OutputReport) -> None:
                 one.estimator, figure(one.error), figure(one.skill, digits=2), gains, verdict
             )
         console.print("", table, "")
-
-
-def plain_console() -> Console:
-    """Prints users' names as they are."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(
-            errors="replace"
-        )  # A tag may be in a script that the terminal lacks.
-    return Console(markup=False, highlight=False, emoji=False)
 
 
 def _printable(text: str) -> str:

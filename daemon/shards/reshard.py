@@ -19,10 +19,9 @@ from ...adapters.errors import UserError
 from ...adapters.formats import decoder
 from ...adapters.http.server import listen
 from ...adapters.mqtt.broker import Broker
-from ...adapters.mqtt.connecting import open_link
-from ...adapters.mqtt.errors import MqttError
 from ...adapters.mqtt.link import Incoming, Link
 from ...adapters.mqtt.messages import Outgoing, cleared_model, topic_for
+from ...adapters.mqtt.visits import visiting
 from ..config.columns import sources
 from ..config.credentials import broker_for
 from ..config.types import Config, Model
@@ -112,23 +111,15 @@ async def _open_session(config: Config, database: Database) -> None:
 
 async def _visit(broker: Broker, topics: Sequence[str], messages: Sequence[Outgoing]) -> None:
     """Acknowledges nothing, so what arrives stays queued."""
-    try:
-        async with contextlib.AsyncExitStack() as stack:
-            # Under MQTT 3.1.1, only a will shows whether the broker takes such a message.
-            link = await open_link(stack, broker, messages[0] if messages else None)
-            subscribing = asyncio.create_task(link.subscribe_all(topics))
-            while not subscribing.done():
-                await asyncio.sleep(0)
-                link.flush()
-                await link.receive(0.02)
-            if refused := subscribing.result().refused:
-                raise UserError(f"the broker refused {refused[0].topic}. {refused[0].advice}.")
-            link.outbox += messages
-            await link.finish(5)
-    except MqttError as error:
-        raise UserError(
-            f"no connection to the broker at {broker}: {error}. Run this again."
-        ) from None
+    # Under MQTT 3.1.1, only a will shows whether the broker takes such a message.
+    will = messages[0] if messages else None
+    async with visiting(
+        broker, topics, will=will, farewell_seconds=5, remedy="Run this again."
+    ) as visit:
+        while not visit.subscribed:
+            await visit.poll()
+        visit.check_granted()
+        visit.link.outbox += messages
 
 
 class _Draining(Service):

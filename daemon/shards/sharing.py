@@ -58,6 +58,14 @@ def share(config: Config, shard: Shard) -> Config:
     )
 
 
+def busy_share(config: Config, shard: Shard) -> Config:
+    """Raises UserError if it has no models."""
+    own = share(config, shard)
+    if not own.models:
+        raise UserError(f"no model falls to shard {shard}. Leave it out, or use fewer shards.")
+    return own
+
+
 def busy_shards(config: Config, total: int) -> list[Shard]:
     """Those that have models."""
     numbers = {shard_of(model, total) for model in config.models.values()}

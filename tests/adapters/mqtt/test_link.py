@@ -16,7 +16,7 @@ from rig import PATIENCE
 
 from duhamel.adapters.mqtt import link as mqtt
 from duhamel.adapters.mqtt.broker import Broker
-from duhamel.daemon.live.connection import open_link
+from duhamel.adapters.mqtt.connecting import open_link
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 
