@@ -114,11 +114,13 @@ def _is_header(message: Object) -> bool:
 
 def _fields(topic: str, network: Object, message: Object) -> list[Tagged]:
     if type(message.get("Payload")) is dict:
-        header, fields = message, message["Payload"]
+        header = message
+        fields = message["Payload"]
     elif _is_header(message):
         return []
     else:
-        header, fields = {}, message
+        header = {}
+        fields = message
     publisher = header.get("PublisherId", network.get("PublisherId"))
     group = header.get("WriterGroupName", network.get("WriterGroupName"))
     name = header.get("DataSetWriterName")

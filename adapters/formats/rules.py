@@ -44,24 +44,32 @@ def apply_rules(rules: Sequence[Rule], topic: str, body: Any) -> list[Tagged]:
 
 
 def _apply(rule: Rule, topic: str, body: Any) -> Iterator[Tagged]:
-    steps, pieces = _parts(rule.records, rule.tag)
-    for message in body if type(body) is list and rule.records[:1] != "*" else [body]:
+    steps = _steps(rule.records)
+    pieces = _pieces(rule.tag)
+    is_batch = type(body) is list and not rule.records.startswith("*")
+    for message in body if is_batch else [body]:
         for scopes, keys in _records(message, steps, (), ()):
-            if (tag := _tag(pieces, scopes, keys)) is not None:
-                record = scopes[0]
-                cell = (
-                    _first(rule.value, scopes[:1])
-                    if rule.value and type(record) is dict
-                    else record
-                )
-                value = number(cell) if _is_good(rule, scopes) else math.nan
-                time = _first(rule.time, scopes)
-                yield Tagged(topic, tag, value, None if time is ABSENT else time)
+            tag = _tag(pieces, scopes, keys)
+            if tag is None:
+                continue
+            cell = scopes[0]
+            if rule.value and type(cell) is dict:
+                cell = _first(rule.value, scopes[:1])
+            value = number(cell) if _is_good(rule, scopes) else math.nan
+            time = _first(rule.time, scopes)
+            yield Tagged(topic, tag, value, None if time is ABSENT else time)
 
 
 @functools.cache
-def _parts(records: str, tag: str) -> tuple[list[str], list[str]]:
-    return [step.strip(".") for step in records.split("*")], re.split(r"\{(.*?)\}", tag)
+def _steps(records: str) -> list[str]:
+    """The paths between the stars."""
+    return [step.strip(".") for step in records.split("*")]
+
+
+@functools.cache
+def _pieces(tag: str) -> list[str]:
+    """Text and placeholders, in turns."""
+    return re.split(r"\{(.*?)\}", tag)
 
 
 @functools.cache
@@ -74,7 +82,8 @@ def _records(
 ) -> Iterator[tuple[Scopes, tuple[str, ...]]]:
     """Between two steps lies a `*`: each item of a list, or each entry of an object."""
     if steps[0]:
-        around, node = (node, *around), _get(node, steps[0])
+        around = (node, *around)
+        node = _get(node, steps[0])
     if len(steps) == 1:
         if node is not ABSENT:
             yield (node, *around), keys

@@ -8,7 +8,8 @@ from .rules import Rule, apply_rules
 from .values import Refusal, parse_json
 
 RULES = tuple(
-    Rule(path, "{id}", "val", "ts", "qc", ("2", "3")) for path in ("vals.*", "records.*.vals.*")
+    Rule(records=path, tag="{id}", value="val", time="ts", quality="qc", good=("2", "3"))
+    for path in ("vals.*", "records.*.vals.*")
 )
 # A broker sends the retained names only after its queue, and that may take a while to pass.
 NAMES_WAIT = 60 * SECOND

@@ -29,7 +29,12 @@ class Tagged(NamedTuple):
 
 
 class Refusal(Exception):
-    """A message that gives no readings: a reason to count it under, and the cause in words."""
+    """A message gives no readings."""
+
+    def __init__(self, reason: str, cause: str) -> None:
+        super().__init__(reason, cause)
+        self.reason = reason  # To count it under: one of decoder.REASONS.
+        self.cause = cause  # In words, for the log.
 
 
 def _depth(payload: bytes) -> int:

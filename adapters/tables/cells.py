@@ -1,16 +1,22 @@
 """One pass over a file, which keeps only the columns and tags that are wanted."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import polars as pl
 
 from ..errors import UserError
-from .header import Header, Long, find_quality, find_time
+from .blocks import LINE, stripped
+from .header import Header, Long
 from .names import Wanted, find_all, folded
 from .numbers import NUMERIC, Numbers
 from .options import FileOptions
-from .sheets import LINE, Sheet
+from .quality import find_quality
+from .sheets import Sheet
+from .time_columns import find_time
 from .times import Times
+
+DATE_AND_CLOCK = r"^\d+[-/.]\d+[-/.]\d+[ T]\d+:[\d:.]+$"
+ONLY_A_NUMBER = r"^[-+\d.,eE\s]*\d$"
 
 
 class Cells:
@@ -24,8 +30,10 @@ class Cells:
         options: FileOptions,
         period: int | None,
     ) -> None:
-        self._header, self._long = header, long
+        self._header = header
+        self._long = long
         self._asked = {folded(name) for signal in wanted for name in signal.names}
+        # For each wanted signal, the column of its values.
         if long:
             self.columns = [long.value] * len(wanted)
             self.quality_of = {long.value: long.quality}
@@ -40,7 +48,8 @@ class Cells:
         self.times = Times(header, self._time_columns, options, period)
         self.numbers = {c: Numbers(header.names[c], options.decimal) for c in self.columns}
         self.tags: set[str] = set()
-        self.rows = self.remarks = 0
+        self.rows = 0
+        self.remarks = 0  # Rows that were left out as text.
         self.first_remark = ""
 
     def read(self, sheet: Sheet) -> None:
@@ -52,9 +61,10 @@ class Cells:
             block = block.with_columns(
                 numeric=pl.any_horizontal(pl.col(map(str, self.numbers)).str.contains(NUMERIC))
             )
-            if len(block := self._without_remarks(block)):
+            block = self._without_remarks(block)
+            if len(block):
                 self.rows += len(block)
-                self.times.add(block, block["numeric"] | self._is_led_by_digit(block))
+                self.times.add(block, block["numeric"] | self._has_full_time(block))
                 for column, numbers in self.numbers.items():
                     numbers.add(block[str(column)], block[LINE])
                 for column, codes in self._codes.items():
@@ -68,11 +78,11 @@ class Cells:
         self.tags.update(tags)
         return block.filter(pl.col(column).is_in([t for t in tags if folded(t) in self._asked]))
 
-    def _is_led_by_digit(self, block: pl.DataFrame) -> pl.Series:
+    def _has_full_time(self, block: pl.DataFrame) -> pl.Series:
         """Rows that hold only words, such as `Bad`, also help to tell the layout of dates."""
         if not self._time_columns:
             return block["numeric"]
-        return self.times.cells(block).str.contains(r"^\d+[-/.]\d+[-/.]\d+[ T]\d+:[\d:.]+$")
+        return self.times.cells(block).str.contains(DATE_AND_CLOCK)
 
     def _without_remarks(self, block: pl.DataFrame) -> pl.DataFrame:
         """Units, totals and repeated headers have no time."""
@@ -80,14 +90,10 @@ class Cells:
             kept = self.times.cells(block).str.contains(r"\d")
         else:
             # Here only the rows above the first values can be told from bad values.
-            plain = pl.col(map(str, self.numbers)).str.contains(r"^[-+\d.,eE\s]*\d$")
+            plain = pl.col(map(str, self.numbers)).str.contains(ONLY_A_NUMBER)
             started = pl.any_horizontal(plain).cum_max() | pl.lit(self.rows > 0)
             kept = block.select(started).to_series()
         if len(remarks := block.filter(~kept)):
             self.remarks += len(remarks)
             self.first_remark = self.first_remark or f"line {remarks[LINE][0]}"
         return block.filter(kept)
-
-
-def stripped(blocks: Iterable[pl.DataFrame]) -> Iterable[pl.DataFrame]:
-    return (b.with_columns(pl.exclude(LINE).fill_null("").str.strip_chars()) for b in blocks)

@@ -8,7 +8,7 @@ import polars as pl
 
 from ..errors import UserError
 from ..stamps import LATEST
-from .interpretations import Rivals
+from .interpretations import Interpretations
 from .options import FileOptions
 
 DAY = 86_400_000_000  # In microseconds, like all times here.
@@ -17,6 +17,8 @@ PLAIN_DATES = (
     *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y%m%d"),
     *("%d %B %Y", "%d %B %y", "%d-%B-%Y", "%d-%B-%y", "%d/%B/%Y", "%B %d %Y"),
 )
+# By the mark between day, month and year.
+USUAL_ORDERS = {"/": ("dmy", "mdy"), "-": ("dmy", "mdy", "ymd"), ".": ("dmy",)}
 OFFSET = r":\d\d(\.\d+)?( [AaPp][Mm])? ?[-+]\d\d(:?\d\d)?$"
 
 
@@ -28,16 +30,16 @@ class Layout(NamedTuple):
 CLOCK_ONLY = Layout(CLOCKS)
 
 
-def rival_layouts(options: FileOptions) -> Rivals[Layout]:
+def possible_layouts(options: FileOptions) -> Interpretations[Layout]:
     if options.time_format:
         layouts = [Layout((options.time_format,))]
     else:
         layouts = [CLOCK_ONLY, *(_with_clocks(date) for date in PLAIN_DATES)]
-        for mark, usual in (("/", ("dmy", "mdy")), ("-", ("dmy", "mdy", "ymd")), (".", ("dmy",))):
+        for mark, usual in USUAL_ORDERS.items():
             for order in [options.date_order] if options.date_order else usual:
                 date = mark.join(f"%{part}" for part in order)
                 layouts += [_with_clocks(date, order), _with_clocks(date.replace("y", "Y"), order)]
-    return Rivals({layout: partial(_parse, layout) for layout in layouts})
+    return Interpretations({layout: partial(_parse, layout) for layout in layouts})
 
 
 def _with_clocks(date: str, order: str | None = None) -> Layout:
@@ -47,8 +49,12 @@ def _with_clocks(date: str, order: str | None = None) -> Layout:
 
 def tidied(cells: pl.Series) -> pl.Series:
     """Evens out spellings, so that few layouts need trying."""
-    cells = cells.str.replace(r"(\d)T(\d)", "$1 $2").str.replace(r"(:\d\d),(\d+)", "$1.$2")
-    return cells.str.replace(r" ?(Z|UTC|GMT)$", "+00:00").str.replace_all(r",\s+|\s\s+", " ")
+    return (
+        cells.str.replace(r"(\d)T(\d)", "$1 $2")
+        .str.replace(r"(:\d\d),(\d+)", "$1.$2")  # A decimal comma in the seconds.
+        .str.replace(r" ?(Z|UTC|GMT)$", "+00:00")
+        .str.replace_all(r",\s+|\s\s+", " ")
+    )
 
 
 def _parse(layout: Layout, cells: pl.Series) -> pl.Series:
@@ -66,24 +72,25 @@ def _parse(layout: Layout, cells: pl.Series) -> pl.Series:
     return times.set((times.abs() >= LATEST // 1000).fill_null(False), None)
 
 
-def settle_layout(rivals: Rivals[Layout], column: str, known_day: int | None) -> Layout:
+def settle_layout(layouts: Interpretations[Layout], column: str, known_day: int | None) -> Layout:
     """`known_day` is a day in the file, where another column tells one."""
-    if rivals.agree():
-        return rivals.ways[0]
+    if layouts.agree():
+        return layouts.ways[0]
     if known_day is not None:
-        fitting = [way for way in rivals.ways if known_day // DAY in rivals.values(way) // DAY]
+        fitting = [way for way in layouts.ways if known_day // DAY in layouts.values(way) // DAY]
         if len(fitting) == 1:
             return fitting[0]
     # A log that runs through midnight goes on with the next day, and not with the next month.
-    spans, jumps = {}, {}
-    for layout in rivals.ways:
-        times = rivals.values(layout).drop_nulls().sort().to_numpy()
-        spans[layout], steps = times[-1] - times[0], np.diff(times)
-        jumps[layout] = int((steps > DAY // 2).sum())
+    spans: dict[Layout, int] = {}
+    jumps: dict[Layout, int] = {}
+    for layout in layouts.ways:
+        times = layouts.values(layout).drop_nulls().sort().to_numpy()
+        spans[layout] = times[-1] - times[0]
+        jumps[layout] = int((np.diff(times) > DAY // 2).sum())
     best, *others = sorted(spans, key=spans.__getitem__)
     if all(jumps[best] < jumps[other] and spans[best] < spans[other] for other in others):
         return best
     orders = " or ".join(dict.fromkeys(f"--date-order {way.order}" for way in spans if way.order))
     raise UserError(
-        f"{rivals.disputed} in column {column!r} does not tell day from month. Give {orders}."
+        f"{layouts.disputed} in column {column!r} does not tell day from month. Give {orders}."
     )

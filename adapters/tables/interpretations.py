@@ -4,8 +4,10 @@ from collections.abc import Callable, Mapping
 
 import polars as pl
 
+from .blocks import place_of
 
-class Rivals[Way]:
+
+class Interpretations[Way]:
     """The cell that tells 03/04 from 04/03 may be the last, and the text is too big to keep."""
 
     def __init__(self, ways: Mapping[Way, Callable[[pl.Series], pl.Series]]) -> None:
@@ -15,21 +17,24 @@ class Rivals[Way]:
 
     def add(self, cells: pl.Series, required: pl.Series, lines: pl.Series) -> str | None:
         """Returns the line and the cell at which the last way failed, if none is left."""
-        furthest, agreed = 0, None
+        furthest = 0
+        agreed = None
         for way in list(self._read):
             values = self._ways[way](cells)
-            if len(failures := (values.is_null() & required).arg_true()):
+            failures = (values.is_null() & required).arg_true()
+            if len(failures):
                 furthest = max(furthest, failures[0])
                 del self._read[way]
                 continue
             if agreed is None:
                 agreed = values
-            if not len(differences := values.ne_missing(agreed).arg_true()):
+            differences = values.ne_missing(agreed).arg_true()
+            if differences.is_empty():
                 values = agreed  # Kept once.
             elif not self.disputed:
-                self.disputed = _place(cells, lines, differences[0])
+                self.disputed = place_of(cells, lines, differences[0])
             self._read[way].append(values)
-        return None if self._read else _place(cells, lines, furthest)
+        return None if self._read else place_of(cells, lines, furthest)
 
     @property
     def ways(self) -> list[Way]:
@@ -41,7 +46,3 @@ class Rivals[Way]:
     def agree(self) -> bool:
         first, *others = map(self.values, self._read)
         return all(first.equals(other) for other in others)
-
-
-def _place(cells: pl.Series, lines: pl.Series, row: int) -> str:
-    return f"line {lines[row]}: {cells[row][:60]!r}"

@@ -49,11 +49,15 @@ def find_all(wanted: Sequence[Wanted], names: Sequence[str], kind: str = "column
 def rejoin(pieces: Sequence[str], names: Iterable[str]) -> list[str]:
     """Mends names such as 'Inverter 1, kW', which a list on the command line cuts in two."""
     with_commas = {folded(name): name for name in names if "," in name}
-    joined, start = [], 0
+    joined = []
+    start = 0
     while start < len(pieces):
-        ends = range(len(pieces), start + 1, -1)
-        runs = ((folded(",".join(pieces[start:end])), end) for end in ends)
-        whole = ((with_commas[run], end) for run, end in runs if run in with_commas)
-        name, start = next(whole, (pieces[start], start + 1))
+        for end in range(len(pieces), start + 1, -1):  # The longest run of pieces first.
+            if name := with_commas.get(folded(",".join(pieces[start:end]))):
+                break
+        else:
+            name = pieces[start]
+            end = start + 1
         joined.append(name)
+        start = end
     return joined

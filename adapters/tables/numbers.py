@@ -8,7 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from ..errors import UserError
-from .interpretations import Rivals
+from .interpretations import Interpretations
 
 # A cell that starts like a number and is none would be lost data. 1.#INF is Windows for infinity.
 NUMERIC = "^[-+\u2212]?[.,]?\\d[^#]*$"
@@ -46,12 +46,12 @@ class Numbers:
     def __init__(self, name: str, decimal: str | None) -> None:
         self.name = name
         ways = {"point": _with_point, "comma": _with_comma}
-        self.rivals = Rivals({decimal: ways[decimal]} if decimal else ways)
+        self.interpretations = Interpretations({decimal: ways[decimal]} if decimal else ways)
         self._words: list[pl.Series] = []  # Null where the cell is numeric.
 
     def add(self, cells: pl.Series, lines: pl.Series) -> None:
         numeric = cells.str.contains(NUMERIC)
-        if failure := self.rivals.add(cells, numeric, lines):
+        if failure := self.interpretations.add(cells, numeric, lines):
             raise UserError(
                 f"{failure} in column {self.name!r} is not a number like the others. "
                 "Write it like 1234.5, with no unit, or empty the cell."
@@ -63,23 +63,27 @@ class Numbers:
 
     def values(self, decimal: str | None) -> NDArray[np.float64]:
         """`decimal` is the mark of the rest of the file, if that is known."""
-        ways = self.rivals.ways
+        ways = self.interpretations.ways
         if decimal not in ways:
-            if not self.rivals.agree():
+            if not self.interpretations.agree():
                 raise UserError(
-                    f"{self.rivals.disputed} in column {self.name!r} may have a decimal or a "
-                    "thousands mark. Give --decimal point or --decimal comma."
+                    f"{self.interpretations.disputed} in column {self.name!r} may have a "
+                    "decimal or a thousands mark. Give --decimal point or --decimal comma."
                 )
             decimal = ways[0]
-        return self.rivals.values(decimal).to_numpy(writable=True)
+        return self.interpretations.values(decimal).to_numpy(writable=True)
 
 
 def decimal_mark(columns: Sequence[Numbers], point_is_decimal: bool) -> str | None:
     """The mark that some columns prove, for those that leave it open."""
-    proven = {column.rivals.ways[0] for column in columns if len(column.rivals.ways) == 1}
+    proven = {
+        column.interpretations.ways[0]
+        for column in columns
+        if len(column.interpretations.ways) == 1
+    }
     if proven:
         return proven.pop() if len(proven) == 1 else None
-    disputed = "".join(column.rivals.disputed for column in columns)
+    disputed = "".join(column.interpretations.disputed for column in columns)
     return "point" if point_is_decimal and "," not in disputed else None
 
 

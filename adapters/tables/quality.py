@@ -1,17 +1,30 @@
-"""Tells good readings from bad by a column of quality codes."""
+"""Finds a column of quality codes, and tells good readings from bad by it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from ..errors import UserError
+from .header import QUALITY, Header, letters
 
 GOOD_WORDS = re.compile(r"good.*|ok|valid|true")
 BAD_WORDS = re.compile(r"(bad|uncertain).*|invalid|false")
+SURE_CODES = re.compile(r"(?i)good|bad|uncertain|192$")  # Only a reading's quality is put so.
 OPC_GOOD = {str(code) for code in range(192, 220)}
+
+
+def find_quality(header: Header, column: int, taken: Collection[int]) -> int | None:
+    """In a wide file: a column such as `temp quality`, or else one for the whole row."""
+    signal = letters(header.names[column])
+    free = [(i, letters(name)) for i, name in enumerate(header.names) if i not in taken]
+    own = [i for i, n in free if n.startswith(signal) and QUALITY.fullmatch(n[len(signal) :])]
+    shared = [i for i, name in free if QUALITY.fullmatch(name)]
+    shared.sort(key=lambda i: (i < column, i))  # If each signal has one, it follows the signal.
+    # A product's quality and a pump's status go by the same names.
+    return next((i for i in own + shared if header.mostly(i, SURE_CODES)), None)
 
 
 def is_bad(codes: pl.Series, column: str, good: Sequence[str] | None) -> NDArray[np.bool_]:

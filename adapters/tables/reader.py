@@ -7,19 +7,21 @@ from pathlib import Path
 import polars as pl
 
 from ..errors import UserError
-from .cells import Cells, stripped
-from .header import find_header, find_long
+from .blocks import stripped
+from .cells import Cells
+from .header import Header, Long, find_header, find_long
 from .names import Wanted, find_all, rejoin
 from .options import FileOptions
 from .sheets import open_sheet
 from .table import Table
-from .traces import Tracer
+from .traces import TraceBuilder
 from .workbooks import Unreadable
 
 
 class TableFile:
     def __init__(self, path: Path, options: FileOptions) -> None:
-        self._path, self._options = path, options
+        self._path = path
+        self._options = options
         with self._naming_the_file():
             self._sheet = open_sheet(path, options)
 
@@ -30,13 +32,10 @@ class TableFile:
         """Each column, or each tag of a long file, with its first value."""
         with self._naming_the_file():
             header = find_header(self._sheet.head, [], self._options.header_row)
-            if not (long := find_long(header, [], self._options.long)):
-                samples = {name: header.sample(i) for i, name in enumerate(header.names) if name}
-                return {name: first_value(cells) for name, cells in samples.items()}
-            tag, value, found = str(long.tag), str(long.value), {}
-            for block in stripped(self._sheet.blocks(header.row, sorted({long.tag, long.value}))):
-                found = dict(block.unique(tag, keep="first")[tag, value].rows()) | found
-            return dict(sorted(item for item in found.items() if item[0]))
+            if long := find_long(header, [], self._options.long):
+                return self._first_values_of_tags(header, long)
+            named = ((column, name) for column, name in enumerate(header.names) if name)
+            return {name: first_value(header.sample(column)) for column, name in named}
 
     def read(self, wanted: Sequence[Wanted], period: int | None = None) -> Table:
         """`period` spaces the rows of a file that has no time column."""
@@ -50,13 +49,27 @@ class TableFile:
             if not cells.rows:
                 hint = " with a time. Name its column with --time." if cells.remarks else ""
                 raise UserError(f"below the header there are no rows{hint}")
-            tracer = Tracer(cells, header, long, self._sheet.point_is_decimal, self._options.good)
-            pairs = dict(zip(places, cells.columns, strict=True))
-            words = {place: signal.words for place, signal in zip(places, wanted, strict=True)}
-            traces = {p: tracer.trace(names[p], column, words[p]) for p, column in pairs.items()}
-        form = [self._sheet.description, *tracer.form]
-        notes = [f"Read {cells.rows:,} rows of {self._path.name}: {'; '.join(form)}."]
-        return Table([traces[place] for place in places], cells.times.zone, notes + tracer.notes)
+            builder = TraceBuilder(
+                cells, header, long, self._sheet.point_is_decimal, self._options.good
+            )
+            # Signals with the same source have the same place, and share a trace.
+            columns = dict(zip(places, cells.columns, strict=True))
+            labels = {place: signal.words for place, signal in zip(places, wanted, strict=True)}
+            traces = {
+                place: builder.trace(names[place], column, labels[place])
+                for place, column in columns.items()
+            }
+        form = "; ".join([self._sheet.description, *builder.form])
+        notes = [f"Read {cells.rows:,} rows of {self._path.name}: {form}.", *builder.notes]
+        return Table([traces[place] for place in places], cells.times.zone, notes)
+
+    def _first_values_of_tags(self, header: Header, long: Long) -> dict[str, str]:
+        tag, value = str(long.tag), str(long.value)
+        found: dict[str, str] = {}
+        for block in stripped(self._sheet.blocks(header.row, sorted({long.tag, long.value}))):
+            firsts = block.unique(tag, keep="first")
+            found = dict(firsts[tag, value].rows()) | found
+        return {name: found[name] for name in sorted(found) if name}
 
     @contextmanager
     def _naming_the_file(self) -> Iterator[None]:

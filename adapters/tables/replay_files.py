@@ -26,11 +26,15 @@ class ReplayFiles:
         zone: str | None,
         states: Sequence[str],
     ) -> None:
-        self._folder, self._zone = folder, zone
+        self._folder = folder
+        self._zone = zone
         self._states = pl.Series([*map(_as_text, states), None], dtype=pl.String)
-        self._suffixes = ["", "_predicted", "_low", "_high", *["_ahead"] * ahead]
+        self._suffixes = ["", "_predicted", "_low", "_high"]
+        if ahead:
+            self._suffixes.append("_ahead")
         self._header = ["time", *(_as_text(y) + end for y in outputs for end in self._suffixes)]
-        self._header += ["state"] * bool(states)
+        if states:
+            self._header.append("state")
         if len(set(self._header)) < len(self._header):
             raise UserError("the outputs' names clash in predictions.csv. Rename one.")
         self._predictions = (folder / "predictions.csv").open("wb")

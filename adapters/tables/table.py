@@ -12,7 +12,12 @@ from numpy.typing import NDArray
 from ..errors import UserError
 from ..readings import Readings
 
-Spans = Sequence[tuple[int, int]]
+
+class Span(NamedTuple):
+    """Of time, in nanoseconds. Both ends belong to it."""
+
+    start: int
+    end: int
 
 
 class Trace(NamedTuple):
@@ -23,6 +28,10 @@ class Trace(NamedTuple):
 
     def part(self, rows: slice | NDArray[np.bool_]) -> Trace:
         return Trace(self.stamps[rows], self.values[rows])
+
+    def between(self, start: int, stop: int) -> Trace:
+        """Without `stop` itself."""
+        return self.part(slice(*np.searchsorted(self.stamps, (start, stop))))
 
 
 @dataclass(frozen=True)
@@ -36,32 +45,21 @@ class Table:
         return sum(len(trace.stamps) for trace in self.traces)
 
     @property
-    def span(self) -> tuple[int, int]:
+    def span(self) -> Span:
         filled = [trace.stamps for trace in self.traces if len(trace.stamps)]
-        return min(int(s[0]) for s in filled), max(int(s[-1]) for s in filled)
+        return Span(
+            start=min(int(stamps[0]) for stamps in filled),
+            end=max(int(stamps[-1]) for stamps in filled),
+        )
 
     def readings(self, per_block: int) -> Iterator[Readings]:
         """The readings of one time are one message, which arrives at that time."""
         stride = max(per_block // len(self.traces), 1)
         starts = np.unique(np.concatenate([trace.stamps[::stride] for trace in self.traces]))
-        for bounds in pairwise([*starts, self.span[1] + 1]):
-            parts = [t.part(slice(*np.searchsorted(t.stamps, bounds))) for t in self.traces]
-            counts = [len(part.stamps) for part in parts]
-            signals = np.arange(len(parts), dtype=np.int64).repeat(counts)
-            stamps, values = map(np.concatenate, zip(*parts, strict=True))
-            order = np.argsort(stamps, kind="stable")
-            stamps = stamps[order]
-            ends = np.append(np.flatnonzero(np.diff(stamps)) + 1, len(stamps)).astype(np.int64)
-            yield Readings(
-                signals=array("q", signals[order].tobytes()),
-                stamps=array("q", stamps.tobytes()),
-                values=array("d", values[order].tobytes()),
-                ends=array("q", ends.tobytes()),
-                arrivals=array("q", stamps[ends - 1].tobytes()),
-            )
+        for start, stop in pairwise([*starts, self.span.end + 1]):
+            yield _merged([trace.between(start, stop) for trace in self.traces])
 
-    def within(self, only: Spans, skipped: Spans) -> Table:
-        """Both ends of a span belong to it."""
+    def within(self, only: Sequence[Span], skipped: Sequence[Span]) -> Table:
         if not only and not skipped:
             return self
         traces = []
@@ -89,3 +87,20 @@ class Table:
         doubt = max(4 * jitter / np.sqrt(len(steps)), min(jitter, mean / 200))
         tidy = (round(mean, -digits) for digits in range(15, -1, -1))
         return int(next(period for period in tidy if period and abs(period - mean) <= doubt + 1))
+
+
+def _merged(traces: Sequence[Trace]) -> Readings:
+    counts = [len(trace.stamps) for trace in traces]
+    signals = np.arange(len(traces), dtype=np.int64).repeat(counts)
+    stamps = np.concatenate([trace.stamps for trace in traces])
+    values = np.concatenate([trace.values for trace in traces])
+    order = np.argsort(stamps, kind="stable")
+    stamps = stamps[order]
+    ends = np.append(np.flatnonzero(np.diff(stamps)) + 1, len(stamps)).astype(np.int64)
+    return Readings(
+        signals=array("q", signals[order].tobytes()),
+        stamps=array("q", stamps.tobytes()),
+        values=array("d", values[order].tobytes()),
+        ends=array("q", ends.tobytes()),
+        arrivals=array("q", stamps[ends - 1].tobytes()),
+    )

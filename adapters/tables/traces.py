@@ -2,8 +2,10 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from ..errors import UserError
@@ -22,7 +24,12 @@ LISTED_WORDS = 4
 Order = slice | NDArray[np.intp]
 
 
-class Tracer:
+class _Sorted(NamedTuple):
+    stamps: Stamps  # Rising.
+    order: Order  # Takes values from the order of the file to that of the stamps.
+
+
+class TraceBuilder:
     def __init__(
         self,
         cells: Cells,
@@ -31,24 +38,22 @@ class Tracer:
         point_is_decimal: bool,
         good: Sequence[str] | None,
     ) -> None:
-        self._cells, self._header, self._long, self._good = cells, header, long, good
-        columns = [*cells.numbers.values(), *filter(None, [cells.times.numbers])]
-        decimal = decimal_mark(columns, point_is_decimal)
-        del columns
+        self._cells = cells
+        self._header = header
+        self._long = long
+        self._good = good
+        self.form: list[str] = []  # Phrases on how the file is laid out.
+        self.notes: list[str] = []  # Sentences on what was left out.
+        decimal = _decimal_mark_of(cells, point_is_decimal)
         self._timed = cells.times.finish(decimal)
-        self._values, self._words = {}, {}
+        self._values: dict[int, NDArray[np.float64]] = {}
+        self._words: dict[int, pl.Series] = {}
         for column in list(cells.numbers):
             numbers = cells.numbers.pop(column)  # So that only one column is in memory twice.
-            self._values[column], self._words[column] = numbers.values(decimal), numbers.words()
-        self._every_row: tuple[Stamps, Order] | None = None
-
-        self.form = [f"header in line {header.row + 1}"] * (header.row > 0)
-        self.form += ["one reading a row"] * bool(long) + ["decimal commas"] * (decimal == "comma")
-        self.form += [cells.times.description]
-        self.notes: list[str] = []
-        if untimed := cells.remarks + np.count_nonzero(~self._timed):
-            first = f", such as {cells.first_remark}" if cells.first_remark else ""
-            self.notes.append(f"Left out {untimed:,} row(s) of text or with no time{first}.")
+            self._values[column] = numbers.values(decimal)
+            self._words[column] = numbers.words()
+        self._every_row: _Sorted | None = None  # Shared by the columns that are full.
+        self._describe_file(decimal)
 
     def trace(self, name: str, column: int, labels: Sequence[str]) -> Trace:
         """An empty cell among `labels` is no label, and not the one before."""
@@ -56,24 +61,44 @@ class Tracer:
         values = self._values[column] if rows.all() else self._values[column][rows]
         unknown = settle_words(values, self._words[column].filter(rows), labels)
         causes = Counter({repr(word[:30]) if word else "empty": n for word, n in unknown.items()})
-        if (quality := self._cells.quality_of[column]) is not None:
-            bad = is_bad(self._cells.codes(quality), self._header.names[quality], self._good)[rows]
-            causes["of bad quality"] = int(np.count_nonzero(bad & ~np.isnan(values)))
-            values[bad] = np.nan
-        causes = +causes
-        listed = ", ".join(f"{n:,} {cause}" for cause, n in causes.most_common(LISTED_WORDS))
-        listed += ", ..." if len(causes) > LISTED_WORDS else ""
+        if bad := self._blank_bad_quality(values, column, rows):
+            causes["of bad quality"] = bad
         if np.isnan(values).all():
-            raise UserError(f"{name!r} holds no numbers ({listed or 'all empty'}). Leave it out.")
+            listed = _listed(causes) or "all empty"
+            raise UserError(f"{name!r} holds no numbers ({listed}). Leave it out.")
         if causes:
-            self.notes.append(f"{name}: {causes.total():,} value(s) unknown ({listed}).")
-        if rows is not self._timed:
-            stamps, order = self._in_order(rows)
-        else:
-            stamps, order = self._every_row = self._every_row or self._in_order(rows)
-        trace = Trace(stamps, values[order])
+            self.notes.append(f"{name}: {causes.total():,} value(s) unknown ({_listed(causes)}).")
+        by_time = self._sorted(rows)
+        trace = Trace(by_time.stamps, values[by_time.order])
         _refuse_coarse_times(name, trace)
         return trace
+
+    def _describe_file(self, decimal: str | None) -> None:
+        cells = self._cells
+        if self._header.row > 0:
+            self.form.append(f"header in line {self._header.row + 1}")
+        if self._long:
+            self.form.append("one reading a row")
+        if decimal == "comma":
+            self.form.append("decimal commas")
+        self.form.append(cells.times.description)
+        if untimed := cells.remarks + np.count_nonzero(~self._timed):
+            first = f", such as {cells.first_remark}" if cells.first_remark else ""
+            self.notes.append(f"Left out {untimed:,} row(s) of text or with no time{first}.")
+
+    def _describe_once(self, phrase: str) -> None:
+        if phrase not in self.form:
+            self.form.append(phrase)
+
+    def _blank_bad_quality(self, values: NDArray[np.float64], column: int, rows: Flags) -> int:
+        """Returns how many numbers it has made unknown."""
+        quality = self._cells.quality_of[column]
+        if quality is None:
+            return 0
+        bad = is_bad(self._cells.codes(quality), self._header.names[quality], self._good)[rows]
+        count = int(np.count_nonzero(bad & ~np.isnan(values)))
+        values[bad] = np.nan
+        return count
 
     def _rows_of(self, name: str, column: int) -> Flags:
         if self._long:
@@ -84,18 +109,37 @@ class Tracer:
         self.notes.append(f"{name}: empty in {empty.sum():,} rows, so taken as logged seldom.")
         return self._timed & ~empty
 
-    def _in_order(self, rows: Flags) -> tuple[Stamps, Order]:
+    def _sorted(self, rows: Flags) -> _Sorted:
+        if rows is not self._timed:
+            return self._sort(rows)
+        self._every_row = self._every_row or self._sort(rows)
+        return self._every_row
+
+    def _sort(self, rows: Flags) -> _Sorted:
         stamps = self._cells.times.of(rows)
         order: Order = slice(None)
         if runs_backwards(stamps):
             order = slice(None, None, -1)
-            self.form += {"newest first"}.difference(self.form)
+            self._describe_once("newest first")
         forward = stamps[order]
         if (forward[1:] < forward[:-1]).any():
             order = np.argsort(stamps, kind="stable")
-            cure = " (if clocks changed, give --timezone)" * (self._cells.times.zone == "UTC")
-            self.form += {f"times go back in places, so rows were sorted{cure}"} - set(self.form)
-        return np.ascontiguousarray(stamps[order]), order
+            in_utc = self._cells.times.zone == "UTC"
+            cure = " (if clocks changed, give --timezone)" if in_utc else ""
+            self._describe_once(f"times go back in places, so rows were sorted{cure}")
+        return _Sorted(np.ascontiguousarray(stamps[order]), order)
+
+
+def _decimal_mark_of(cells: Cells, point_is_decimal: bool) -> str | None:
+    columns = list(cells.numbers.values())
+    if cells.times.numbers:
+        columns.append(cells.times.numbers)
+    return decimal_mark(columns, point_is_decimal)
+
+
+def _listed(causes: Counter[str]) -> str:
+    listed = ", ".join(f"{count:,} {cause}" for cause, count in causes.most_common(LISTED_WORDS))
+    return f"{listed}, ..." if len(causes) > LISTED_WORDS else listed
 
 
 def _refuse_coarse_times(name: str, trace: Trace) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from ...adapters.formats.decoder import Source
+from ...adapters.formats.sources import Source
 from .types import Input, Model, Signal
 
 MEASURED, HELD_IF_SPARSE, HELD, SETTING = range(4)

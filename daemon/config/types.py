@@ -12,9 +12,9 @@ import msgspec
 from msgspec import Meta
 
 from ...adapters.errors import suggestion
-from ...adapters.formats.decoder import SPARKPLUG
 from ...adapters.formats.presets import BUILT_IN
 from ...adapters.formats.rules import Rule
+from ...adapters.formats.sources import SPARKPLUG
 from ...adapters.mqtt.broker import parse_address, parse_url
 from ...adapters.mqtt.messages import PREFIX
 from ...adapters.stamps import SECOND

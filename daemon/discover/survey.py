@@ -9,10 +9,11 @@ from datetime import UTC
 from itertools import pairwise
 
 from ...adapters.formats import opcua, plain
-from ...adapters.formats.decoder import LARGEST_PAYLOAD, SPARKPLUG
+from ...adapters.formats.decoder import LARGEST_PAYLOAD
 from ...adapters.formats.presets import BY_PAYLOAD
 from ...adapters.formats.reader import Found, Heard
 from ...adapters.formats.readers import Readers
+from ...adapters.formats.sources import SPARKPLUG
 from ...adapters.formats.values import FROM_NOW, Refusal, Tagged, parse_json
 from ...adapters.formats.writers import names_of
 from ...adapters.mqtt.link import Incoming
@@ -71,7 +72,7 @@ class Survey:
         try:
             self._count(*self._read(heard))
         except Refusal as refusal:
-            self._note_trouble("", message.topic, refusal.args[1])
+            self._note_trouble("", message.topic, refusal.cause)
 
     def finish(self) -> None:
         """Counts the messages that are still held back."""

@@ -7,7 +7,7 @@ import xlsxwriter
 from numpy.testing import assert_array_equal
 
 from duhamel.adapters.errors import UserError
-from duhamel.adapters.tables import sheets
+from duhamel.adapters.tables import delimited_text
 
 NAN, SECOND = np.nan, 10**9
 HEADER, ROWS = "time,u,y\n", "0,1.5,20\n10,2.5,21\n20,3.5,22\n30,4.5,23\n"
@@ -107,7 +107,7 @@ def test_a_mark_before_three_digits_is_not_guessed(read, cell, point, comma):
 
 
 def test_a_late_cell_settles_the_earlier_blocks(read, monkeypatch):
-    monkeypatch.setattr(sheets, "CELLS_PER_BLOCK", 1)
+    monkeypatch.setattr(delimited_text, "CELLS_PER_BLOCK", 1)
     table = read("time;u;y\n" + "".join(f"{t};1.234;7\n" for t in range(1200)) + "1200;0,5;7")
     assert_array_equal(table.traces[0].values, [1234] * 1200 + [0.5])
 

@@ -1,0 +1,107 @@
+"""Finds the configured signals among the tags that a format's reader gives."""
+
+import math
+from array import array
+from collections.abc import Iterable
+from itertools import groupby
+from operator import attrgetter
+
+from ..readings import UNDATED, Readings
+from .reader import Found, Heard, Reader
+from .readers import Readers
+from .sources import SPARKPLUG, Source
+from .stamping import Stamper
+from .values import FROM_NOW, Refusal, Tagged
+from .writers import Claim, names_of
+
+_TIME = attrgetter("time")
+
+
+class TaggedSignals:
+    def __init__(self, sources: Iterable[Source], readers: Readers, stamper: Stamper) -> None:
+        self.filters: dict[str, Reader] = {}  # What to subscribe to, and who reads it.
+        self._readers = readers
+        self._stamper = stamper
+        self._signals: dict[tuple[str, str | None], list[int]] = {}  # By topic and tag.
+        self._held_from_sparkplug = array("q")
+        for source in sources:
+            reader = readers[source.format]
+            self.filters |= dict.fromkeys(reader.filters(source.topic), reader)
+            self._signals.setdefault((source.topic, source.field), []).append(source.signal)
+            if source.keeps and source.format == "sparkplug":
+                self._held_from_sparkplug.append(source.signal)
+
+    def add(self, heard: Heard, readings: Readings) -> None:
+        """Raises Refusal if the whole message is of no use."""
+        self._add_found(self._reader_for(heard.topic).read(heard), readings)
+
+    def release(self, now: int, readings: Readings) -> None:
+        self._add_found(self._readers.release(now), readings)
+
+    def reconnected(self, now: int, readings: Readings) -> None:
+        """A broker does not queue Sparkplug data, so a held value may have changed unheard.
+
+        That goes also for one from before a restart, which no reader knows of.
+        """
+        self._add_found(self._readers.reconnected(now), readings)
+        if signals := self._held_from_sparkplug:
+            unknown = array("d", [math.nan]) * len(signals)
+            self._stamper.add(signals, unknown, UNDATED, None, now, readings)
+            readings.end_message(now)
+
+    def _reader_for(self, topic: str) -> Reader:
+        if topic.startswith(SPARKPLUG):  # One filter takes all of a node, of any message type.
+            levels = topic.split("/")
+            topic = "/".join([*levels[:2], "+", *levels[3:4], "#"])
+        if reader := self.filters.get(topic):
+            return reader
+        raise Refusal("unknown_topic", "no signal is configured on it")
+
+    def _add_found(self, found: list[Found], readings: Readings) -> None:
+        for heard, tags in found:
+            start = len(readings.signals)
+            if tags and tags[0].writer:
+                tags = self._from_sole_writers(heard, tags)
+            self._add_tags(heard, tags, readings)
+            if len(readings.signals) > start:
+                readings.end_message(heard.arrival)
+
+    def _from_sole_writers(self, heard: Heard, tags: list[Tagged]) -> list[Tagged]:
+        """Under the names that signals know them by. A name that writers dispute has no value."""
+        note = self._readers.writers.note
+        claimed: list[tuple[Tagged, Claim]] = [
+            (one, note(one.topic, name, one.writer[-1], heard.arrival))
+            for one in tags
+            for name in names_of(one)
+            if (one.topic, name) in self._signals
+        ]
+        if disputed := next((claim for _, claim in claimed if claim.disputed), None):
+            self._readers.refuse("ambiguous", heard.topic, disputed.trouble())
+        return [
+            Tagged(one.topic, claim.tag, math.nan, FROM_NOW)
+            if claim.disputed
+            else Tagged(one.topic, claim.tag, one.value, one.time)
+            for one, claim in claimed
+        ]
+
+    def _add_tags(self, heard: Heard, tags: list[Tagged], readings: Readings) -> None:
+        stamper = self._stamper
+        trouble = None
+        # Tags that share a time are added together, which costs a third.
+        for time, group in groupby(tags, _TIME):
+            signals = array("q")
+            values = array("d")
+            for one in group:
+                for signal in self._signals.get((one.topic, one.tag), ()):
+                    if not one.held_only or signal in stamper.held:
+                        signals.append(signal)
+                        values.append(one.value if math.isfinite(one.value) else math.nan)
+            if not signals:
+                continue
+            try:
+                stamp = UNDATED if time is FROM_NOW else stamper.read(time, heard.topic)
+                stamper.add(signals, values, stamp, heard.stale, heard.arrival, readings)
+            except Refusal as refusal:  # Tags with another time are not affected.
+                trouble = refusal
+        if trouble:
+            self._readers.refuse(trouble.reason, heard.topic, trouble.cause)
