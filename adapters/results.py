@@ -1,6 +1,8 @@
 """What the engine hands to every sink. NaN and None stand for an unknown figure."""
 
-from dataclasses import dataclass
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
 from typing import Any
 
 import msgspec
@@ -21,9 +23,29 @@ class Block:
     next: NDArray[np.float64]
     forecasts: NDArray[np.float64]  # Then by path, low and high, then by lead.
     rows: NDArray[np.float64]  # All of the model's signals.
-    states: NDArray[np.int64] | None = (
-        None  # With diagnosis: places among the model's states, or -1.
-    )
+    # With diagnosis: places among the model's states, or -1.
+    states: NDArray[np.int64] | None = None
+
+    @classmethod
+    def joined(cls, blocks: Sequence[Block]) -> Block:
+        """Of one pool."""
+        parts = ([getattr(block, field.name) for block in blocks] for field in fields(cls))
+        arrays: list[Any] = [None if part[0] is None else np.concatenate(part) for part in parts]
+        return cls(*arrays)
+
+
+class ChannelStanding(msgspec.Struct, gc=False):
+    """Each figure is NaN unless it is trusted."""
+
+    gain: float
+    slope: float
+    dead_time: float
+    time_constant: float
+
+    @property
+    def trusted(self) -> bool:
+        """In its dynamics too."""
+        return not math.isnan(self.dead_time)
 
 
 class OutputStanding(msgspec.Struct):
@@ -31,8 +53,7 @@ class OutputStanding(msgspec.Struct):
     skill: float | None
     recovery_error: float  # NaN unless the method has one.
     skipped: dict[str, int]  # Rows not learnt from, by reason. Here and below, zeros are left out.
-    # By input: gain, slope, dead time and time constant, each NaN unless trusted.
-    trusted: dict[str, list[float]]
+    channels: dict[str, ChannelStanding]  # By input.
 
 
 class Standing(msgspec.Struct):

@@ -7,7 +7,6 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import accumulate
-from typing import Any
 
 from prometheus_client import CollectorRegistry, Metric, ProcessCollector, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
@@ -110,11 +109,11 @@ def _model_metrics(every: list[Standing]) -> Iterator[Metric]:
     def outputs(standings: list[Standing] = fresh) -> Iterator[tuple[str, str, OutputStanding]]:
         return ((m.model, name, y) for m in standings for name, y in m.outputs.items())
 
-    def figure(place: int) -> Iterator[tuple[Any, ...]]:
+    def figure(field: str) -> Iterator[tuple[str, str, str, float]]:
         return (
-            (m, name, u, figures[place])
-            for m, name, y in outputs()
-            for u, figures in y.trusted.items()
+            (model, name, source, getattr(channel, field))
+            for model, name, output in outputs()
+            for source, channel in output.channels.items()
         )
 
     by_output, by_channel = ("model", "output"), ("model", "output", "input")
@@ -159,17 +158,20 @@ def _model_metrics(every: list[Standing]) -> Iterator[Metric]:
         ),
         (
             _gauge("channel_trusted", "1 while gain and dynamics are trusted.", *by_channel),
-            ((*labels, not math.isnan(dead_time)) for *labels, dead_time in figure(2)),
+            figure("trusted"),
         ),
-        (_gauge("gain", "The trusted gain, in the plant's units.", *by_channel), figure(0)),
+        (_gauge("gain", "The trusted gain, in the plant's units.", *by_channel), figure("gain")),
         (
             _gauge(
                 "slope", "The trusted slope of an integrating channel, per second.", *by_channel
             ),
-            figure(1),
+            figure("slope"),
         ),
-        (_gauge("dead_time_seconds", "The trusted dead time.", *by_channel), figure(2)),
-        (_gauge("time_constant_seconds", "The trusted time constant.", *by_channel), figure(3)),
+        (_gauge("dead_time_seconds", "The trusted dead time.", *by_channel), figure("dead_time")),
+        (
+            _gauge("time_constant_seconds", "The trusted time constant.", *by_channel),
+            figure("time_constant"),
+        ),
     ):
         for *labels, value in rows:
             if value is not None and not math.isnan(value):

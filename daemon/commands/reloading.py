@@ -2,7 +2,6 @@
 
 import asyncio
 import signal
-import sqlite3
 from pathlib import Path
 
 import msgspec
@@ -15,6 +14,7 @@ from ..live import process
 from ..live.service import Service
 from ..logs import log
 from ..shards.sharing import Shard, busy_share
+from ..storage.database import StoreError
 from ..storage.packing import Damaged
 from .compile import compile_for
 
@@ -31,7 +31,7 @@ async def reload_on_signal(path: Path, shard: Shard, service: Service) -> None:
         asked.clear()
         try:
             await _reload(path, shard, service)
-        except (UserError, Damaged, sqlite3.Error, OSError) as error:
+        except (UserError, Damaged, StoreError, OSError) as error:
             log.error("the edit was not taken, and all goes on as before: %s", error)
         except Exception:  # A fault of duhamel's own must not end all later reloads.
             log.exception("the edit was not taken")

@@ -114,6 +114,7 @@ def _open(
 
 def _service_for(config: Config, shard: Shard, folder: Path, shared: bool) -> Service:
     """Without `shared`, a shard that is running is refused, and not taken over."""
+    from ..live.saving import Tenure
     from ..live.service import Service
 
     if shard.total == 1:
@@ -121,9 +122,10 @@ def _service_for(config: Config, shard: Shard, folder: Path, shared: bool) -> Se
     if shared:
         lease = Lease(folder)
         own_store = lease.move_store()
-        return Service(msgspec.structs.replace(config, state=str(own_store)), lease=lease)
+        tenure = Tenure(lease.check, durable=True)
+        return Service(msgspec.structs.replace(config, state=str(own_store)), tenure=tenure)
     service = Service(config)
-    service.lease = Lease(folder)
+    service.station.saving.tenure = Tenure(Lease(folder).check)
     return service
 
 

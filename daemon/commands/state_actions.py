@@ -61,7 +61,7 @@ def export_state(path: Path, name: str, target: Path) -> None:
         if any(row.name == name for row in keeper.unreadable):
             raise UserError(f"what is saved for {name!r} cannot be read")
         engine = _engine_with(name, keeper)
-        arrays = engine.save_estimator(engine.places[name])
+        arrays = engine.save_learnt(engine.places[name])
         model = engine.by_name[name]
     try:
         with target.open("xb") as file:

@@ -1,13 +1,13 @@
 """Sorts models into pools: of one method and shape each."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from typing import NamedTuple
 
 import numpy as np
 
-from ...estimators.core import Saved, prefixed, under
+from ...estimators.core import Integers
 from ...estimators.online import Pool, Shape
 from ...estimators.options import Method
 from ...estimators.pools import make_pool
@@ -19,11 +19,29 @@ VACANT = -1  # In place of a model that an edit has taken away.
 MOST_MERGED = 256  # Models of a pool that an edit copies, just to keep the pools few.
 
 
+class Place(NamedTuple):
+    pool: Pool
+    slot: int
+
+
+class Kind(NamedTuple):
+    """What the models of one pool have in common."""
+
+    method: Method
+    shape: Shape
+    width: int  # Of their rows.
+
+    @classmethod
+    def of(cls, model: Model, method: Method, horizon: int) -> Kind:
+        shape = Shape(len(model.inputs), len(model.outputs), model.feedthrough, horizon)
+        return cls(method, shape, row_width(model))
+
+
 class Group(NamedTuple):
     """The models that share a pool, in the order of its slots."""
 
+    kind: Kind
     pool: Pool
-    width: int
     members: list[int]
 
     def slots(self) -> dict[int, int]:
@@ -31,50 +49,94 @@ class Group(NamedTuple):
         return {m: slot for slot, m in enumerate(self.members) if m != VACANT}
 
 
-class Kind(NamedTuple):
-    method: Method
-    shape: Shape
-    width: int
+class Share(NamedTuple):
+    """The rows of a batch that belong to one pool, cut to its width."""
+
+    group: Group
+    slots: Integers
+    rows: Rows
 
 
-def make_groups(
-    models: Sequence[Model],
-    methods: Callable[[Model], Iterable[tuple[Method, int]]],
-    worker: Executor | None,
-    earlier: Sequence[Group],
-    heirs: Mapping[int, int],
-) -> list[Group]:
-    """`methods` gives a model's estimators, each with its horizon.
+class Pools:
+    """`kinds` gives the estimators of a model. Their order there is their rank.
 
-    `heirs` gives the new numbers of the models that go on from the `earlier` groups. They mostly
-    stay in their pools, since a copy of a large one would stall the daemon and double its memory.
+    `heirs` gives the new numbers of the models that go on from the `earlier` pools. They mostly
+    stay where they are, since a copy of a large pool would stall the daemon and double its memory.
     """
-    inherited: dict[Kind, list[Group]] = defaultdict(list)
-    for pool, width, members in earlier:
-        group = Group(pool, width, [heirs.get(m, VACANT) for m in members])
-        inherited[Kind(pool.method, pool.shape, width)].append(group)
-    newcomers: dict[Kind, list[int]] = defaultdict(list)
-    for m in sorted(set(range(len(models))) - set(heirs.values())):
-        model = models[m]
-        for method, horizon in methods(model):
-            shape = Shape(len(model.inputs), len(model.outputs), model.feedthrough, horizon)
-            newcomers[Kind(method, shape, row_width(model))].append(m)
 
-    groups = []
-    for kind in {**inherited, **newcomers}:
-        staying, moving = _sort_out(inherited[kind], len(newcomers[kind]))
-        groups += staying
-        if members := [*(m for group in moving for m in group.slots()), *newcomers[kind]]:
-            group = Group(make_pool(kind.method, kind.shape, len(members)), kind.width, members)
-            group.pool.worker = worker
-            _fill(group, models, moving)
-            groups.append(group)
-    return groups
+    def __init__(
+        self,
+        models: Sequence[Model],
+        kinds: Callable[[Model], Sequence[Kind]],
+        worker: Executor | None,
+        earlier: Pools | None,
+        heirs: Mapping[int, int],
+    ) -> None:
+        self._kinds: list[Sequence[Kind]] = [()] * len(models)
+        inherited: dict[Kind, list[Group]] = defaultdict(list)
+        if earlier:
+            for old, new in heirs.items():
+                self._kinds[new] = earlier._kinds[old]
+            for group in earlier.groups:
+                members = [heirs.get(m, VACANT) for m in group.members]
+                inherited[group.kind].append(group._replace(members=members))
+        newcomers: dict[Kind, list[int]] = defaultdict(list)
+        shared: dict[Sequence[Kind], Sequence[Kind]] = {}  # One copy serves a whole fleet.
+        for m in sorted(set(range(len(models))) - set(heirs.values() if earlier else ())):
+            own = tuple(kinds(models[m]))
+            self._kinds[m] = shared.setdefault(own, own)
+            for kind in own:
+                newcomers[kind].append(m)
+
+        self.groups: list[Group] = []
+        for kind in {**inherited, **newcomers}:
+            staying, moving = _sort_out(inherited[kind], len(newcomers[kind]))
+            self.groups += staying
+            if members := [*(m for group in moving for m in group.slots()), *newcomers[kind]]:
+                group = Group(kind, make_pool(kind.method, kind.shape, len(members)), members)
+                group.pool.worker = worker
+                _fill(group, models, moving)
+                self.groups.append(group)
+
+        ranks = max(map(len, self._kinds))
+        self._group_of = np.full((ranks, len(models)), VACANT)
+        self._slot_of = np.full((ranks, len(models)), VACANT)
+        for g, group in enumerate(self.groups):
+            slots = group.slots()
+            rank = [self._kinds[m].index(group.kind) for m in slots]
+            self._group_of[rank, list(slots)] = g
+            self._slot_of[rank, list(slots)] = list(slots.values())
+        self._is_single = len(self.groups) == 1 and self._group_of.min() != VACANT
+
+    def compile(self) -> None:
+        for pool in {group.kind.method.structure: group.pool for group in self.groups}.values():
+            pool.compile()
+
+    def place(self, m: int, rank: int = 0) -> Place:
+        return Place(self.groups[self._group_of[rank, m]].pool, int(self._slot_of[rank, m]))
+
+    def places(self, m: int) -> list[Place]:
+        return [self.place(m, rank) for rank in range(len(self._kinds[m]))]
+
+    def split(self, rows: Rows) -> Iterator[Share]:
+        if self._is_single and len(rows.models):  # The usual fleet needs no sorting.
+            yield _share(self.groups[0], self._slot_of[0], rows)
+            return
+        for group_of, slot_of in zip(self._group_of, self._slot_of, strict=True):
+            groups = group_of[rows.models]
+            for g in np.unique(groups[groups != VACANT]):
+                yield _share(self.groups[g], slot_of, rows.part(np.flatnonzero(groups == g)))
+
+
+def _share(group: Group, slot_of: Integers, rows: Rows) -> Share:
+    values = rows.values[:, : group.kind.width].copy()
+    return Share(group, slot_of[rows.models], rows._replace(values=values))
 
 
 def _sort_out(groups: Sequence[Group], newcomers: int) -> tuple[list[Group], list[Group]]:
     """Those that stay, and those that join the newcomers: the half empty and the small."""
-    staying, moving = [], []
+    staying: list[Group] = []
+    moving: list[Group] = []
     for group in sorted(groups, key=lambda group: len(group.members)):
         count = len(group.slots())
         if count < len(group.members) / 2 or count <= min(newcomers, MOST_MERGED):
@@ -92,49 +154,3 @@ def _fill(group: Group, models: Sequence[Model], sources: Sequence[Group]) -> No
     for source in sources:
         for m, slot in source.slots().items():
             group.pool.restore(slots[m], source.pool.save(slot))
-
-
-class Rivals:
-    """The estimators under `compare`. They see the same rows, and publish only their rank."""
-
-    def __init__(
-        self,
-        models: Sequence[Model],
-        worker: Executor | None,
-        earlier: Rivals | None,
-        heirs: Mapping[int, int],
-    ) -> None:
-        def methods(model: Model) -> list[tuple[Method, int]]:
-            return [(rival, 0) for rival in model.compare]
-
-        self._models = models
-        self.groups = make_groups(models, methods, worker, earlier.groups if earlier else (), heirs)
-        self._slots = np.full((len(self.groups), len(models)), VACANT)
-        for slots, group in zip(self._slots, self.groups, strict=True):
-            taken = group.slots()
-            slots[list(taken)] = list(taken.values())
-
-    def places(self, m: int) -> list[tuple[Pool, int]]:
-        """In the order of `compare`."""
-        pairs = zip(self.groups, self._slots[:, m].tolist(), strict=True)
-        found = {group.pool.method: (group.pool, slot) for group, slot in pairs if slot != VACANT}
-        return [found[rival] for rival in self._models[m].compare]
-
-    def learn(self, rows: Rows) -> None:
-        for g, (pool, width, _) in enumerate(self.groups):
-            own = rows.part(np.flatnonzero(self._slots[g, rows.models] != VACANT))
-            values = own.values[:, :width].copy()
-            pool.update(self._slots[g, own.models], values, own.restarts, own.numbers)
-            pool.changes.clear()
-
-    def save(self, m: int) -> Saved:
-        saved: Saved = {}
-        for place, (pool, slot) in enumerate(self.places(m)):
-            saved |= prefixed(f"compare.{place}.", pool.save(slot))
-        return saved
-
-    def restore(self, m: int, saved: Saved) -> None:
-        """One that is new to the model starts afresh."""
-        for place, (pool, slot) in enumerate(self.places(m)):
-            if own := under(f"compare.{place}.", saved):
-                pool.restore(slot, own)

@@ -1,59 +1,84 @@
-"""Puts what a pool knows of a model into its report."""
+"""Puts what a pool knows of its models into their reports and standings."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
-from ...adapters.results import OutputReport, Rank, Stretch, seconds
+import numpy as np
+
+from ...adapters.results import ChannelStanding, OutputReport, OutputStanding, Stretch, seconds
 from ...estimators.advice import Tuning, tune
+from ...estimators.core import Integers
 from ...estimators.identification import Channel
-from ...estimators.online import Pool
+from ...estimators.online import Pool, TrustedFigures
 from ..config.types import Model
+from .pools import Place
 
-HOLDING = "holding the last value"
+# The power of the period that turns each figure from rows into seconds.
+PERIOD_POWERS = np.array(TrustedFigures(gain=0, slope=-1, dead_time=1, time_constant=1))
 
 
 def error_and_skill(error: float, holding: float) -> tuple[float | None, float | None]:
-    return None if math.isnan(error) else error, 1 - error / holding if holding > 0 else None
+    skill = 1 - error / holding if holding > 0 else None
+    return None if math.isnan(error) else error, skill
 
 
-def output_reports(model: Model, pool: Pool, slot: int) -> dict[str, OutputReport]:
-    described, period = pool.describe(slot, seconds(model.period)), model.period
-    parts = described, pool.errors(slot).tolist(), pool.taught_by(slot), pool.statuses(slot)
+def output_reports(model: Model, place: Place) -> dict[str, OutputReport]:
+    pool, slot = place
+    channels = pool.describe(slot, seconds(model.period))
+    errors = pool.errors(slot).tolist()
+    stretches = pool.taught_by(slot)
+    statuses = pool.statuses(slot)
     return {
         name: OutputReport(
-            *error_and_skill(*score),
-            dict(zip(model.inputs, channels, strict=True)),
-            [Stretch(seconds(a * period), seconds(b * period), share) for a, b, share in lessons],
-            status,
-            tuning=_tuning(model, name, channels),
+            *error_and_skill(*errors[y]),
+            inputs=dict(zip(model.inputs, channels[y], strict=True)),
+            taught_by=[
+                Stretch(seconds(first * model.period), seconds(last * model.period), share)
+                for first, last, share in stretches[y]
+            ],
+            status=statuses[y],
+            tuning=_tuning(model, name, channels[y]),
         )
-        for name, channels, score, lessons, status in zip(model.outputs, *parts, strict=True)
+        for y, name in enumerate(model.outputs)
     }
+
+
+def output_standings(
+    pool: Pool, slots: slice, models: Sequence[Model]
+) -> Iterator[dict[str, OutputStanding]]:
+    """`models` are those in the slots. Each array is read once for all of them."""
+    errors = pool.errors(slots).tolist()
+    recovery_errors = pool.recovery_errors(slots).tolist()
+    skipped = pool.skipped(slots)
+    periods = seconds(np.array([model.period for model in models]))[:, None, None, None]
+    figures = (pool.trusted_figures(slots) * periods**PERIOD_POWERS).tolist()
+    for place, model in enumerate(models):
+        yield {
+            name: OutputStanding(
+                *error_and_skill(*errors[place][y]),
+                recovery_error=recovery_errors[place][y],
+                skipped=nonzero_counts(skipped, (place, y)),
+                channels={
+                    source: ChannelStanding(*own)
+                    for source, own in zip(model.inputs, figures[place][y], strict=True)
+                },
+            )
+            for y, name in enumerate(model.outputs)
+        }
+
+
+def nonzero_counts(
+    by_reason: Mapping[str, Integers], index: int | tuple[int, int]
+) -> dict[str, int]:
+    return {reason: int(counts[index]) for reason, counts in by_reason.items() if counts[index]}
 
 
 def _tuning(model: Model, output: str, channels: Sequence[Channel]) -> Tuning | None:
     """For a single loop only: with more signals, it is not known which input serves which."""
     if len(model.inputs) + len(model.outputs) > 2:
         return None
-    tuning, (source,) = tune(channels[0], seconds(model.period)), model.inputs.values()
-    if tuning and (moved := source.span) and (measured := model.outputs[output].span):
-        tuning.gain_in_percent = tuning.gain * (measured[1] - measured[0]) / (moved[1] - moved[0])
+    (source,) = model.inputs.values()
+    tuning = tune(channels[0], seconds(model.period))
+    if tuning and source.span and (measured_span := model.outputs[output].span):
+        tuning.gain_in_percent = float(tuning.gain * np.ptp(measured_span) / np.ptp(source.span))
     return tuning
-
-
-def rank(
-    outputs: Mapping[str, OutputReport], model: Model, places: Sequence[tuple[Pool, int]]
-) -> None:
-    """`outputs` are those of the first place."""
-    (first, slot), *others = places
-    reports = [outputs, *(output_reports(model, *place) for place in others)]
-    for (name, output), (_, holding) in zip(
-        outputs.items(), first.errors(slot).tolist(), strict=True
-    ):
-        ranks = [Rank(HOLDING, *error_and_skill(holding, holding))]
-        for (pool, _), report in zip(places, reports, strict=True):
-            own = report[name]
-            gains = {key: channel.gain for key, channel in own.inputs.items()}
-            trusted = all(channel.trusted for channel in own.inputs.values())
-            ranks.append(Rank(pool.method.label, own.error, own.skill, gains, trusted))
-        output.ranking = sorted(ranks, key=lambda one: math.inf if one.error is None else one.error)

@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter, deque
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from ...adapters.formats import decoder
 from ...adapters.http.metrics import Traffic
@@ -16,9 +16,12 @@ from .backlog import Backlog
 MOST_HELD = 64 << 20  # Bytes.
 
 
-class Intake:
+class Inbox:
     def __init__(self, config: Config, traffic: Traffic, backlog: Backlog) -> None:
-        self._traffic, self._log = traffic, Throttle()
+        # By topic, what takes the payloads that are meant for the daemon and not for a model.
+        self.taps: dict[str, Callable[[bytes], None]] = {}
+        self._traffic = traffic
+        self._log = Throttle()
         self._backlog = backlog
         self.held: deque[Incoming] = deque()  # Received, and not yet read.
         self._held_bytes = 0
@@ -30,7 +33,7 @@ class Intake:
         """`models` are the engine's, which may order their signals otherwise."""
         self.readers.set_rules(config.formats)
         self._decoder = decoder.Decoder(sources(models), self.readers, config.zone)
-        self.topics = self._decoder.topics
+        self.topics = [*self._decoder.topics, *self.taps]
         heard = ({column.signal.topic for column in columns(model)} for model in models.values())
         # The most models that one message feeds.
         self.fan_out = max(Counter(topic for topics in heard for topic in topics).values())
@@ -60,7 +63,10 @@ class Intake:
         return passing
 
     def read(self, messages: list[Incoming]) -> Readings:
-        readings, decode = Readings(), self._decoder.decode
+        readings = Readings()
+        decode = self._decoder.decode
+        if self.taps:
+            messages = self._untapped(messages)
         queued = "queued" if self._backlog.queued else None
         if self._reconnected:
             self._reconnected = False
@@ -83,6 +89,12 @@ class Intake:
         requests = list(wanted.items()) if self._config.mqtt.request_rebirth else []
         wanted.clear()
         return requests if self._config.publish != "none" else []
+
+    def _untapped(self, messages: list[Incoming]) -> list[Incoming]:
+        for message in messages:
+            if tap := self.taps.get(message.topic):
+                tap(bytes(message.payload))
+        return [message for message in messages if message.topic not in self.taps]
 
     def _refuse(self, reason: str, topic: str, cause: str) -> None:
         self._traffic.refused[reason] += 1

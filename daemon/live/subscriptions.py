@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import math
-import sqlite3
 import time
 from collections.abc import Callable
 
@@ -11,7 +10,7 @@ from ...adapters.mqtt.link import Link
 from ..config.columns import every_column
 from ..engine.engine import Engine
 from ..logs import log
-from ..storage.database import Database
+from ..storage.database import Database, StoreError
 from ..storage.packing import pack, unpack
 
 PATIENCE = 30.0  # Seconds.
@@ -42,7 +41,7 @@ class Subscriptions:
             topics = self._wanted
             if unwanted := sorted(self._held() - set(topics)):
                 await link.unsubscribe_all(unwanted)
-                with contextlib.suppress(sqlite3.Error):  # Then it is tried again next time.
+                with contextlib.suppress(StoreError):  # Then it is tried again next time.
                     self._database.note(
                         "topics", pack(sorted(self._held() - set(unwanted) | set(self._wanted)))
                     )

@@ -8,7 +8,7 @@ import numpy as np
 from ...adapters.stamps import SECOND
 from ...estimators.core import Floats
 from ...estimators.identification import Channel
-from ...estimators.online import FAULT_CODES, HUGE
+from ...estimators.online import fault_codes
 from ...estimators.signals import Perturbation
 from ..config.columns import place_of
 from ..config.types import Model
@@ -86,7 +86,7 @@ class Guard:
 
     def _trouble_in(self, row: Floats) -> str | None:
         values, inputs = row[: len(self._names)], len(self._model.inputs)
-        known = (np.abs(values) < HUGE) & ~np.isin(values, FAULT_CODES)
+        known = ~(np.isnan(values) | fault_codes(values))
         low, high = self._band.T
         # Within its band, what looks like a fault code is a measurement.
         known[inputs:] |= (low <= values[inputs:]) & (values[inputs:] <= high)

@@ -47,7 +47,7 @@ class Hindsight:
             beyond = np.full((horizon, self._inputs), np.nan)
             inputs = np.concatenate([held.values[1 : size + horizon, : self._inputs], beyond])
             plans = sliding_window_view(inputs, horizon, axis=0)[:size].transpose(0, 2, 1).copy()
-            (block,) = self._engine.learn(held.part(slice(size)), plans)
+            block = Block.joined(list(self._engine.learn(held.part(slice(size)), plans)))
             restarts = np.cumsum(np.append(held.restarts[: size + horizon], [True] * horizon))
             unbroken = restarts[:size] == restarts[horizon : size + horizon]
             made = np.where(unbroken[:, None], block.forecasts[:, :, 0, -1], np.nan)

@@ -28,10 +28,11 @@ from ...estimators.options import DEFAULT, method_named
 from ..config.columns import Column, columns
 from ..config.reader import read_config
 from ..config.types import MOST_SIGNALS, Diagnosis, Input, Mode, Model, Output, Signal
+from ..engine.analyses.diagnosis import learn_health, state_names
 from ..engine.engine import Engine
 from ..engine.grid import Grid, Rows
 from ..live.process import prepare
-from ..view.report import Report
+from ..view.report import REVIEWS, Report
 from .look_ahead import Hindsight
 from .summary import Tally, print_reading, print_signals, print_summary
 
@@ -93,11 +94,17 @@ def _engine_for(
         model = msgspec.structs.replace(model, period=arguments.period or table.period())
     if healthy and not model.diagnosis:
         model = msgspec.structs.replace(model, diagnosis=Diagnosis())
-    engine = Engine({name: model})
+    engine = Engine({name: model}, least_pause=_row_count(table, model) // REVIEWS)
     prepare(engine.compile, Console(stderr=True).print)
     if healthy:
         _teach_health(engine, healthy, arguments)
     return engine
+
+
+def _row_count(table: Table, model: Model) -> int:
+    """Roughly, before the grid has made the rows."""
+    start, end = table.span
+    return min((end - start) // model.period + 1, table.size)
 
 
 def _teach_health(engine: Engine, source: TableFile, arguments: Namespace) -> None:
@@ -114,7 +121,8 @@ def _teach_health(engine: Engine, source: TableFile, arguments: Namespace) -> No
             raise ValueError("its rows are not as far apart as the other file's. Give --period")
         parts = [rows.part(np.flatnonzero(~rows.late)) for rows in _rows(Grid([model]), table)]
         every = Rows._make(map(np.concatenate, zip(*parts, strict=True)))
-        engine.diagnosers[0].take_as_healthy(every.values, every.restarts)
+        health = learn_health(engine.models[0], every.values, every.restarts)
+        engine.restore(0, engine.save(0) | health)
     except (UserError, ValueError) as error:
         raise UserError(f"cannot learn health from {arguments.healthy}: {error}") from None
 
@@ -125,7 +133,7 @@ def _replay_model(
     (model,) = engine.models
     errors = Console(stderr=True)
     tally = Tally(len(model.outputs))
-    states = engine.diagnosers[0].names if model.diagnosis else ()
+    states = state_names(model)
     draft = results.draft_of(place)
     with (
         ReplayFiles(draft, list(model.outputs), model.horizon > 0, table.zone, states) as files,
@@ -133,7 +141,7 @@ def _replay_model(
     ):
         start, end = table.span
         task = progress.add_task("replaying", total=end - start)
-        page = Report(engine, min((end - start) // model.period + 1, table.size))
+        page = Report(engine, _row_count(table, model))
         for block, ahead in _results(engine, table, page.spacing):
             page.add(block)
             files.add_rows(block, ahead)
@@ -143,7 +151,7 @@ def _replay_model(
         files.add_events(events := engine.take_events())
         files.write_model(report := engine.report(0))
         files.write_report(page.page(events, source, table.zone))
-    standing = next(engine.standings())
+    standing = engine.standing(0)
     return partial(print_summary, report, standing, tally, events, place, table.zone)
 
 

@@ -33,5 +33,5 @@ def _save_learnt(config: Config, learnt: Mapping[str, Engine]) -> None:
         for name, replayed in learnt.items():
             m = new.engine.places[name]
             rows = {"grid.model.rows": replayed.grid.rows}
-            new.engine.restore(m, new.engine.save(m) | replayed.save_estimator(0) | rows)
+            new.engine.restore(m, new.engine.save(m) | replayed.save_learnt(0) | rows)
         keeper.change_to(new, keeper.unsent)

@@ -38,7 +38,6 @@ class Lease:
 
     def __init__(self, folder: Path) -> None:
         self._folder, self._name = folder, secrets.token_hex(8)
-        self.shared = False  # Each commit must reach the storage before it counts.
         tokens = folder / "owner"
         if not tokens.exists():
             (draft := folder / f"draft-{self._name}").mkdir(parents=True)
@@ -72,7 +71,7 @@ class Lease:
         ):
             filecmp.clear_cache()
         self.check()
-        self.shared, own = True, draft.rename(self._folder / f"epoch-{self.epoch}")
+        own = draft.rename(self._folder / f"epoch-{self.epoch}")
         for old in self._folder.glob("epoch-*"):
             if _epoch(old) < self.epoch:
                 shutil.rmtree(old, ignore_errors=True)

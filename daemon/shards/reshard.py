@@ -7,7 +7,6 @@ What both get is a repeat, which changes nothing.
 import asyncio
 import contextlib
 import dataclasses
-import secrets
 import shutil
 import time
 from collections.abc import Sequence
@@ -17,24 +16,20 @@ from msgspec.structs import replace
 
 from ...adapters.errors import UserError
 from ...adapters.formats import decoder
-from ...adapters.http.server import listen
 from ...adapters.mqtt.broker import Broker
-from ...adapters.mqtt.link import Incoming, Link
 from ...adapters.mqtt.messages import Outgoing, cleared_model, topic_for
 from ...adapters.mqtt.visits import visiting
 from ..config.columns import sources
 from ..config.credentials import broker_for
 from ..config.types import Config, Model
 from ..engine.engine import Engine
-from ..live.service import Service
+from ..live.draining import drain
 from ..storage import edits, shelf
 from ..storage.database import Database
 from ..storage.keeper import Keeper
 from ..storage.packing import Damaged, pack, unpack
 from .lease import newest_store
 from .sharing import Shard, busy_shards, layout_folder, saved_totals, shard_of, share
-
-PATIENCE = 30.0  # Seconds without a message.
 
 
 def reshard(config: Config, total: int) -> None:
@@ -69,7 +64,7 @@ def reshard(config: Config, total: int) -> None:
             for shard, database in databases.items():
                 runner.run(_open_session(new[shard], database))
             for own in (own for own in old if own.models):
-                runner.run(_drain(own))
+                runner.run(drain(own))
             _move(old, {shard: (new[shard], database) for shard, database in databases.items()})
             stack.close()
             _layout(draft, total).rename(_layout(config, total))
@@ -120,45 +115,6 @@ async def _visit(broker: Broker, topics: Sequence[str], messages: Sequence[Outgo
             await visit.poll()
         visit.check_granted()
         visit.link.outbox += messages
-
-
-class _Draining(Service):
-    """A mark of its own joins the end of its queue, so that is empty when the mark comes back."""
-
-    def __init__(self, config: Config) -> None:
-        super().__init__(config)
-        self.heard, self.drained = time.monotonic(), False
-        self._mark = Outgoing(f"{self._status(b'').topic}/drained", secrets.token_hex(8).encode())
-
-    def _topics(self) -> list[str]:
-        return [*super()._topics(), self._mark.topic]
-
-    def _announce(self, link: Link) -> None:
-        super()._announce(link)
-        self._outlet.tell([self._mark])
-
-    def _handle(self, link: Link, messages: list[Incoming], clock: int) -> None:
-        topic, payload, _ = self._mark
-        self.heard = time.monotonic() if messages else self.heard
-        super()._handle(link, [one for one in messages if one.topic != topic], clock)
-        self.drained |= any(one.topic == topic and one.payload == payload for one in messages)
-
-
-async def _drain(config: Config) -> None:
-    (service := _Draining(config)).prepare()
-    service.heard, running = (
-        time.monotonic(),
-        asyncio.create_task(service.run(listen("127.0.0.1:0"))),
-    )
-    while not (service.drained or running.done()) and time.monotonic() < service.heard + PATIENCE:
-        await asyncio.wait([running], timeout=0.05)
-    cause = service.why_unready or "it may not read duhamel/status/#"
-    service.stop()
-    await running
-    if not service.drained:
-        raise UserError(
-            f"could not drain the session of {config.state}: {cause}. Nothing was moved."
-        )
 
 
 def _move(old: Sequence[Config], new: dict[Shard, tuple[Config, Database]]) -> None:

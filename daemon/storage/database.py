@@ -22,6 +22,7 @@ FILE = "duhamel.db"
 SMALL_PAGE, LARGE_PAGE, BUSY = 1024, 16_384, 4000  # Bytes, and readings a second.
 APPLICATION = 0x44554841  # "DUHA"
 PASSING_TROUBLES = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_BUSY", "SQLITE_LOCKED")
+StoreError = sqlite3.Error  # For the callers, which know no SQL.
 SCHEMA = f"""
 PRAGMA auto_vacuum = INCREMENTAL;
 PRAGMA application_id = {APPLICATION};

@@ -10,6 +10,8 @@ import msgspec
 
 from ...estimators.core import Saved
 from ..config.types import Model
+from ..engine.analyses import parts_of
+from ..engine.analyses.analysis import Part
 from ..engine.engine import Engine
 from . import parts
 from .packing import pack, pack_arrays
@@ -44,12 +46,12 @@ class Succession:
         A part that the edit adds may come from `shelved`.
         """
         m = self.engine.places[name]
-        wanted = parts.parts_of(self.engine.models[m])
+        wanted = parts_of(self.engine.models[m])
         own = parts.offers_of(earlier, saved)
-        had = {(part.basis, part.tuning) for part in parts.parts_of(earlier)}
+        had = {(part.basis, part.tuning) for part in parts_of(earlier)}
         returning = [offer for offer in shelved if (offer.part.basis, offer.part.tuning) not in had]
         matches = parts.match(wanted, [*own, *returning])
-        given = parts.borrowed_health(wanted, [*own, *returning]) | matches
+        given = parts.borrowed(wanted, [*own, *returning]) | matches
         self.engine.restore(m, parts.without_parts(earlier, saved) | parts.assembled(given))
         self.revived += [shelved[offer] for offer in returning if offer in matches.values()]
         samples = int(self.engine.grid.rows[m])
@@ -125,13 +127,13 @@ def _layout(model: Model) -> tuple[object, ...]:
     return meaning(model), *model.inputs, *model.outputs
 
 
-def _parts_by_layout(labels: Sequence[Label]) -> dict[object, list[tuple[Label, parts.Part]]]:
+def _parts_by_layout(labels: Sequence[Label]) -> dict[object, list[tuple[Label, Part]]]:
     """The newest first."""
     found = defaultdict(list)
     for label in reversed(labels):
         if label.part:
             model = label.model()
-            own = (part for part in parts.parts_of(model) if part.prefix == label.part)
+            own = (part for part in parts_of(model) if part.prefix == label.part)
             found[_layout(model)] += [(label, part) for part in own]
     return found
 

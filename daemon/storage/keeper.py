@@ -66,6 +66,11 @@ class Keeper:
         self._turns: deque[int] = deque()
         self._credit = 0.0
 
+    @property
+    def open_entry(self) -> int:
+        """The one that the next steps will be part of."""
+        return self.entry + 1
+
     def recover(self, batch: bool, salvage: bool = False) -> None:
         """Rebuilds the engine as it last ran. `batch` is how to encode `unsent`.
 
@@ -107,7 +112,6 @@ class Keeper:
         self._unmarked |= self.loss is not None
 
     def add(self, step: Step) -> None:
-        """It will be part of entry `entry` + 1."""
         self._steps.append(step)
         self._unmarked = True
         self.clock = step.clock
@@ -195,7 +199,7 @@ class Keeper:
     ) -> dict[str, Stored]:
         """As of the next entry. The rows of the `kept` models stay, and so the journal must."""
         database = self.database
-        entry = self.entry + 1
+        entry = self.open_entry
         stored = {name: self._stored[name] for name in kept}
         if stored:
             self._write_journal([*self._unwritten, (entry, pack_steps(self._steps, self._numbers))])

@@ -1,20 +1,12 @@
-"""The parts of a model's state that an edit can add or remove, while the model itself stays."""
+"""Matches the parts of a model's state before an edit with those that it needs afterwards."""
 
-from collections.abc import Callable, Hashable, Sequence
-from datetime import datetime
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from ...estimators.core import Saved, prefixed, under
 from ..config.types import Model
-
-FROM_A_FILE = "health from a file"
-
-
-class Part(NamedTuple):
-    prefix: str  # Of its arrays' names.
-    title: str | None  # None if it is not worth setting aside.
-    basis: Hashable  # What its state rests on.
-    tuning: Hashable = None  # Tells apart those of one basis.
+from ..engine.analyses import parts_of
+from ..engine.analyses.analysis import Part
 
 
 class Offer(NamedTuple):
@@ -22,24 +14,6 @@ class Offer(NamedTuple):
 
     part: Part
     load: Callable[[], Saved]
-
-
-def parts_of(model: Model) -> list[Part]:
-    parts = [
-        Part(f"compare.{place}.", rival.label, rival.structure, rival)
-        for place, rival in enumerate(model.compare)
-    ]
-    if options := model.diagnosis:
-        start = options.healthy_from and datetime.fromisoformat(options.healthy_from)
-        period = (start, options.healthy_for) if options.healthy_for else FROM_A_FILE
-        states = (tuple(map(str.lower, options.states)), options.classifier)
-        parts += [
-            Part("diagnosis.health.", "health", ("health", period)),
-            Part("diagnosis.gathering.", "healthy rows", ("healthy rows", period)),
-            Part("diagnosis.states.", "labelled states", ("states", states)),
-            Part("diagnosis.progress.", None, ("progress", period, states)),
-        ]
-    return parts
 
 
 def offers_of(model: Model, saved: Saved) -> list[Offer]:
@@ -63,13 +37,13 @@ def match(wanted: Sequence[Part], offers: Sequence[Offer]) -> dict[Part, Offer]:
     return matches
 
 
-def borrowed_health(wanted: Sequence[Part], offers: Sequence[Offer]) -> dict[Part, Offer]:
-    """A diagnosis that states no period takes any health. Its own period may want it back."""
+def borrowed(wanted: Sequence[Part], offers: Sequence[Offer]) -> dict[Part, Offer]:
+    """For the parts that take any of their kind. The offer is not used up by that."""
     return {
         part: offer
         for part in wanted
         for offer in reversed(offers)
-        if part.basis == ("health", FROM_A_FILE) and offer.part.prefix == part.prefix
+        if part.borrows and offer.part.prefix == part.prefix
     }
 
 

@@ -47,9 +47,9 @@ class LiveView:
         assert self._engine
         if name not in self._engine.by_name:
             return None
-        view = model_view(self._engine, m := self._engine.names.index(name), self.history)
+        view = model_view(self._engine, m := self._engine.places[name], self.history)
         summary = summarise(
-            next(self._engine.standings(m)), self.history.codes, self._probing(), time.time()
+            self._engine.standing(m), self.history.codes, self._probing(), time.time()
         )
         return self._heading() | {"summary": summary} | view
 

@@ -15,7 +15,7 @@ from .views import model_view
 
 MOST_VALUES, MOST_ROWS = 200_000, 12_000  # That are drawn.
 POINTS, MOST_FIGURES = 40, 1000  # Of the figures' history: its times, and those by its channels.
-REVIEW_EVERY = 5  # Points.
+REVIEWS = 8  # Of a classical method in a whole file, at most. Each costs as much as 4,000 rows.
 
 
 class Overview:
@@ -62,12 +62,10 @@ class Report:
         self._rows += len(block.models)
         if self._rows >= (self._noted + 1) * self.spacing:
             self._noted = self._rows // self.spacing
-            for work in self._engine.due_reviews(0) if self._noted % REVIEW_EVERY == 0 else ():
-                work()()
             self._history.add_report(self._engine.report(0))
 
     def page(self, events: Sequence[Event], source: str, zone: str | None) -> bytes:
         self._history.add_events(events)
         view = model_view(self._engine, 0, self._history, self._whole.thinned())
-        view["summary"] = summarise(next(self._engine.standings()), self._history.codes, (), None)
+        view["summary"] = summarise(self._engine.standing(0), self._history.codes, (), None)
         return render_page({"source": source, "zone": zone or "UTC", "model": view})

@@ -1,6 +1,5 @@
 """A model's line in the fleet."""
 
-import math
 from collections.abc import Collection, Mapping
 from typing import Any
 
@@ -29,9 +28,7 @@ def summarise(
 ) -> Summary:
     """A report has no `now`."""
     outputs = standing.outputs.values()
-    trusted = [
-        not math.isnan(figures[2]) for output in outputs for figures in output.trusted.values()
-    ]
+    trusted = [channel.trusted for output in outputs for channel in output.channels.values()]
     skill = min((output.skill for output in outputs if output.skill is not None), default=None)
     age = max(now - standing.last_seen, 0) if now and standing.last_seen else None
     stale = bool(now) and (age is None or age > max(STALE_SECONDS, STALE_PERIODS * standing.period))

@@ -8,8 +8,9 @@ import numpy as np
 from ...adapters.results import ModelReport, seconds
 from ...estimators.core import Floats
 from ...estimators.identification import OUTPUT, WRAP
-from ...estimators.online import FAULT_CODES, HUGE
+from ...estimators.online import fault_codes
 from ..config.types import Model
+from ..engine.analyses.diagnosis import HEALTHY, state_names
 from ..engine.engine import Engine
 from .history import TREND, History
 from .residuals import check_residuals
@@ -53,7 +54,7 @@ def model_view(
             name: dict(zip(("path", "low", "high"), map(_short, bands), strict=True))
             for name, bands in zip(model.outputs, forecast, strict=True)
         },
-        "faults": _faults(rows, engine.diagnosers[m].names) if model.diagnosis else [],
+        "faults": _faults(rows, state_names(model)) if model.diagnosis else [],
         "trend": _trend(report, history),
         "records": {name: _record(engine, m, y) for y, name in enumerate(model.outputs)},
         "residuals": {
@@ -66,7 +67,7 @@ def model_view(
 def _believable(rows: Floats) -> Floats:
     """One fault code would flatten a whole chart."""
     signals = rows[:, 2:]
-    signals[np.isin(signals, FAULT_CODES) | (np.abs(signals) >= HUGE)] = np.nan
+    signals[fault_codes(signals)] = np.nan
     return rows
 
 
@@ -100,7 +101,7 @@ def _short(values: Floats) -> list[float]:
 
 
 def _faults(rows: Floats, names: list[str]) -> list[list[float]]:
-    faulty = (rows[:, 1] >= 0) & (rows[:, 1] != names.index("healthy"))
+    faulty = (rows[:, 1] >= 0) & (rows[:, 1] != names.index(HEALTHY))
     edges = np.flatnonzero(np.diff(faulty, prepend=False, append=False)).reshape(-1, 2)
     return rows[edges - [0, 1], 0].tolist()
 

@@ -88,4 +88,4 @@ class Bench:
         return self.collect(self.grid.flush())
 
     def refused(self, m=0):
-        return {reason: counts[m] for reason, counts in self.grid.refused().items() if counts[m]}
+        return {reason: counts[0] for reason, counts in self.grid.refused([m]).items() if counts[0]}

@@ -1,74 +1,101 @@
-"""Keeps a model's advice on its goal."""
+"""Advises the inputs that would meet a model's goal."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
+from typing import Self
 
 import msgspec
 import numpy as np
 
-from ....adapters.results import Advice, OutputReport
+from ....adapters.results import Advice, ModelReport, OutputReport
 from ....estimators.advice import FEWEST, Aim, Unsupported, fit_surface, recommend
+from ....estimators.core import Floats, Saved
 from ....estimators.identification import MISLEADING, Excerpt
-from ....estimators.online import Pool
+from ....estimators.online import Job
 from ...config.types import Model
+from .analysis import Analysis, Fleet
 
 PAUSE = 50  # Rows between fits.
 # Near an optimum no linear model fits, so only these doubts carry over from it.
 DAMNING = (*MISLEADING, "no_data", "warming_up")
+SIGNS = {"maximum": 1, "minimum": -1, None: 0}
 
 
-class Adviser:
-    def __init__(self, model: Model, pool: Pool, slot: int) -> None:
-        assert model.goal
-        goal, self._output, self._inputs = model.goal, model.goal_output, list(model.inputs)
-        self._record = lambda: pool.record(slot, list(model.outputs).index(self._output))
-        bounds = np.array([goal.bounds.get(name, (math.nan,) * 2) for name in model.inputs], float)
-        self._aim = Aim({"maximum": 1, "minimum": -1, None: 0}[goal.seek], goal.target or 0, bounds)
-        self._settable = list(goal.bounds)
-        self._latest, self._due = Advice(self._output, "Too few measurements so far."), FEWEST
+class GoalAdvice(Analysis):
+    """It saves nothing, since all follows from the rows that the estimator keeps."""
+
+    prefix = "advice."
+
+    def __init__(self, fleet: Fleet, earlier: Self | None) -> None:
+        super().__init__(fleet, earlier)
+        self._latest: dict[int, Advice | None] = {}  # None after a restore, until it is asked for.
+        if earlier:
+            heirs = fleet.heirs
+            self._latest = {heirs[m]: one for m, one in earlier._latest.items() if m in heirs}
+
+    @staticmethod
+    def is_wanted(model: Model) -> bool:
+        return model.goal is not None
 
     def compile(self) -> None:
         samples = np.random.default_rng(0).random((3, FEWEST), np.float32)
         fit_surface(Excerpt(samples, np.arange(FEWEST, dtype=np.uint32), 1))
 
-    def is_due(self, rows: int) -> bool:
-        if due := rows >= self._due:
-            self._due = rows + PAUSE
-        return due
+    @staticmethod
+    def jobs_in(model: Model) -> int:
+        return len(model.inputs)
 
-    def review(self) -> Callable[[], Callable[[], None]]:
-        """As `Pool.due_review`."""
-        record, origins = self._record()
+    def freeze(self, m: int) -> Job[Advice]:
+        model = self.fleet.models[m]
+        pool, slot = self.fleet.pools.place(m)
+        record, origins = pool.record(slot, list(model.outputs).index(model.goal_output))
+        return Job(
+            lambda: _advise(model, record, origins),
+            lambda advice: self._latest.update({m: advice}),
+        )
 
-        def work() -> Callable[[], None]:
-            advice = self._advise(record, origins)
-            return lambda: setattr(self, "_latest", advice)
+    def pause(self, m: int) -> int:
+        return PAUSE
 
-        return work
+    def restore(self, m: int, saved: Saved) -> None:
+        self._latest[m] = None
 
-    def advice(self, outputs: Mapping[str, OutputReport]) -> Advice:
-        for name in self._settable:
-            channel = outputs[self._output].inputs[name]
-            if channel.integrating and channel.gain_trusted:
-                return Advice(
-                    self._output, f"The output ramps with {name}, so it has no steady value."
-                )
-            if channel.code in DAMNING or not (self._aim.sign or channel.gain_trusted):
-                return Advice(
-                    self._output, f"The effect of {name} is not trusted. {channel.reason}"
-                )
-        return self._latest
+    def report(self, m: int, report: ModelReport) -> None:
+        model = self.fleet.models[m]
+        if objection := _objection(model, report.outputs):
+            report.advice = Advice(model.goal_output, objection)
+            return
+        if m in self._latest and self._latest[m] is None:
+            self.conclude(m)
+        too_early = Advice(model.goal_output, "Too few measurements so far.")
+        report.advice = self._latest.get(m, too_early)
 
-    def _advise(self, record: Excerpt, origins: np.ndarray) -> Advice:
-        try:
-            with np.errstate(all="ignore"):
-                found = recommend(record, origins, self._aim)
-        except Unsupported as error:
-            cause, i = error.args
-            return Advice(self._output, cause.format("" if i is None else self._inputs[i]))
-        except np.linalg.LinAlgError:
-            return Advice(self._output, "No steady-state model fits the data.")
-        values = dict(zip(self._inputs, found.inputs, strict=True))
-        advice = msgspec.structs.replace(Advice(self._output, None), **vars(found))
-        advice.inputs = {name: values[name] for name in self._settable}
-        return advice
+
+def _objection(model: Model, outputs: Mapping[str, OutputReport]) -> str | None:
+    assert model.goal
+    for name in model.goal.bounds:
+        channel = outputs[model.goal_output].inputs[name]
+        if channel.integrating and channel.gain_trusted:
+            return f"The output ramps with {name}, so it has no steady value."
+        if channel.code in DAMNING or not (model.goal.seek or channel.gain_trusted):
+            return f"The effect of {name} is not trusted. {channel.reason}"
+    return None
+
+
+def _advise(model: Model, record: Excerpt, origins: Floats) -> Advice:
+    assert model.goal
+    goal = model.goal
+    inputs = list(model.inputs)
+    bounds = np.array([goal.bounds.get(name, (math.nan, math.nan)) for name in inputs], float)
+    try:
+        with np.errstate(all="ignore"):
+            found = recommend(record, origins, Aim(SIGNS[goal.seek], goal.target or 0, bounds))
+    except Unsupported as error:
+        cause, place = error.args
+        return Advice(model.goal_output, cause.format("" if place is None else inputs[place]))
+    except np.linalg.LinAlgError:
+        return Advice(model.goal_output, "No steady-state model fits the data.")
+    values = dict(zip(inputs, found.inputs, strict=True))
+    advice = msgspec.structs.replace(Advice(model.goal_output, None), **vars(found))
+    advice.inputs = {name: values[name] for name in goal.bounds}
+    return advice

@@ -138,8 +138,9 @@ class Grid:
     def count_late(self, m: int) -> None:
         self._state.refused[m, LATE] += 1
 
-    def refused(self) -> dict[str, Integers]:
-        return dict(zip(REASONS, self._state.refused.T.copy(), strict=True))
+    def refused(self, models: Sequence[int]) -> dict[str, Integers]:
+        """The readings that were kept out, by reason and then for each of these models."""
+        return dict(zip(REASONS, self._state.refused[models].T, strict=True))
 
     def _run(self, readings: Readings, clock: int, expiring: bool) -> Iterator[Rows]:
         if (needed := len(readings.signals) + len(self._state.signals)) > self._free:

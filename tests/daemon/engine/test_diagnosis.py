@@ -3,7 +3,7 @@ import pytest
 
 from duhamel.adapters.stamps import SECOND
 from duhamel.daemon.config.types import Diagnosis, Input, Model, Output
-from duhamel.daemon.engine.analyses.diagnosis import Diagnoser
+from duhamel.daemon.engine.analyses.diagnosis.diagnoser import Diagnoser
 from duhamel.estimators.online.pool import Change
 
 

@@ -7,7 +7,7 @@ from duhamel.adapters.readings import Readings, Step
 from duhamel.adapters.stamps import SECOND
 from duhamel.daemon.config.types import Input, Model, Output
 from duhamel.daemon.engine.engine import Engine
-from duhamel.daemon.live.signal_watch import Watch
+from duhamel.daemon.live.signal_watch import SignalWatch
 from duhamel.estimators.options import method_named
 
 RNG = np.random.default_rng(0)
@@ -53,7 +53,7 @@ def test_a_steady_skew_is_told_once_and_a_backlog_is_not(lag, told):
     engine = Engine(
         {"m": Model(SECOND, {"u": Input("u")}, {"y": Output("y")}, method_named("rls"))}
     )
-    watch, events = Watch(engine, 10_000 * SECOND), []
+    watch, events = SignalWatch(engine, 10_000 * SECOND), []
     for t in range(400):
         readings, now = Readings(), (10_000 + t) * SECOND
         readings.signals.extend([0, 1]), readings.values.extend([1, 2])

@@ -25,9 +25,7 @@ def fleet(clock, rows, work, stall=0.0):
         clock.now, clock.worked = clock.now + work + stall, clock.worked + work
         return SimpleNamespace(model=m, samples=rows[m])
 
-    return SimpleNamespace(
-        names=list(rows), grid=SimpleNamespace(rows=rows), report=report, due_reviews=lambda _: []
-    )
+    return SimpleNamespace(names=list(rows), grid=SimpleNamespace(rows=rows), report=report)
 
 
 def described(refresher):
@@ -46,7 +44,7 @@ def test_a_subject_is_logged_once_a_minute_and_the_rest_are_summed_up(clock, cap
 
 def test_only_changed_models_are_described_and_only_once_in_an_interval(clock):
     rows = np.array([3, 0, 3])
-    refresher = refresh.Refresher(fleet(clock, rows, work=0), 5, worker=None)
+    refresher = refresh.Refresher(fleet(clock, rows, work=0), 5)
     assert described(refresher) == [0, 2]
     rows[2] += 1
     assert described(refresher) == []
@@ -55,7 +53,7 @@ def test_only_changed_models_are_described_and_only_once_in_an_interval(clock):
 
 
 def test_describing_takes_a_small_share_of_the_time(clock):
-    refresher = refresh.Refresher(fleet(clock, np.ones(3), work=0.01), 5, worker=None)
+    refresher = refresh.Refresher(fleet(clock, np.ones(3), work=0.01), 5)
     assert described(refresher) == [0]
     clock.now += 0.9 * 0.01 / refresh.BUSY_SHARE
     assert described(refresher) == []
@@ -64,7 +62,7 @@ def test_describing_takes_a_small_share_of_the_time(clock):
 
 
 def test_a_stall_of_the_machine_does_not_silence_the_models(clock):
-    refresher = refresh.Refresher(fleet(clock, np.ones(3), work=0.001, stall=10), 5, worker=None)
+    refresher = refresh.Refresher(fleet(clock, np.ones(3), work=0.001, stall=10), 5)
     assert described(refresher) == [0]
     clock.now += 1
     assert described(refresher) == [1]

@@ -38,6 +38,10 @@ FLEET = {
 }
 
 
+def healthy_scores(life):
+    return life.engine.save(0)["diagnosis.health.monitor.healthy_scores"].tolist()
+
+
 def edit(life, models):
     life.published += life.keeper.configure(models, [])
     life.engine = life.keeper.engine
@@ -82,7 +86,7 @@ def test_many_small_edits_leave_few_pools(tmp_path):
     life = Life(tmp_path, {"m0": model()})
     for count in range(2, 40):
         edit(life, {f"m{i}": model() for i in range(count)}).feed([count])
-    assert len(life.engine._groups) <= 6
+    assert len(life.engine._pools.groups) <= 6
     assert life.feed(range(40, 45)).engine.grid.rows.tolist() == [43, *range(43, 5, -1)]
 
 
@@ -120,10 +124,10 @@ def test_an_edit_that_is_committed_is_taken_even_if_the_sync_fails(tmp_path, mon
 @pytest.mark.parametrize("name", ["oven", "renamed"])
 def test_health_is_back_when_its_edit_is_undone(tmp_path, between, name):
     life = Life(tmp_path, {"oven": model(diagnosis=HEALTH)}).feed(range(1, 300))
-    threshold = life.engine.diagnosers[0]._health.monitor.threshold
+    learnt = healthy_scores(life)
     edit(life, {"oven": model(diagnosis=between)}).feed(range(300, 320)).kill()
     life = Life(tmp_path, {name: model(diagnosis=HEALTH)}).feed(range(320, 330))
-    assert life.engine.diagnosers[0]._health.monitor.threshold == threshold
+    assert healthy_scores(life) == learnt
     assert life.engine.report(0).diagnosis.state is not None
     assert life.engine.grid.rows[0] == 329
 
@@ -135,7 +139,10 @@ def test_a_diagnosis_with_no_period_keeps_the_health_that_was_learnt(tmp_path):
 
 
 def rival_rows(life):
-    return [int(pool.save(slot)["row.number"][0]) for pool, slot in life.engine._rivals.places(0)]
+    saved = life.engine.save(0)
+    return [
+        saved[f"compare.{n}.row.number"].item() for n in range(len(life.engine.models[0].compare))
+    ]
 
 
 def test_a_rival_keeps_its_state_through_tuning_reordering_and_removal(tmp_path):

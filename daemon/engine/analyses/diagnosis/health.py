@@ -1,15 +1,17 @@
-"""Gathers a model's healthy rows, and then watches for departures from them."""
+"""Gathers a model's healthy rows, and learns its health from them."""
 
 from datetime import datetime
 
 import numpy as np
 
-from ....adapters.stamps import SECOND
-from ....estimators.core import Flags, Floats, Integers, Saved, as_array, as_text, prefixed, under
-from ....estimators.diagnosis import Monitor
-from ...config.types import Diagnosis, Model
+from .....adapters.stamps import SECOND
+from .....estimators.core import Flags, Floats, Integers, Saved, as_array, as_text, prefixed, under
+from .....estimators.diagnosis import Monitor
+from ....config.types import Diagnosis, Model
 
-PIECES, PIECE = 8, 1024  # Rows. A longer period is sampled in even pieces.
+# A longer period is sampled in so many even pieces, of so many rows.
+PIECES = 8
+PIECE = 1024
 UNSET = -(2**62)
 
 
@@ -17,14 +19,15 @@ class Health:
     def __init__(self, model: Model, options: Diagnosis) -> None:
         self.monitor: Monitor | None = None
         self.failure: str | None = None
-        self._options, self._inputs, self._period = options, len(model.inputs), model.period
-        stated = (
-            options.healthy_from
-            and int(datetime.fromisoformat(options.healthy_from).timestamp()) * SECOND
-        )
-        self._start = stated or UNSET
+        self._options = options
+        self._inputs = len(model.inputs)
+        self._period = model.period
+        self._start = UNSET
+        if options.healthy_from:
+            self._start = int(datetime.fromisoformat(options.healthy_from).timestamp()) * SECOND
+        self._last = UNSET  # The time of the last row gathered.
         # The signals, then 1 after a gap.
-        self._rows, self._last = [np.empty((0, self._inputs + len(model.outputs) + 1))], UNSET
+        self._rows = [np.empty((0, len(model.inputs) + len(model.outputs) + 1))]
 
     @property
     def gathering(self) -> bool:
@@ -33,18 +36,19 @@ class Health:
     def gather(self, times: Integers, rows: Floats, fit: Flags) -> int:
         """Takes the `fit` rows of the period. Returns how many rows came before its end."""
         length = self._options.healthy_for or 0
-        self._start = int(times[0]) if self._start == UNSET else self._start
+        if self._start == UNSET:
+            self._start = int(times[0])
         count = int(np.searchsorted(times >= self._start + length, True))
         places = (times[:count] - self._start) // self._period
-        kept = np.flatnonzero(
-            fit[:count] & (places >= 0) & _sampled(places, length // self._period)
-        )
+        sampled = (places >= 0) & _sampled(places, length // self._period)
+        kept = np.flatnonzero(fit[:count] & sampled)
         if len(kept):
             gaps = np.diff(times[kept], prepend=self._last) != self._period
             self._rows.append(np.column_stack([rows[kept], gaps]))
             self._last = int(times[kept[-1]])
         if count < len(times):
-            table, self._rows = np.concatenate(self._rows), [self._rows[0][:0]]
+            table = np.concatenate(self._rows)
+            self._rows = [table[:0].copy()]
             try:
                 self._learn(table[:, :-1], table[:, -1] > 0)
             except ValueError as error:

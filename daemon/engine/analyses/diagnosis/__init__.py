@@ -1,0 +1,10 @@
+"""Tells the technical state of each row: healthy, unknown, or a state that was taught by labels.
+
+diagnoser.py combines what health.py, changed_channels.py and labels.py find in one model's rows,
+and episodes.py tells of it.
+"""
+
+from .analysis import Diagnosis, learn_health
+from .states import HEALTHY, state_names
+
+__all__ = ["HEALTHY", "Diagnosis", "learn_health", "state_names"]
