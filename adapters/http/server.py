@@ -73,7 +73,8 @@ async def serve(
     view: View,
     targets: Callable[[], Any] | None = None,
 ) -> AsyncIterator[None]:
-    page, private = render_page(), _is_local(listener.getsockname()[0])
+    page = render_page()
+    private = _is_local(listener.getsockname()[0])
 
     def refusal(request: web.Request) -> web.Response | None:
         """A web site could point its own name at this host, and read the plant's data."""

@@ -35,7 +35,7 @@ def parse_url(url: str) -> Broker:
     try:
         parts = urlsplit(url)
         if parts.scheme in PORTS and parts.hostname and parts.hostname.encode("idna"):
-            path = parts.path or "/mqtt" if parts.scheme in ("ws", "wss") else None
+            path = (parts.path or "/mqtt") if parts.scheme in ("ws", "wss") else None
             secure = parts.scheme in ("mqtts", "wss")
             return Broker(parts.hostname, parts.port or PORTS[parts.scheme], secure, path)
     except ValueError:

@@ -178,7 +178,8 @@ class Link:
 
         What still arrives is not acknowledged.
         """
-        self.ask(mark := -1)
+        mark = -1  # No caller of `ask` uses it.
+        self.ask(mark)
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(seconds):
                 while mark not in self.take_answers():
@@ -200,12 +201,14 @@ class Link:
         return self.limits.objection_to(topic)
 
     def _requests(self, topics: Sequence[str]) -> Iterator[list[str]]:
-        request, size = list[str](), HEADER
+        request: list[str] = []
+        size = HEADER
         for topic in topics:
             length = PER_TOPIC + len(topic.encode())
             if len(request) == TOPICS_PER_REQUEST or size + length > self.largest_packet:
                 yield request
-                request, size = [], HEADER
+                request = []
+                size = HEADER
             request.append(topic)
             size += length
         if request:

@@ -32,7 +32,8 @@ WINDOW = 65_535  # Unacknowledged messages that an MQTT 5 broker is asked to all
 LARGEST_INCOMING = 16 << 20  # An MQTT 5 broker drops larger packets.
 READ_SIZE = 1 << 17
 MOST_UNSENT = 8 << 20  # Bytes. Beyond it nothing more is read, so the broker holds the backlog.
-HANDSHAKE, WRITE_RETRY = 5.0, 0.005  # Seconds.
+HANDSHAKE = 5.0  # Seconds.
+WRITE_RETRY = 0.005  # Seconds.
 # Of the keep-alive interval. paho looks only once a second, which is too late for a short one.
 LONGEST_QUIET = 0.75
 
@@ -167,7 +168,8 @@ class Wire(aiomqtt.Client):
         return packet_id
 
     def ping(self) -> Ping:
-        self._pings.append(ping := Ping())
+        ping = Ping()
+        self._pings.append(ping)
         waiting_since = self._paho._ping_t
         self._send_ping()
         if waiting_since:  # Or further pings would put off the verdict on a dead broker.
@@ -213,10 +215,12 @@ class Wire(aiomqtt.Client):
             self._loop.remove_reader(self._descriptor)
 
     def _read(self) -> bool:
-        chunks, size = [], 0
+        chunks = []
+        size = 0
         try:
             while size < READ_SIZE and not self._ended:
-                chunks.append(chunk := self._receive_bytes(READ_SIZE))
+                chunk = self._receive_bytes(READ_SIZE)
+                chunks.append(chunk)
                 size += len(chunk)
                 self._ended = not chunk
         except BlockingIOError:

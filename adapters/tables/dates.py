@@ -60,7 +60,8 @@ def tidied(cells: pl.Series) -> pl.Series:
 def _parse(layout: Layout, cells: pl.Series) -> pl.Series:
     times = pl.repeat(None, len(cells), dtype=pl.Int64, eager=True)
     for pattern in layout.patterns:
-        if not len(unread := times.is_null().arg_true()):
+        unread = times.is_null().arg_true()
+        if unread.is_empty():
             break
         rest = cells.gather(unread)
         if layout == CLOCK_ONLY:

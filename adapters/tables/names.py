@@ -38,7 +38,8 @@ def find_all(wanted: Sequence[Wanted], names: Sequence[str], kind: str = "column
     places = [find(signal.names, names, kind) for signal in wanted]
     owners: dict[int, Wanted] = {}
     for place, signal in zip(places, wanted, strict=True):
-        if (owner := owners.setdefault(place, signal)).source != signal.source:
+        owner = owners.setdefault(place, signal)
+        if owner.source != signal.source:
             raise UserError(
                 f"{owner.names[0]!r} and {signal.names[0]!r} would both be read from the {kind} "
                 f"{names[place]!r}. Give each its own {kind}, named like the signal."

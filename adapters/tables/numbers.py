@@ -26,7 +26,8 @@ def _with_point(cells: pl.Series) -> pl.Series:
 
 
 def _with_comma(cells: pl.Series) -> pl.Series:
-    if not (whole := cells.cast(pl.Int64, strict=False)).null_count():
+    whole = cells.cast(pl.Int64, strict=False)
+    if not whole.null_count():
         return whole.cast(pl.Float64)
     plain = _ungrouped(cells, ".", ",").str.replace_many([".", ","], ["?", "."])
     return plain.cast(pl.Float64, strict=False)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from ...adapters.formats.sources import Source
 from .types import Input, Model, Signal
 
+# A column's kind says what its signal means between two readings.
 MEASURED, HELD_IF_SPARSE, HELD, SETTING = range(4)
 
 
@@ -64,9 +65,10 @@ def wire(model: Model, wiring: Any) -> None:
     """Tells an estimator where in a row those circumstances are."""
     wiring.limits[:] = [signal.limits for signal in model.inputs.values()]
     for y, (name, output) in enumerate(model.outputs.items()):
-        found = (place_of(model, key) for key in ("enabled", f"{name}.setpoint", f"{name}.mode"))
         wired = wiring.columns[y]
-        wired["enabled"], wired["setpoint"], wired["mode"] = found
+        wired["enabled"] = place_of(model, "enabled")
+        wired["setpoint"] = place_of(model, f"{name}.setpoint")
+        wired["mode"] = place_of(model, f"{name}.mode")
         wired["manual"] = output.mode.manual if output.mode else 0
 
 

@@ -11,17 +11,19 @@ from ...adapters.stamps import SECOND
 from .types import Config, Mqtt
 
 LONGEST_PASSWORD = 65_535  # Bytes, in MQTT.
+LONGEST_KEEPALIVE = 65_535  # Seconds, in MQTT.
 
 
 def broker_for(config: Config, instance: str) -> Broker:
-    mqtt, broker = config.mqtt, parse_url(config.mqtt.url)
+    mqtt = config.mqtt
+    broker = parse_url(mqtt.url)
     # A trial leaves no session behind, and does not end that of a real run.
     trial = config.publish == "none"
     return dataclasses.replace(
         broker,
-        client_id=mqtt.client_id or f"duhamel-{instance}{'-trial' * trial}",
+        client_id=mqtt.client_id or f"duhamel-{instance}{'-trial' if trial else ''}",
         version=mqtt.version,
-        keepalive=min(max(round(mqtt.keepalive / SECOND), 1), 65_535),
+        keepalive=min(max(round(mqtt.keepalive / SECOND), 1), LONGEST_KEEPALIVE),
         session=0 if trial else max(mqtt.session // SECOND, 1),
         username=mqtt.username,
         password=_sendable(_password(mqtt)),

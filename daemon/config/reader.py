@@ -164,7 +164,7 @@ def _build_number(kind: Any, text: str) -> float:
         pass
     ends = f"{'above' if kind.ge is None else 'from'} {lowest:g} "
     ends += f"{'and below' if kind.le is None else 'up to'} {highest:g}"
-    raise ValueError(f"expected a {'whole ' * whole}number {ends}, found {text!r}")
+    raise ValueError(f"expected a {'whole ' if whole else ''}number {ends}, found {text!r}")
 
 
 def _build_span(kind: inspect.TupleType, node: Node, keys: Keys) -> tuple[float, float]:

@@ -40,14 +40,18 @@ class Loop:
     """The header's set point never moves. The exchanger fouls, and the pump starts to cavitate."""
 
     def __init__(self, process: Process, seed: int) -> None:
-        self.process, self._random = process, random.Random(seed)
+        self.process = process
+        self._random = random.Random(seed)
         self._on_the_way = deque([0.0] * process.dead_time)
         self._state = self._load = self._setpoint = self._integral = 0.0
 
     def step(self, row: int, bias: float) -> dict[str, float]:
         """One second's readings, by field name."""
-        process, draw, size = self.process, self._random, abs(self.process.gain)
-        lag, delay = process.time_constant, process.dead_time
+        process = self.process
+        draw = self._random
+        size = abs(process.gain)
+        lag = process.time_constant
+        delay = process.dead_time
         if process is not HEADER and draw.random() < 1 / (4 * (lag + delay)):
             self._setpoint = draw.uniform(-2, 2) * size
         self._load = 0.99 * self._load + draw.gauss(0, 0.01 * size)

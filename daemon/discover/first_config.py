@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 from .survey import Tag
 
+MILLISECONDS_PER_DAY = 86_400_000
+# By the last word of a tag's name.
 ROLES = {"pv": "pv", "sp": "sp", "sv": "sp", "setpoint": "sp"}
 ROLES |= dict.fromkeys(("op", "out", "output", "co", "cv", "mv"), "op")
 _ROLE = re.compile(rf"(.*?)(?:^|[\W_]|(?<=\d))({'|'.join(ROLES)})", re.IGNORECASE | re.DOTALL)
@@ -67,8 +69,10 @@ def _period(interval: float | None) -> str:
         return "1s  # A guess: too few readings came."
     milliseconds = max(1000 * interval, 1)
     digits = -math.floor(math.log10(milliseconds))
-    rough, fine = round(milliseconds, digits), round(milliseconds, digits + 1)
-    period = int(min(rough if abs(rough / milliseconds - 1) < 0.05 else fine, 86_400_000))
+    one_digit = round(milliseconds, digits)
+    two_digits = round(milliseconds, digits + 1)
+    is_near = abs(one_digit / milliseconds - 1) < 0.05
+    period = int(min(one_digit if is_near else two_digits, MILLISECONDS_PER_DAY))
     return f"{period // 1000}s" if period % 1000 == 0 else f"{period}ms"
 
 

@@ -41,6 +41,19 @@ def run_shard(path: Path, shard: Shard, stop_name: str) -> int:
 
 
 def run_cluster(path: Path, config: Config, scheduler: str, total: int | None) -> None:
+    client = _connect(scheduler)
+    total = total or settled_total(config, max(len(client.nthreads()), 2))
+    check_total(config, total)
+    shards = busy_shards(config, total)
+    tasks = _Tasks(client, scheduler, path, shards)
+    with client:
+        try:
+            supervise(config.http, lambda: addresses(config, shards), tasks.tend)
+        finally:
+            tasks.stop()
+
+
+def _connect(scheduler: str) -> Any:
     try:
         import distributed
     except ImportError:
@@ -53,34 +66,53 @@ def run_cluster(path: Path, config: Config, scheduler: str, total: int | None) -
         raise UserError(f"{scheduler!r} is no address. Write it like tcp://HOST:8786.") from None
     except OSError:
         raise Unavailable(f"no Dask scheduler with a worker answers at {scheduler}") from None
-    total = total or settled_total(config, max(len(client.nthreads()), 2))
-    check_total(config, total)
-    shards, tasks = busy_shards(config, total), dict[Shard, Any]()
-    restarts = Restarts()
-    stop, placed = distributed.Event(f"duhamel-stop-{secrets.token_hex(4)}", client), Counter[str]()
+    return client
 
-    def tend() -> None:
-        if client.status == "closed":
-            raise Unavailable(f"the scheduler at {scheduler} has gone. Start both again.")
-        for shard in shards:
-            if (task := tasks.get(shard)) and not task.done():
+
+class _Tasks:
+    """Keeps one Dask task running for each shard."""
+
+    def __init__(self, client: Any, scheduler: str, path: Path, shards: list[Shard]) -> None:
+        import distributed
+
+        self._client = client
+        self._scheduler = scheduler
+        self._path = path
+        self._shards = shards
+        self._tasks: dict[Shard, Any] = {}
+        self._placed = Counter[str]()  # By worker.
+        self._restarts = Restarts()
+        self._stop = distributed.Event(f"duhamel-stop-{secrets.token_hex(4)}", client)
+
+    def tend(self) -> None:
+        if self._client.status == "closed":
+            raise Unavailable(f"the scheduler at {self._scheduler} has gone. Start both again.")
+        for shard in self._shards:
+            task = self._tasks.get(shard)
+            if task and not task.done():
                 continue
             outcome = task and (task.result() if task.status == "finished" else task.status)
-            if not restarts.is_due(shard, outcome):
-                continue
-            with contextlib.suppress(OSError):  # The scheduler may be back by the next round.
-                emptiest = sorted(client.nthreads(), key=lambda worker: placed[worker])[:1]
-                placed.update(emptiest)
-                placing = {"workers": emptiest or None, "allow_other_workers": bool(emptiest)}
-                task = client.submit(
-                    run_shard, path.resolve(), shard, stop.name, pure=False, **placing
-                )
-                tasks[shard] = task
+            if self._restarts.is_due(shard, outcome):
+                with contextlib.suppress(OSError):  # The scheduler may be back by the next round.
+                    self._start(shard)
 
-    with client:
-        try:
-            supervise(config.http, lambda: addresses(config, shards), tend)
-        finally:
-            with contextlib.suppress(Exception):  # Without a scheduler, the workers end them.
-                stop.set()
-                distributed.wait(list(tasks.values()), FAREWELL)
+    def stop(self) -> None:
+        import distributed
+
+        with contextlib.suppress(Exception):  # Without a scheduler, the workers end them.
+            self._stop.set()
+            distributed.wait(list(self._tasks.values()), FAREWELL)
+
+    def _start(self, shard: Shard) -> None:
+        """On the worker that has been given the fewest, if there is any worker now."""
+        emptiest = sorted(self._client.nthreads(), key=lambda worker: self._placed[worker])[:1]
+        self._placed.update(emptiest)
+        self._tasks[shard] = self._client.submit(
+            run_shard,
+            self._path.resolve(),
+            shard,
+            self._stop.name,
+            pure=False,
+            workers=emptiest or None,
+            allow_other_workers=bool(emptiest),
+        )

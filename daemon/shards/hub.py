@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import socket
 from collections.abc import AsyncIterator, Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import aiohttp
 import msgspec
@@ -14,7 +14,9 @@ from ...adapters.http import server
 from ...adapters.results import Event
 from ..view.summaries import NEWEST_EVENTS, Summary, worst_first
 
-PATIENCE, LOOK_EVERY = 4.0, 1.0  # Seconds.
+PATIENCE = 4.0  # Seconds.
+LOOK_EVERY = 1.0  # Seconds.
+MOST_CAUSES = 3  # Shards that the fleet's trouble names.
 
 Addresses = Callable[[], dict[str, str | None]]  # HOST:PORT by shard, where known.
 
@@ -24,9 +26,15 @@ class _Fleet(msgspec.Struct):
     events: list[Event]
 
 
+class _Answer(NamedTuple):
+    ok: bool
+    body: bytes
+
+
 class Hub:
     def __init__(self, session: aiohttp.ClientSession, addresses: Addresses) -> None:
-        self._session, self._addresses = session, addresses
+        self._session = session
+        self._addresses = addresses
         self._fleets: dict[str, _Fleet] = {}
         self.trouble: str | None = "the shards are starting"
 
@@ -34,19 +42,17 @@ class Hub:
         """A shard that does not answer keeps its models in the list, as stale."""
         answers = await self._ask_all("/api/models")
         self._fleets = {shard: fleet for shard, fleet in self._fleets.items() if shard in answers}
-        for shard, (status, body) in answers.items():
-            if status == 200:
-                self._fleets[shard] = msgspec.json.decode(body, type=_Fleet)
-            for summary in (
-                self._fleets[shard].models if status != 200 and shard in self._fleets else ()
-            ):
-                summary.stale, summary.age = True, None
-        models = sorted(
-            (one for fleet in self._fleets.values() for one in fleet.models), key=worst_first
-        )
-        events = sorted(
-            (one for fleet in self._fleets.values() for one in fleet.events), key=lambda e: e.time
-        )
+        for shard, answer in answers.items():
+            if answer.ok:
+                self._fleets[shard] = msgspec.json.decode(answer.body, type=_Fleet)
+            elif shard in self._fleets:
+                for summary in self._fleets[shard].models:
+                    summary.stale = True
+                    summary.age = None
+        models = [model for fleet in self._fleets.values() for model in fleet.models]
+        models.sort(key=worst_first)
+        events = [event for fleet in self._fleets.values() for event in fleet.events]
+        events.sort(key=lambda event: event.time)
         return {
             "trouble": self.trouble,
             "notice": None,
@@ -56,7 +62,7 @@ class Hub:
 
     async def model(self, name: str) -> Any:
         answers = await self._ask_all("/api/model", name=name)
-        return next((msgspec.Raw(body) for status, body in answers.values() if status == 200), None)
+        return next((msgspec.Raw(answer.body) for answer in answers.values() if answer.ok), None)
 
     def targets(self) -> list[dict[str, Any]]:
         """For Prometheus' discovery by HTTP. A shard keeps its `instance` wherever it runs."""
@@ -68,27 +74,26 @@ class Hub:
 
     async def watch(self) -> None:
         while True:
-            answers = (await self._ask_all("/readyz")).items()
+            answers = await self._ask_all("/readyz")
             causes = [
-                f"shard {shard}: {body.decode(errors='replace').strip()}"
-                for shard, (status, body) in answers
-                if status != 200
+                f"shard {shard}: {answer.body.decode(errors='replace').strip()}"
+                for shard, answer in answers.items()
+                if not answer.ok
             ]
-            self.trouble = "; ".join(causes[:3]) or None
+            self.trouble = "; ".join(causes[:MOST_CAUSES]) or None
             await asyncio.sleep(LOOK_EVERY)
 
-    async def _ask_all(self, path: str, **query: str) -> dict[str, tuple[int, bytes]]:
-        async def ask(address: str | None) -> tuple[int, bytes]:
+    async def _ask_all(self, path: str, **query: str) -> dict[str, _Answer]:
+        async def ask(address: str | None) -> _Answer:
             with contextlib.suppress(aiohttp.ClientError, TimeoutError):
                 if address:
                     async with self._session.get(f"http://{address}{path}", params=query) as answer:
-                        return answer.status, await answer.read()
-            return 0, b"it does not answer"
+                        return _Answer(answer.status == 200, await answer.read())
+            return _Answer(False, b"it does not answer")
 
         addresses = self._addresses()
-        return dict(
-            zip(addresses, await asyncio.gather(*map(ask, addresses.values())), strict=True)
-        )
+        answers = await asyncio.gather(*map(ask, addresses.values()))
+        return dict(zip(addresses, answers, strict=True))
 
 
 @contextlib.asynccontextmanager

@@ -37,25 +37,31 @@ class Lease:
     """Takes the shard from whoever has it."""
 
     def __init__(self, folder: Path) -> None:
-        self._folder, self._name = folder, secrets.token_hex(8)
+        self._folder = folder
+        self._name = secrets.token_hex(8)
         tokens = folder / "owner"
         if not tokens.exists():
-            (draft := folder / f"draft-{self._name}").mkdir(parents=True)
-            (draft / f"token-{max(map(_epoch, folder.glob('epoch-*')), default=0)}-none").touch()
-            with contextlib.suppress(OSError):  # Another was first.
-                draft.rename(tokens)
-            shutil.rmtree(draft, ignore_errors=True)
+            self._make_first_token(tokens)
         for _ in range(ATTEMPTS):
             for token in tokens.glob("token-*"):
                 self.epoch = _epoch(token) + 1
-                self._token, self._other = (
-                    tokens / f"token-{self.epoch}-{self._name}-{side}" for side in "ab"
-                )
+                # It goes back and forth between these two names.
+                self._token = tokens / f"token-{self.epoch}-{self._name}-a"
+                self._other = tokens / f"token-{self.epoch}-{self._name}-b"
                 if _renamed(token, self._token):
                     return
         raise UserError(
             f"{tokens} has lost its token. Stop every owner of this shard, and delete that folder."
         )
+
+    def _make_first_token(self, tokens: Path) -> None:
+        draft = self._folder / f"draft-{self._name}"
+        draft.mkdir(parents=True)
+        last_epoch = max(map(_epoch, self._folder.glob("epoch-*")), default=0)
+        (draft / f"token-{last_epoch}-none").touch()
+        with contextlib.suppress(OSError):  # Another was first.
+            draft.rename(tokens)
+        shutil.rmtree(draft, ignore_errors=True)
 
     def check(self) -> None:
         if not _renamed(self._token, self._other):
@@ -64,11 +70,12 @@ class Lease:
 
     def move_store(self) -> Path:
         """Returns the folder of its own copy."""
-        (draft := self._folder / f"draft-{self._name}").mkdir()
-        # The last owner may be in the middle of its last write, or of its own move.
-        while not _copied(source := newest_store(self._folder), draft) or source != newest_store(
-            self._folder
-        ):
+        draft = self._folder / f"draft-{self._name}"
+        draft.mkdir()
+        while True:  # The last owner may be in the middle of its last write, or of its own move.
+            source = newest_store(self._folder)
+            if _copied(source, draft) and source == newest_store(self._folder):
+                break
             filecmp.clear_cache()
         self.check()
         own = draft.rename(self._folder / f"epoch-{self.epoch}")

@@ -17,7 +17,8 @@ from .supervising import Restarts, supervise
 def run_on_all_cores(path: Path, config: Config, http: str) -> None:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     total = settled_total(config, cores or 1)
-    shards, restarts = busy_shards(config, total), Restarts()
+    shards = busy_shards(config, total)
+    restarts = Restarts()
     children: dict[Shard, subprocess.Popen[bytes]] = {}
     subprocess.run([*COMMAND, "compile", str(path)], stdout=subprocess.DEVNULL)  # Once, for all.
 

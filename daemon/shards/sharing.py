@@ -22,11 +22,9 @@ class Shard(NamedTuple):
         return f"{self.number}/{self.total}"
 
     def folder(self, config: Config) -> Path:
-        return (
-            layout_folder(config, self.total) / str(self.number)
-            if self.total > 1
-            else Path(config.state)
-        )
+        if self.total == 1:
+            return Path(config.state)
+        return layout_folder(config, self.total) / str(self.number)
 
 
 def layout_folder(config: Config, total: int) -> Path:
@@ -66,6 +64,10 @@ def busy_share(config: Config, shard: Shard) -> Config:
     return own
 
 
+def every_shard(total: int) -> list[Shard]:
+    return [Shard(number, total) for number in range(total)]
+
+
 def busy_shards(config: Config, total: int) -> list[Shard]:
     """Those that have models."""
     numbers = {shard_of(model, total) for model in config.models.values()}
@@ -75,7 +77,7 @@ def busy_shards(config: Config, total: int) -> list[Shard]:
 def saved_totals(config: Config) -> list[int]:
     """Into how many shards the saved state is divided. Only a reshard that broke off leaves two."""
     counts = (path.name.removeprefix("shards-") for path in Path(config.state).glob("shards-*"))
-    single = [1] * Path(config.state, "duhamel.db").exists()
+    single = [1] if Path(config.state, "duhamel.db").exists() else []
     return single + sorted(int(count) for count in counts if count.isdecimal())
 
 
@@ -91,22 +93,26 @@ def check_total(config: Config, total: int) -> None:
 def settled_total(config: Config, suggested: int) -> int:
     """A saved number of shards stands, so that other hardware moves no model by surprise."""
     saved = (total for total in saved_totals(config) if total > 1)
-    check_total(config, total := next(saved, min(suggested, MOST_SHARDS)))
+    total = next(saved, min(suggested, MOST_SHARDS))
+    check_total(config, total)
+    return total
+
+
+def _saved_total(config: Config) -> int:
+    total, *_ = saved_totals(config) or [1]
+    check_total(config, total)
     return total
 
 
 def saved_shares(config: Config) -> Iterator[Config]:
-    total, *_ = saved_totals(config) or [1]
-    check_total(config, total)
+    total = _saved_total(config)
     return (share(config, shard) for shard in busy_shards(config, total))
 
 
 def saved_stores(config: Config) -> dict[Shard, Config]:
     """Each share that has a store, even if an edit has left it no models."""
-    total, *_ = saved_totals(config) or [1]
-    check_total(config, total)
-    shards = (Shard(number, total) for number in range(total))
-    shares = {shard: share(config, shard) for shard in shards}
+    total = _saved_total(config)
+    shares = {shard: share(config, shard) for shard in every_shard(total)}
     stores = {shard: own for shard, own in shares.items() if Path(own.state, "duhamel.db").exists()}
     if not stores:
         raise UserError(f"nothing has been saved in {config.state} yet")

@@ -12,6 +12,10 @@ from ..storage.database import Database
 from ..storage.keeper import Keeper
 
 
+def writable_database(config: Config) -> contextlib.closing[Database]:
+    return contextlib.closing(Database(Path(config.state), writing=True, rate=config.rate))
+
+
 @contextlib.contextmanager
 def opened_store(config: Config, writing: bool, salvage: bool = False) -> Iterator[Keeper]:
     """For writing, the store is brought up to the configuration, as a start would do."""

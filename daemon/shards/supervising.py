@@ -55,7 +55,8 @@ def supervise(
     reload: Callable[[], None] = lambda: None,
 ) -> None:
     """Returns at a signal to stop."""
-    listener, stop = listen(http), asyncio.Event()
+    listener = listen(http)
+    stop = asyncio.Event()
     log.info("the fleet is at %s/, and Prometheus finds its shards at /targets", url_of(listener))
 
     async def main() -> None:

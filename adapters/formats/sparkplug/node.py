@@ -154,7 +154,8 @@ class Node:
             self._hear_death(death)
 
     def _read(self, message: Message, missed: int) -> None:
-        heard, values = message.heard, self._values
+        heard = message.heard
+        values = self._values
         if missed or self._session.order.next is None:
             values.discard_suspended()
         if missed:

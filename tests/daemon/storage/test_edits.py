@@ -20,7 +20,7 @@ from duhamel.adapters.stamps import SECOND
 from duhamel.daemon.cli import main
 from duhamel.daemon.config.reader import read_config
 from duhamel.daemon.config.types import Diagnosis, Signal
-from duhamel.daemon.shards import reshard
+from duhamel.daemon.shards.moving import NewShard, move_models
 from duhamel.daemon.shards.sharing import Shard
 from duhamel.daemon.storage import keeper as keeping
 from duhamel.daemon.storage.database import Database
@@ -251,7 +251,7 @@ def test_resharding_takes_along_what_cannot_be_read(command):
     command("state", "reset", "plant.yaml", "oven")
     config = read_config(Path("plant.yaml"))
     with closing(Database(Path("moved"), writing=True)) as database:
-        reshard._move([config], {Shard(0, 1): (config, database)})
+        move_models([config], {Shard(0, 1): NewShard(config, database)})
     assert Life(Path("moved"), PAIR).aside() == [("oven", 0)]
 
 
