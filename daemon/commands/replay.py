@@ -2,7 +2,9 @@
 
 import io
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from dataclasses import fields
 from pathlib import Path
+from typing import Any
 
 from ...adapters.tables.options import (
     DATE_ORDERS,
@@ -13,6 +15,7 @@ from ...adapters.tables.options import (
 )
 from ...estimators.options import DEFAULT, ESTIMATORS, AnyMethod
 from ..config.types import LONGEST_HORIZON, read_duration
+from ..replay.options import ModelOptions, ReplayOptions
 
 SUMMARY = "learn from a file"
 
@@ -63,9 +66,26 @@ def add_options(parser: ArgumentParser) -> None:
 
 
 def execute(arguments: Namespace) -> None:
-    from ..replay.replay import replay
+    from ..replay.many_records import replay
 
-    replay(arguments)
+    options = ReplayOptions(
+        file=arguments.file,
+        file_options=FileOptions(**_given(arguments, FileOptions)),
+        model_options=ModelOptions(**_given(arguments, ModelOptions)),
+        config=arguments.config,
+        model=arguments.model,
+        only=arguments.only,
+        skip=arguments.skip,
+        healthy=arguments.healthy,
+        out=arguments.out,
+        save_state=arguments.save_state,
+    )
+    replay(options)
+
+
+def _given(arguments: Namespace, group: type[FileOptions | ModelOptions]) -> dict[str, Any]:
+    values = {option.name: getattr(arguments, option.name) for option in fields(group)}
+    return {name: value for name, value in values.items() if value is not None}
 
 
 def _add_file_options(parser: ArgumentParser) -> None:

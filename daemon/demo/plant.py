@@ -6,7 +6,11 @@ from collections import deque
 from dataclasses import dataclass
 
 # Rows, which are seconds.
-HEALTHY_UNTIL, PROBE_AT, FOULING_AT, FOULING_FOR, FAULT_AT = 2500, 1500, 3000, 200, 4500
+PROBE_AT = 1500
+HEALTHY_UNTIL = 2500
+FOULING_AT = 3000
+FOULING_FOR = 200
+FAULT_AT = 4500
 FOULED = 0.55  # Of the clean gain.
 
 
@@ -17,7 +21,8 @@ class Process:
     name: str
     input: str
     output: str
-    units: tuple[str, str]
+    input_unit: str
+    output_unit: str
     gain: float
     dead_time: int
     time_constant: float
@@ -29,10 +34,10 @@ class Process:
         return self.gain * (1 - fouling * (1 - FOULED))
 
 
-FURNACE = Process("furnace", "gas", "temp", ("%", "°C"), 2.1, 3, 30.0, 41.0, 412.0)
-EXCHANGER = Process("exchanger", "steam", "outlet", ("%", "°C"), 0.35, 2, 12.0, 60.0, 78.0)
-HEADER = Process("header", "valve", "pressure", ("%", "kPa"), 85.0, 2, 10.0, 52.0, 4200.0)
-PUMP = Process("pump", "speed", "flow", ("Hz", "m³/h"), 3.2, 1, 6.0, 44.0, 140.0)
+FURNACE = Process("furnace", "gas", "temp", "%", "°C", 2.1, 3, 30.0, 41.0, 412.0)
+EXCHANGER = Process("exchanger", "steam", "outlet", "%", "°C", 0.35, 2, 12.0, 60.0, 78.0)
+HEADER = Process("header", "valve", "pressure", "%", "kPa", 85.0, 2, 10.0, 52.0, 4200.0)
+PUMP = Process("pump", "speed", "flow", "Hz", "m³/h", 3.2, 1, 6.0, 44.0, 140.0)
 PROCESSES = FURNACE, EXCHANGER, HEADER, PUMP
 
 

@@ -29,8 +29,8 @@ def configuration(url: str) -> dict[str, Any]:
         def signal(field: str, **more: Any) -> dict[str, Any]:
             return {"topic": TOPIC, "field": f"{process.name}.{field}", **more}
 
-        source = signal(process.input, unit=process.units[0])
-        output = signal(process.output, unit=process.units[1], setpoint=signal("setpoint"))
+        source = signal(process.input, unit=process.input_unit)
+        output = signal(process.output, unit=process.output_unit, setpoint=signal("setpoint"))
         return {
             "period": "1s",
             "inputs": {process.input: source},

@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -13,17 +14,29 @@ from ...adapters.tables.table import Table as FileTable
 from ..commands.console import figure, plain_console, plain_table
 
 MOST_EVENTS = 5
+MOST_CHANNELS = 3  # Named before a reason that they share.
 
 
-class Tally:
+class Coverage:
     """How often the intervals held, over a whole replay."""
 
     def __init__(self, outputs: int) -> None:
-        self.scored, self.inside = np.zeros((2, outputs))
+        self.scored = np.zeros(outputs)
+        self.inside = np.zeros(outputs)
 
     def add(self, block: Block) -> None:
         self.scored += np.isfinite(block.measured - block.predicted).sum(axis=0)
         self.inside += ((block.low <= block.measured) & (block.measured <= block.high)).sum(axis=0)
+
+
+class Outcome(NamedTuple):
+    """Of one record."""
+
+    report: ModelReport
+    standing: Standing
+    coverage: Coverage
+    events: list[Event]
+    zone: str | None
 
 
 def print_signals(file: Path, first_values: dict[str, str]) -> None:
@@ -39,59 +52,75 @@ def print_reading(table: FileTable) -> None:
         plain_console().print(note, soft_wrap=True)
 
 
-def print_summary(
-    report: ModelReport,
-    standing: Standing,
-    tally: Tally,
-    events: list[Event],
-    folder: Path,
-    zone: str | None,
-) -> None:
+def print_summary(outcome: Outcome, folder: Path) -> None:
+    report = outcome.report
     console = plain_console()
     console.print(
         f"{report.model}: {report.samples:,} rows, {report.period:g} s apart, "
         f"estimator {report.estimator}\n"
     )
-    scores = plain_table("output", "recent error", "skill over holding", "inside 95 % interval")
-    for (name, output), inside, scored in zip(
-        report.outputs.items(), tally.inside, tally.scored, strict=True
-    ):
-        share = figure(100 * inside / scored if scored else None, " %")
-        scores.add_row(name, figure(output.error), figure(output.skill, digits=2), share)
-    console.print(scores, "")
-
-    channels = plain_table("channel", "gain", "dead time", "time constant", "trusted")
-    reasons: dict[str, list[str]] = {}
-    for output_name, output in report.outputs.items():
-        for input_name, channel in output.inputs.items():
-            name = f"{input_name} to {output_name}"
-            times = figure(channel.dead_time, " s"), figure(channel.time_constant, " s")
-            gain = (
-                figure(channel.slope, "/s, ramp") if channel.integrating else figure(channel.gain)
-            )
-            if channel.gain_low is not None:
-                gain += f" ({figure(channel.gain_low)} to {figure(channel.gain_high)})"
-            verdict = "yes" if channel.trusted else "gain only" if channel.gain_trusted else "no"
-            channels.add_row(name, gain, *times, verdict)
-            if channel.reason:
-                reasons.setdefault(channel.reason, []).append(name)
-    console.print(channels, "")
-    for reason, names in reasons.items():
-        more = f" and {len(names) - 3} more" if len(names) > 3 else ""
-        console.print(f"{', '.join(names[:3])}{more}: {reason}")
+    _print_scores(console, report, outcome.coverage)
+    _print_channels(console, report)
     for name, output in report.outputs.items():
         _print_status(console, name, output)
     _print_actions(console, report)
-    for event in sorted(events, key=lambda event: event.kind == "data_gap")[:MOST_EVENTS]:
+    _print_events(console, outcome.events, outcome.zone)
+    _print_left_out(console, outcome.standing)
+    console.print(f"Results are in {folder}. Open report.html there.", soft_wrap=True)
+
+
+def _print_scores(console: Console, report: ModelReport, coverage: Coverage) -> None:
+    table = plain_table("output", "recent error", "skill over holding", "inside 95 % interval")
+    for y, (name, output) in enumerate(report.outputs.items()):
+        scored = coverage.scored[y]
+        share = figure(100 * coverage.inside[y] / scored if scored else None, " %")
+        table.add_row(name, figure(output.error), figure(output.skill, digits=2), share)
+    console.print(table, "")
+
+
+def _print_channels(console: Console, report: ModelReport) -> None:
+    table = plain_table("channel", "gain", "dead time", "time constant", "trusted")
+    by_reason: dict[str, list[str]] = {}
+    for output_name, output in report.outputs.items():
+        for input_name, channel in output.inputs.items():
+            name = f"{input_name} to {output_name}"
+            table.add_row(
+                name,
+                _gain(channel),
+                figure(channel.dead_time, " s"),
+                figure(channel.time_constant, " s"),
+                "yes" if channel.trusted else "gain only" if channel.gain_trusted else "no",
+            )
+            if channel.reason:
+                by_reason.setdefault(channel.reason, []).append(name)
+    console.print(table, "")
+    for reason, names in by_reason.items():
+        unnamed = len(names) - MOST_CHANNELS
+        more = f" and {unnamed} more" if unnamed > 0 else ""
+        console.print(f"{', '.join(names[:MOST_CHANNELS])}{more}: {reason}")
+
+
+def _gain(channel: Any) -> str:
+    gain = figure(channel.slope, "/s, ramp") if channel.integrating else figure(channel.gain)
+    if channel.gain_low is None:
+        return gain
+    return f"{gain} ({figure(channel.gain_low)} to {figure(channel.gain_high)})"
+
+
+def _print_events(console: Console, events: list[Event], zone: str | None) -> None:
+    gaps_last = sorted(events, key=lambda event: event.kind == "data_gap")
+    for event in gaps_last[:MOST_EVENTS]:
         console.print(f"At {_moment(event.time, zone)}: {event.message}.")
     if len(events) > MOST_EVENTS:
         console.print(f"{len(events) - MOST_EVENTS} more events are in events.jsonl.")
+
+
+def _print_left_out(console: Console, standing: Standing) -> None:
     if standing.refused:
         console.print(f"Readings left out: {_listed(standing.refused)}.")
     for name, output in standing.outputs.items():
         if output.skipped:
             console.print(f"Rows not learnt for {name}: {_listed(output.skipped)}.")
-    console.print(f"Results are in {folder}. Open report.html there.", soft_wrap=True)
 
 
 def _print_actions(console: Console, report: ModelReport) -> None:
