@@ -26,7 +26,7 @@ models:
 INTERRUPTED = """
 import os, signal, sys
 from pathlib import Path
-from duhamel.adapters.replay_folder import FILES, ReplayFolder
+from duhamel.adapters.tables.replay_folder import FILES, ReplayFolder
 
 out, number, steps = Path(sys.argv[1]), int(sys.argv[2]), int(sys.argv[3])
 
