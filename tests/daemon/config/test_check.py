@@ -79,9 +79,10 @@ def test_a_file_saved_on_windows(tmp_path, encoding):
     assert read_config(file) == read_config(clean)
 
 
-def test_checking_loads_no_compiler(tmp_path):
+def test_checking_loads_no_slow_library(tmp_path):
     (file := tmp_path / "plant.yaml").write_text(GOOD)
-    code = "from duhamel.daemon.cli import *; sys.exit(main() or 'numba' in sys.modules)"
+    slow = {"numba", "polars", "aiohttp", "aiomqtt", "rich"}
+    code = f"from duhamel.daemon.cli import *; sys.exit(main() or len({slow} & set(sys.modules)))"
     assert subprocess.call([sys.executable, "-c", code, "check", file]) == 0
 
 
