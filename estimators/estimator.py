@@ -74,9 +74,9 @@ class Estimator:
         """
         inputs = as_rows(inputs, self.shape.inputs, "inputs")
         first = as_rows(first_outputs, self.shape.outputs, "first_outputs")
-        twin = self._copy()
-        twin.update(inputs[: len(first)], first, restart=True)
-        return np.concatenate([first, twin.forecast(inputs[len(first) :])[0]])
+        other = self._copy()
+        other.update(inputs[: len(first)], first, restart=True)
+        return np.concatenate([first, other.forecast(inputs[len(first) :])[0]])
 
     def describe(self, period: float = 1.0) -> list[list[Channel]]:
         """The channels by output and input, from all rows so far, `period` apart."""
@@ -113,7 +113,7 @@ class Estimator:
 
     def _copy(self) -> Self:
         """Asking must not change the learning."""
-        twin = copy.copy(self)
-        twin._pool = make_pool(self._pool.method, self.shape, 1)
-        twin.restore(self.save())
-        return twin
+        other = copy.copy(self)
+        other._pool = make_pool(self._pool.method, self.shape, 1)
+        other.restore(self.save())
+        return other

@@ -243,10 +243,6 @@ class Polynomial(DifferenceEquation, frozen=True):
     forgetting: Forgetting = 0.9998
 
     @property
-    def module(self) -> ModuleType:
-        return import_module(".methods.polynomial", __package__)
-
-    @property
     def noise_orders(self) -> tuple[int, int]:
         """Of C and D."""
         return 0, 0

@@ -9,9 +9,9 @@ def make_pool(method: Method, shape: Shape, size: int) -> Pool:
     """Only the kind that is asked for is imported, since each loads its own kernels."""
     method.check(shape.inputs)
     if isinstance(method, Classical):
-        from .methods.shared.pool import ClassicalPool
+        from .classical.classical_pool import ClassicalPool
 
         return ClassicalPool(method, shape, size)
-    from .auto.pool import AutoPool
+    from .auto.auto_pool import AutoPool
 
     return AutoPool(method, shape, size)

@@ -27,7 +27,8 @@ class State(NamedTuple):
 def _run(model: State, rows: Floats, targets: Floats, variances: Floats, predicted: Floats) -> None:
     x, origin = model.scratch_x, model.origin[0]
     for r in range(len(rows)):
-        target, total = targets[r] if len(targets) else math.nan, 0.0
+        target = targets[r] if len(targets) else math.nan
+        total = 0.0
         variance = variances[r] if len(variances) else 1.0
         for j in range(rows.shape[1]):
             x[1 + j] = rows[r, j] - origin[1 + j]
@@ -38,7 +39,8 @@ def _run(model: State, rows: Floats, targets: Floats, variances: Floats, predict
         if math.isnan(origin[0]):
             origin[0] = target
             for j in range(rows.shape[1]):
-                origin[1 + j], x[1 + j] = rows[r, j], 0.0
+                origin[1 + j] = rows[r, j]
+                x[1 + j] = 0.0
         learn(model.regression, 0, x, target - origin[0], variance)
 
 
@@ -69,7 +71,8 @@ class Regression(state.Saveable):
 
     def __init__(self, name: str, *, regressors: int, **options: Any) -> None:
         self._method, layout = plain_method(name, regressors, options)
-        origin, x = np.full((1, layout.size), np.nan), np.ones(layout.size)
+        origin = np.full((1, layout.size), np.nan)
+        x = np.ones(layout.size)
         if not getattr(self._method, "scaled", True):
             origin[:] = x[0] = 0
         self._state = State(allocate_regression(self._method, 1, layout), origin, x)
@@ -109,14 +112,16 @@ class Regression(state.Saveable):
         """
         if not self._method.inverse:
             raise ValueError("this needs the option inverse=True")
-        both, origin = self._state.regression, self._state.origin.copy()
+        both = self._state.regression
+        origin = self._state.origin.copy()
         origin[0, [0, both.place]] = origin[0, [both.place, 0]]
         inverse = State(both.inverse, origin, self._state.scratch_x)
         return _predictions(inverse, as_rows(wanted, self._regressors, "wanted"), NOTHING, NOTHING)
 
     def status(self) -> Status:
         """The method's own checks. A linear one also gives `offset` and `weights`."""
-        found, origin = status(self._state.regression, 0), self._state.origin[0]
+        found = status(self._state.regression, 0)
+        origin = self._state.origin[0]
         if (weights := found.get("weights")) is not None:
             offset = origin[0] + weights[0] - weights[1:] @ origin[1:]
             found |= {"offset": float(offset), "weights": weights[1:].tolist()}

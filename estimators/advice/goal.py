@@ -46,7 +46,8 @@ def recommend(record: Excerpt, origins: Floats, aim: Aim) -> Recommendation:
             raise Unsupported("The effect of {} is not clear yet. Move it more, and alone.", i)
         if not surface.settled[i]:
             raise Unsupported("The output has not been seen to settle after a move of {}.", i)
-    middle, now = surface.middle + origins[1:], surface.visited[-1]
+    middle = surface.middle + origins[1:]
+    now = surface.visited[-1]
     low, high = (aim.bounds[free].T - middle[free]) / surface.half[free]
     far = 1 + 2 * REACH
     for i in free[(low > far) | (high < -far)].tolist():
@@ -58,7 +59,8 @@ def recommend(record: Excerpt, origins: Floats, aim: Aim) -> Recommendation:
     error = math.sqrt(change @ surface.covariance @ change)
     if error > VAGUE * np.ptp([surface.at(point) for point in (best, *surface.visited[::16])]):
         raise Unsupported("The result is too uncertain there. Move the inputs more.", None)
-    expected, width = origins[0] + surface.at(best), 2 * math.hypot(error, surface.scatter)
+    expected = origins[0] + surface.at(best)
+    width = 2 * math.hypot(error, surface.scatter)
     edge = np.isclose(best[free], limits, atol=1e-3)
     limit = "data" if (edge & (np.abs(limits) == far)).any() else "bounds" if edge.any() else None
     inputs = middle + surface.half * best

@@ -29,7 +29,9 @@ class Search:
     """
 
     def __init__(self, steps: Steps) -> None:
-        self._steps, self.done, self.evaluations = steps, False, 0
+        self._steps = steps
+        self.done = False
+        self.evaluations = 0
         self._send(None)
 
     def ask(self) -> Any:
@@ -88,13 +90,17 @@ def golden_section(low: float, high: float, tolerance: float = 1e-4) -> Steps:
     _check_interval(low, high, tolerance)
     left = right = None
     while high - low > tolerance:
-        p, q, middle = high - GOLDEN * (high - low), low + GOLDEN * (high - low), (low + high) / 2
+        p = high - GOLDEN * (high - low)
+        q = low + GOLDEN * (high - low)
+        middle = (low + high) / 2
         left = (yield p, middle) if left is None else left
         right = (yield q, middle) if right is None else right
         if left <= right:
             high, left, right = q, None, left
         else:
-            low, left, right = p, right, None
+            low = p
+            left = right
+            right = None
     return (low + high) / 2
 
 
@@ -135,7 +141,8 @@ def planned_steps(
     x = np.array(start, np.float64, ndmin=1)
     if order not in (1, 2) or len(x) > 12:
         raise ValueError("the order must be 1 or 2, and a full plan takes 12 coordinates at most")
-    plan, interval = _plan(len(x), order), interval or (0.1, 0.5)[order - 1]
+    plan = _plan(len(x), order)
+    interval = interval or (0.1, 0.5)[order - 1]
     value = yield x, x
     while interval > tolerance:
         values = np.zeros(len(plan))

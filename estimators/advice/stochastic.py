@@ -41,6 +41,7 @@ def kiefer_wolfowitz(
     for k in itertools.count(1):
         slopes = np.zeros(len(x))
         for i, nudge in enumerate(interval * k ** (-1 / 6) * np.eye(len(x))):
-            above, below = np.clip(x + nudge, *bounds), np.clip(x - nudge, *bounds)
+            above = np.clip(x + nudge, *bounds)
+            below = np.clip(x - nudge, *bounds)
             slopes[i] = ((yield above, x) - (yield below, x)) / ((above - below)[i] or 1)
         x = np.clip(x - gain / k * slopes, *bounds)

@@ -59,11 +59,15 @@ class Surface(NamedTuple):
 @kernel
 def _respond(term: Floats, fresh: Flags, delay: float, lag: float, response: Floats) -> None:
     """After a break it starts from rest."""
-    whole, share, first, state = int(delay), -math.expm1(-1 / lag), 0, 0.0
+    whole = int(delay)
+    share = -math.expm1(-1 / lag)
+    first = 0
+    state = 0.0
     for k in range(len(term)):
         if fresh[k]:
             first, state = k, term[k]
-        newer, older = term[max(k - whole, first)], term[max(k - whole - 1, first)]
+        newer = term[max(k - whole, first)]
+        older = term[max(k - whole - 1, first)]
         response[k] = state = state + share * (newer + (delay - whole) * (older - newer) - state)
 
 
@@ -119,7 +123,8 @@ def _powers(inputs: int, degree: int) -> np.ndarray:
 
 def _present_load(left: Floats, ahead: int) -> float:
     """The running mean that has best foretold what is left, that many measurements ahead."""
-    sums, counts = np.r_[0, np.cumsum(left)], np.arange(1, len(left) + 1)
+    sums = np.r_[0, np.cumsum(left)]
+    counts = np.arange(1, len(left) + 1)
     means = [(sums[1:] - sums[np.maximum(counts - n, 0)]) / np.minimum(counts, n) for n in WINDOWS]
     return float(min(means, key=lambda mean: np.sum((left[ahead:] - mean[:-ahead]) ** 2))[-1])
 
@@ -129,8 +134,10 @@ def fit_surface(excerpt: Excerpt) -> Surface | None:
     raw = excerpt.samples[INPUTS:].T.astype(np.float64)
     if np.isfinite(excerpt.samples[OUTPUT]).sum() < FEWEST:
         return None
-    middle, half = (raw.max(axis=0) + raw.min(axis=0)) / 2, np.ptp(raw, axis=0) / 2
-    record, count = _Record(excerpt, (raw - middle) / (half + 1e-300)), raw.shape[1]
+    middle = (raw.max(axis=0) + raw.min(axis=0)) / 2
+    half = np.ptp(raw, axis=0) / 2
+    record = _Record(excerpt, (raw - middle) / (half + 1e-300))
+    count = raw.shape[1]
     quadratic = _powers(count, 2)
     starts = (np.log([[lag * share, lag]] * count) for lag in (1, 4, 16, 64) for share in (0.25, 2))
     dynamics = min(starts, key=lambda start: record.fit(quadratic, start)[2])
@@ -155,7 +162,8 @@ def fit_surface(excerpt: Excerpt) -> Surface | None:
     settled = SETTLED * times < len(raw)
     lasting = max(LASTING, 4 * np.max(times, where=settled & (half > 0), initial=0))
     ahead = math.ceil(len(left) * min(lasting / len(raw), 0.25))
-    load, scatter = _present_load(left, ahead), float(left.std())
+    load = _present_load(left, ahead)
+    scatter = float(left.std())
     return Surface(
         middle, half, powers, weights, covariance, load, scatter, record.inputs, alike, settled
     )

@@ -26,13 +26,12 @@ def tune(channel: Channel, period: float) -> Tuning | None:
     if not channel.trusted or not channel.step_response or not channel.step_period:
         return None
     # Up to a period of delay can hide between two samples.
-    delay, lag = (
-        (channel.dead_time_high or channel.dead_time or 0) + period,
-        channel.time_constant or 0,
-    )
+    delay = (channel.dead_time_high or channel.dead_time or 0) + period
+    lag = channel.time_constant or 0
     closed = max(delay, QUICKEST * lag)
     frequencies = np.geomspace(1e-3 / (delay + lag), np.pi / channel.step_period, 400)
-    s, rises = 1j * frequencies, np.diff(channel.step_response)
+    s = 1j * frequencies
+    rises = np.diff(channel.step_response)
     times = channel.step_period * np.arange(len(rises) + 1) + (channel.step_period + period) / 2
     plant = np.exp(-np.outer(s, times[:-1])) @ rises
     if channel.slope:

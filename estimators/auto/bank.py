@@ -13,14 +13,25 @@ from ..core.least_squares import triangle, update_columns
 from ..core.vectors import dot, fill
 from .features import Features, plan_features, variance_of
 
-# forgetting, tiers, prior strength, how far priors adapt, evening of noisy spells, observed, rests
-FILTERS = (
-    (0.9999, range(7), 2.0, 0.9, 0.5, False, True),
-    (0.995, range(2, 6), 3.0, 0.0, 0.0, False, False),
-    (0.93, range(4), 3.0, 0.0, 0.0, False, False),
-    (0.9995, range(2, 6), 10.0, 0.0, 0.0, True, True),
-)
 NOISE_MEMORY = 500
+
+
+class Filter(NamedTuple):
+    tiers: range  # Of features. Each is a member.
+    forgetting: float
+    prior: float  # Its strength.
+    adapting: float = 0.0  # How far each weight's prior follows what the weight has proved to be.
+    evening: float = 0.0  # How far a noisy spell counts for less.
+    observed: bool = False  # It regresses on the observer's estimate of the output.
+    rests: bool = False  # While the plant is idle.
+
+
+FILTERS = (
+    Filter(range(7), forgetting=0.9999, prior=2.0, adapting=0.9, evening=0.5, rests=True),
+    Filter(range(2, 6), forgetting=0.995, prior=3.0),
+    Filter(range(4), forgetting=0.93, prior=3.0),
+    Filter(range(2, 6), forgetting=0.9995, prior=10.0, observed=True, rests=True),  # Must be last.
+)
 
 
 class Plan(NamedTuple):
@@ -45,17 +56,16 @@ class Bank(NamedTuple):
 
 def plan_bank(inputs: int) -> Plan:
     features = plan_features(inputs)
-    sizes = [sorted({int(features.tiers[tier]) for tier in spec[1]}) for spec in FILTERS]
+    sizes = [sorted({int(features.tiers[tier]) for tier in spec.tiers}) for spec in FILTERS]
     members = records(sum(map(len, sizes)), filter=0, size=0, start=0)
     members.filter = [f for f, own in enumerate(sizes) for _ in own]
     members["size"] = np.concatenate(sizes)
     members.start = members["size"].cumsum() - members["size"]
-    settings = dict(  # noqa: C408
-        forgetting=1.0, prior=0.0, adapting=0.0, evening=0.0, observed=False, rests=False
-    )
+    settings = FILTERS[0]._asdict()
+    del settings["tiers"]
     filters = records(len(FILTERS), first=0, stop=0, size=0, start=0, corner=0, **settings)
-    for place, name in zip((0, 2, 3, 4, 5, 6), settings, strict=True):
-        filters[name] = [spec[place] for spec in FILTERS]
+    for name in settings:
+        filters[name] = [getattr(spec, name) for spec in FILTERS]
     filters.stop = np.cumsum([len(own) for own in sizes])
     filters.first = [0, *filters.stop[:-1]]
     filters["size"] = widths = np.array([own[-1] for own in sizes])
@@ -65,7 +75,8 @@ def plan_bank(inputs: int) -> Plan:
 
 
 def allocate_bank(plan: Plan, units: int) -> Bank:
-    widths, count = plan.filters["size"], len(plan.features.expected)
+    widths = plan.filters["size"]
+    count = len(plan.features.expected)
     variances = np.zeros((units, len(plan.features.differences)))
     variances[:, 0] = 1
     return Bank(
@@ -77,14 +88,14 @@ def allocate_bank(plan: Plan, units: int) -> Bank:
         means=np.zeros_like(variances),
         variances=variances,
         priced_at=np.zeros((units, count)),
-        status=records(units, lessons=0, change=0.0),
+        status=records(units, updates=0, change=0.0),
         scratch_gain=np.zeros(count),
         scratch_unit_vector=np.zeros(count),
     )
 
 
 @inline
-def claim(weights: Floats, member: Record, x: Floats) -> float:
+def expected_change(weights: Floats, member: Record, x: Floats) -> float:
     """The change of the output that a member expects."""
     return dot(weights[member.start : member.start + member.size], x)
 
@@ -100,17 +111,19 @@ def leverage(bank: Bank, unit: int, own: Record, x: Floats, start: int, stop: in
 
 
 @subroutine
-def note_scales(plan: Plan, bank: Bank, unit: int, x: Floats, change: float) -> None:
-    status, means, variances = bank.status[unit], bank.means[unit], bank.variances[unit]
-    status.lessons += 1
-    share = 1 / min(status.lessons, 20_000)
+def track_scales(plan: Plan, bank: Bank, unit: int, x: Floats, change: float) -> None:
+    status = bank.status[unit]
+    means = bank.means[unit]
+    variances = bank.variances[unit]
+    status.updates += 1
+    share = 1 / min(status.updates, 20_000)
     status.change += share * (change**2 - status.change)
     for j in range(1, len(means)):
         away = x[j] - means[j]
         means[j] += share * away
         variances[j] += share * ((1 - share) * away**2 - variances[j])
     priced_at = bank.priced_at[unit]
-    turn = status.lessons % (len(priced_at) * (1 if status.lessons < 300 else 4))
+    turn = status.updates % (len(priced_at) * (1 if status.updates < 300 else 4))
     for j in range(len(priced_at)):
         variance = variance_of(plan.features, variances, j)
         if variance > 1e-100 and (j == turn or variance > 2 * priced_at[j]):
@@ -122,7 +135,9 @@ def note_scales(plan: Plan, bank: Bank, unit: int, x: Floats, change: float) -> 
 
 @subroutine
 def _set_prior(plan: Plan, bank: Bank, unit: int, f: int, j: int, firmness: float) -> None:
-    own, noise, change = plan.filters[f], bank.noise[unit, f].usual, bank.status[unit].change
+    own = plan.filters[f]
+    noise = bank.noise[unit, f].usual
+    change = bank.status[unit].change
     upper, diagonal = bank.upper[unit][own.corner :], bank.diagonal[unit][own.start :]
     ceiling = bank.ceiling[unit][own.start :]
     wanted = 1 / (own.prior * firmness * (max(noise / change, 1e-8) if 0 < noise < change else 1))
@@ -132,7 +147,7 @@ def _set_prior(plan: Plan, bank: Bank, unit: int, f: int, j: int, firmness: floa
     doubt = diagonal[j]
     for k in range(j + 1, own.size):
         doubt += diagonal[k] * upper[triangle(k) + j] ** 2
-    if own.adapting and j > 1 and noise > 0 and bank.status[unit].lessons > 20:
+    if own.adapting and j > 1 and noise > 0 and bank.status[unit].updates > 20:
         # A weight that has proved to be small gets a firmer prior, and a large one a looser.
         weight = bank.weights[unit, plan.members[own.stop - 1].start + j]
         wanted += own.adapting * (weight**2 / noise + doubt - wanted)
@@ -147,10 +162,13 @@ def _set_prior(plan: Plan, bank: Bank, unit: int, f: int, j: int, firmness: floa
 
 
 @inline
-def teach(plan: Plan, bank: Bank, unit: int, f: int, x: Floats, target: float, miss: float) -> None:
+def update_filter(
+    plan: Plan, bank: Bank, unit: int, f: int, x: Floats, target: float, miss: float
+) -> None:
     """`miss` is the squared error of the filter's best member."""
-    own, noise, variance = plan.filters[f], bank.noise[unit, f], 1.0
-    share = max(2 / (bank.status[unit].lessons + 1), 1 / NOISE_MEMORY)
+    own, noise = plan.filters[f], bank.noise[unit, f]
+    variance = 1.0
+    share = max(2 / (bank.status[unit].updates + 1), 1 / NOISE_MEMORY)
     noise.usual += share * (min(miss, 4 * target**2 + noise.usual) - noise.usual)
     if noise.usual > 0:
         variance += own.evening * (min(noise.recent / noise.usual, 100) - 1)
@@ -180,6 +198,7 @@ def _update(
             scale = update_columns(
                 upper, diagonal, ceiling, x, forgetting, gain, start, stop, scale
             )
-            start, step = stop, (target - dot(weights[:stop], x)) / scale
+            start = stop
+            step = (target - dot(weights[:stop], x)) / scale
             for j in range(stop):
                 weights[j] += gain[j] * step

@@ -7,26 +7,25 @@ from ..core.vectors import copy, fill
 from ..online.interface import simulate
 from .bank import leverage
 from .features import DEPTH, advance
-from .mixture import OBSERVER_GAIN, State, look, step_free, twin_alone, twin_score
-from .twin import run_twin
+from .mixture import simulation_alone, simulation_score
+from .simulation_model import run_ahead
+from .state import OBSERVER_GAIN, State, fill_view
+from .trials import step_free
 
-WARINESS = 0.5
-FAVOUR = 0.8  # On a trusted twin's score: few trials can make a worse member look as good.
+LEVERAGE_PENALTY = 0.5
+FAVOUR = 0.8  # On a trusted simulation's score: few trials can make a worse member look as good.
 SHORTEST_REACH = 20  # Rows. The bank leads this far, or as far as its trials go.
 
 
 @implements(simulate)
 def _simulate(state: State, unit: int, past: Floats, plan: Floats, path: Floats) -> None:
-    load, status, nudge = (
-        state.twin.load[unit],
-        state.status[unit],
-        past[0, 0] - state.status[unit].last,
-    )
-    run_twin(state.twin, state.store, unit, past, plan, nudge, path)
+    load, status = state.simulation.load[unit], state.status[unit]
+    nudge = past[0, 0] - status.last
+    run_ahead(state.simulation, state.store, unit, past, plan, nudge, path)
     if status.off:
         fill(path, past[0, 0])
-    elif not twin_alone(state, unit):
-        # Beyond what its trials vouch for, the bank hands over to a trusted twin.
+    elif not simulation_alone(state, unit):
+        # Beyond what its trials vouch for, the bank hands over to a trusted simulation model.
         reach = max(state.trial_rows, SHORTEST_REACH)
         handing_over = load.trusted and path[0] == path[0]
         rows = min(len(path), 3 * reach if handing_over else state.scratch_paths.shape[1])
@@ -42,25 +41,38 @@ def _simulate(state: State, unit: int, past: Floats, plan: Floats, path: Floats)
 
 @subroutine
 def _mix(
-    state: State, unit: int, past: Floats, plan: Floats, nudge: float, twin: Floats, mixed: Floats
+    state: State,
+    unit: int,
+    past: Floats,
+    plan: Floats,
+    nudge: float,
+    simulated: Floats,
+    mixed: Floats,
 ) -> None:
     losses = state.trial_losses[unit] if state.trial_rows else state.losses[unit]
-    count, path, first = len(losses) - 1, state.scratch_paths[1][: len(mixed)], 0
+    count = len(losses) - 1  # Of the bank's members.
+    path = state.scratch_paths[1][: len(mixed)]
+    first = 0
     for m in range(count):
         first = m if losses[m] < losses[first] else first
     fill(mixed, 0.0)
-    total, least = 0.0, math.inf
+    total = 0.0
+    least = math.inf
     for turn in range(count + 1):
         m = (first + turn) % (count + 1)
         score = losses[m] + 1e-100
-        if m == count and twin_score(state.twin.load[unit], score, twin[0]) < math.inf:
-            copy(twin[: len(path)], path)
-            score *= FAVOUR if state.twin.load[unit].trusted else 1.0
+        if (
+            m == count
+            and simulation_score(state.simulation.load[unit], score, simulated[0]) < math.inf
+        ):
+            copy(simulated[: len(path)], path)
+            score *= FAVOUR if state.simulation.load[unit].trusted else 1.0
         elif m < count and score < 3 * least:  # Or its weight would be about a percent.
-            score *= 1 + WARINESS * _run_member(state, unit, m, past, plan, nudge, path)
+            score *= 1 + LEVERAGE_PENALTY * _run_member(state, unit, m, past, plan, nudge, path)
         else:
             continue
-        weight, least = ((losses[first] + 1e-100) / score) ** 4, min(least, score)
+        weight = ((losses[first] + 1e-100) / score) ** 4
+        least = min(least, score)
         if weight > 0:
             total += weight
             for h in range(len(mixed)):
@@ -75,16 +87,17 @@ def _run_member(
 ) -> float:
     """Returns its mean leverage at the start, the middle and the end."""
     member, view = state.fixed_plan.members[m], state.scratch_view
-    own, strangeness = state.fixed_plan.filters[member.filter], 0.0
-    look(state, unit, past)
+    own = state.fixed_plan.filters[member.filter]
+    unfamiliarity = 0.0
+    fill_view(state, unit, past)
     if own.observed:
         copy(state.observer[unit], view)
         view[0] += OBSERVER_GAIN * nudge
     for h in range(len(path)):
         path[h] = step_free(state, unit, state.bank.weights[unit], member)
         if h == 0 or h == len(path) // 2 or h == len(path) - 1:
-            strangeness += leverage(state.bank, unit, own, state.scratch_x[0], 0, member.size) / 3
+            unfamiliarity += leverage(state.bank, unit, own, state.scratch_x[0], 0, member.size) / 3
         advance(view, path[h])
         for i in range(len(past) - 1):
             advance(view[(1 + i) * DEPTH :], plan[min(h, len(plan) - 1), i])
-    return strangeness
+    return unfamiliarity

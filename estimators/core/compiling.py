@@ -1,4 +1,8 @@
-"""How kernels are compiled and cached, and the types that they share."""
+"""How kernels are compiled and cached, and the types that they share.
+
+This is the only file that imports numba. It uses some of numba's private names, so pyproject.toml
+bounds the version. Raise that bound when tests/estimators/core/test_compiling.py passes.
+"""
 
 import contextlib
 import functools
@@ -82,12 +86,14 @@ def interface[F: Callable[..., Any]](declaration: F) -> F:
     return cast(F, call)
 
 
-def implements[F: Callable[..., Any]](declared: Callable[..., Any]) -> Callable[[F], F]:
-    """Serves an `interface` for the state that the first parameter is annotated with."""
+def implements[F: Callable[..., Any]](
+    declared: Callable[..., Any], state: type | None = None
+) -> Callable[[F], F]:
+    """Serves an `interface` for `state`: by default, the first parameter's annotation."""
 
     def register(implementation: F) -> F:
         first, *_ = inspect.signature(implementation).parameters.values()
-        _implementations[declared][first.annotation] = implementation
+        _implementations[declared][state or first.annotation] = implementation
         return implementation
 
     return register
@@ -121,7 +127,8 @@ def _cached[F: Callable[..., Any]](function: F) -> F:
     if dispatcher is function:  # NUMBA_DISABLE_JIT
         return function
     settings: Any = config
-    folder, chosen = Path(inspect.getfile(function)).parent, settings.CACHE_DIR
+    folder = Path(inspect.getfile(function)).parent
+    chosen = settings.CACHE_DIR
     library = Path(__file__).parents[1]
     root = library if folder.is_relative_to(library) else folder
     settings.CACHE_DIR = str(Path(chosen or folder / "__pycache__", _digest(root)))

@@ -45,7 +45,8 @@ def update_columns(
         for i in range(j):
             novelty += column[i] * x[i]
         weighted = diagonal[j] * novelty
-        pull, information = -novelty * inverse, novelty * weighted * inverse
+        pull = -novelty * inverse
+        information = novelty * weighted * inverse
         for i in range(j):
             entry = column[i]
             column[i] = entry + pull * gain[i]

@@ -33,7 +33,7 @@ def migrate[State](
 def upgraded(saved: Mapping[str, Any]) -> Saved:
     """What any object's `save` gave, in the present format. Raises ValueError."""
     found = int(saved.get("format", 1))  # Format 1 did not say.
-    return migrate(dict(saved), found, {1: _name_codes_and_options})
+    return migrate(dict(saved), found, {1: _from_1})
 
 
 def as_array(text: str) -> np.ndarray:
@@ -108,8 +108,32 @@ DEFAULTS_1: dict[str, dict[str, Any]] = {
 }
 
 
-def _name_codes_and_options(saved: Saved) -> Saved:
-    """Format 1 to 2."""
+# Parts of the arrays' names in format 1, and in format 2. They are replaced in this order.
+_RENAMED_1 = {
+    "known.lessons": "known.informative_spans",
+    "known.processes": "known.models",
+    "model.guesses": "model.predictions",
+    "model.status.rusty": "model.status.stale",
+    "model.twin.channels": "model.simulation.sections",
+    "model.twin.load.trust": "model.simulation.load.kalman_gain",
+    "model.twin": "model.simulation",
+    "apprentices": "warm_up",
+    "followers": "biases",
+    "claimed": "energy",
+    "lessons": "updates",
+}
+
+
+def _renamed_from_1(name: str) -> str:
+    parts = f".{name}."
+    for old, new in _RENAMED_1.items():
+        parts = parts.replace(f".{old}.", f".{new}.")
+    return parts[1:-1]
+
+
+def _from_1(saved: Saved) -> Saved:
+    """Renames arrays, and spells out the codes and the options."""
+    saved = {_renamed_from_1(name): array for name, array in saved.items()}
     if "skipped" in saved:
         saved["legend.skips"] = as_array(_SKIPS_1)
     if "known.channels.code" in saved:

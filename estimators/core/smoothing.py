@@ -16,7 +16,8 @@ PARABOLIC, RECTANGULAR, TRIANGULAR, CUBIC, SOBOLEV, GAUSSIAN = range(6)
 def closeness(shape: int, distance: Any) -> Any:
     """In single precision. `distance` is in bandwidths."""
     one, zero = np.float32(1), np.float32(0)
-    near, parabola = one - abs(distance), one - distance * distance
+    near = one - abs(distance)
+    parabola = one - distance * distance
     if shape == GAUSSIAN:
         return np.float32(math.exp(-distance * distance / 2))
     if shape == PARABOLIC:
@@ -43,7 +44,8 @@ def smooth_sequence(values: Floats, bell: Floats, smoothed: Floats) -> None:
                 break
             for i in (k - d, k + d):
                 if 0 <= i < len(values):
-                    total, weighted = total + bell[d], weighted + bell[d] * values[i]
+                    total = total + bell[d]
+                    weighted = weighted + bell[d] * values[i]
         smoothed[k] = weighted / total
 
 

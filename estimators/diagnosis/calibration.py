@@ -61,8 +61,10 @@ def calibrate(rows: Floats, restarts: Flags, inputs: int) -> tuple[Health, Norms
             if not fit.faulty.any():
                 break
             kept = np.flatnonzero(~fit.faulty)
-            rows, restarts = rows[kept], restarts[kept] | (np.diff(kept, prepend=-1) > 1)
-            distorted, fit = fit.health.scale, _fit(rows, restarts, inputs)
+            rows = rows[kept]
+            restarts = restarts[kept] | (np.diff(kept, prepend=-1) > 1)
+            distorted = fit.health.scale
+            fit = _fit(rows, restarts, inputs)
             if (distorted < 3 * fit.health.scale).all():
                 break  # More rounds would whittle away a healthy plant's rare excursions.
     return fit.health, fit.norms, fit.scores
@@ -72,25 +74,32 @@ def _fit(rows: Floats, restarts: Flags, inputs: int) -> _Fit:
     filled, patience, lost = _filled(rows, restarts)
     centre, scale = filled.mean(axis=0), filled.std(axis=0)
     scale = np.maximum(scale, 1e-9 * np.abs(centre) + 1e-100)
-    z, past = (filled - centre) / scale, np.empty((len(rows), HISTORY * rows.shape[1] + 1))
-    breaks, places = restarts | lost | np.r_[False, lost[:-1]], np.arange(len(z))
+    z = (filled - centre) / scale
+    past = np.empty((len(rows), HISTORY * rows.shape[1] + 1))
+    breaks = restarts | lost | np.r_[False, lost[:-1]]
+    places = np.arange(len(z))
     histories(z, breaks, blank_memory(z.shape[1]).history, past)
     ages = places - np.maximum.accumulate(np.where(breaks, places, 0))
-    past, folds = np.nan_to_num(past), places * FOLDS // len(z)
+    past = np.nan_to_num(past)
+    folds = places * FOLDS // len(z)
     _check_enough(ages >= 2, folds)
 
     dynamics, errors, lead_in = _cross_validated(past, z, ages >= 2, folds, ages)
     usable = ages >= lead_in
-    _check_enough(scored := usable & (places >= lead_in + SETTLING), folds)
+    scored = usable & (places >= lead_in + SETTLING)
+    _check_enough(scored, folds)
     jumpy = np.mean(errors[usable] ** 4, axis=0) > JUMPY * errors[usable].var(axis=0) ** 2
     watched = ~jumpy | (np.arange(z.shape[1]) >= inputs)
     held = np.isnan(rows)
     for j in inputs + np.flatnonzero(held[usable, inputs:].mean(axis=0) > SPARSE):
         # Fitted on all rows, it would only repeat itself, and each measurement would be a surprise.
-        used, measured = dynamics[FOLDS].any(axis=0), usable & ~held[:, j]
+        used = dynamics[FOLDS].any(axis=0)
+        measured = usable & ~held[:, j]
         watched[j] = measured.sum() > 4 * used.sum()
         for fold in range(FOLDS + 1):
-            table, values = past[kept := measured & (folds != fold)][:, used], z[kept, j]
+            kept = measured & (folds != fold)
+            table = past[kept][:, used]
+            values = z[kept, j]
             normal = table.T @ table + RIDGE * len(z) * np.eye(used.sum())
             dynamics[fold, j, used] = np.linalg.solve(normal, values @ table)
             errors[folds == fold, j] = z[folds == fold, j] - past[folds == fold] @ dynamics[fold, j]
@@ -156,11 +165,13 @@ def threshold(scores: Floats, false_alarms: float) -> float:
 
 def _filled(rows: Floats, restarts: Flags) -> tuple[Floats, Integers, Flags]:
     """The rows with missing values held, each signal's patience, and the rows that lost one."""
-    known, places = ~np.isnan(rows), np.arange(len(rows))[:, None]
+    known = ~np.isnan(rows)
+    places = np.arange(len(rows))[:, None]
     if not known.any(axis=0).all():
         raise ValueError("one of its signals has no value in the healthy rows")
     heard = np.maximum.accumulate(np.where(known, places, -1))
-    silences, patience = places - heard, np.zeros(rows.shape[1], np.int64)
+    silences = places - heard
+    patience = np.zeros(rows.shape[1], np.int64)
     for j in range(rows.shape[1]):
         if len(ended := silences[:-1, j][known[1:, j] & ~known[:-1, j]]) >= HABIT:
             patience[j] = 1.5 * np.quantile(ended, 0.9, method="lower")
@@ -178,9 +189,11 @@ def _cross_validated(
         depth: rows for depth, rows in LEAD_INS.items() if np.mean(ages >= rows) > 0.7 or rows == 2
     }
     usable = usable & (ages >= max(choices.values()) // 4)
-    signals, table = z.shape[1], np.column_stack([past, z]) * usable[:, None]
+    signals = z.shape[1]
+    table = np.column_stack([past, z]) * usable[:, None]
     parts = np.array([table[folds == fold].T @ table[folds == fold] for fold in range(FOLDS + 1)])
-    sums, best = parts.sum(axis=0) - parts, None
+    sums = parts.sum(axis=0) - parts
+    best = None
     for depth, lead_in in choices.items():
         used = np.r_[: depth * signals, past.shape[1] - 1]
         dynamics = np.zeros((FOLDS + 1, signals, past.shape[1]))

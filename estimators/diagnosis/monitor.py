@@ -77,7 +77,8 @@ class Monitor(state.Saveable):
         own: _State = self._state
         rows = as_rows(rows, len(own.health.centre), "rows")
         symptoms, parts = symptoms_of(own.health, own.memory, rows, _restarts(restarts, len(rows)))
-        by_view, places = own.norms.scores(symptoms), np.arange(len(rows))
+        by_view = own.norms.scores(symptoms)
+        places = np.arange(len(rows))
         scores = by_view.max(axis=1)
         calm = places - np.maximum.accumulate(
             np.where(scores > self.threshold, places, -1 - own.calm[0])

@@ -64,16 +64,17 @@ def _imprint(own: _State, i: int, features: Floats, k: int) -> None:
 
 @subroutine
 def _weigh_by_images(own: _State, features: Floats) -> None:
-    weights, scatter, states, least = own.scratch_weights, 1e-12, 0, math.inf
+    weights = own.scratch_weights
+    scatter = 1e-12
+    states = 0
+    least = math.inf
     _to_basis(own, features)
     for i in range(len(weights)):
         known = own.tallies[i].seen >= FEWEST
         weights[i] = _distance(own, i) if known else math.inf
-        scatter, states, least = (
-            scatter + known * own.tallies[i].scatter,
-            states + known,
-            min(least, weights[i]),
-        )
+        scatter = scatter + known * own.tallies[i].scatter
+        states = states + known
+        least = min(least, weights[i])
     for i in range(len(weights)):
         weights[i] = (
             math.exp((least - weights[i]) * states * len(features) / (2 * scatter))
@@ -100,7 +101,8 @@ def _find_scales(own: _State) -> None:
 @subroutine
 def _weigh_by_kernels(own: _State, features: Floats, bandwidth: float) -> None:
     for i in range(len(own.tallies)):
-        tally, total = own.tallies[i], 0.0
+        tally = own.tallies[i]
+        total = 0.0
         for k in range(tally.kept if tally.seen >= FEWEST else 0):
             weight = 1.0
             for j in range(len(features)):
@@ -141,7 +143,9 @@ def _decide(own: _State, features: Floats) -> tuple[int, float]:
 
 @subroutine
 def _learn(own: _State, i: int, features: Floats) -> None:
-    tally, whole, widened = own.tallies[i], own.ranges[-1], False
+    tally = own.tallies[i]
+    whole = own.ranges[-1]
+    widened = False
     keep = tally.seen % tally.stride == 0
     for c in range(len(BANDWIDTHS) if own.bayes and keep and tally.seen >= FEWEST else 0):
         _weigh_by_kernels(own, features, BANDWIDTHS[c])
@@ -156,17 +160,15 @@ def _learn(own: _State, i: int, features: Floats) -> None:
         tally.kept += 1
     for j in range(len(features)):
         value = features[j]
-        own.ranges[i, 0, j], own.ranges[i, 1, j] = (
-            min(own.ranges[i, 0, j], value),
-            max(own.ranges[i, 1, j], value),
-        )
+        own.ranges[i, 0, j] = min(own.ranges[i, 0, j], value)
+        own.ranges[i, 1, j] = max(own.ranges[i, 1, j], value)
         if not whole[0, j] <= value <= whole[1, j]:
-            lowest, highest = min(whole[0, j], value), max(whole[1, j], value)
-            margin, widened = MARGIN * (highest - lowest), True
-            whole[0, j], whole[1, j] = (
-                lowest - margin * (value == lowest),
-                highest + margin * (value == highest),
-            )
+            lowest = min(whole[0, j], value)
+            highest = max(whole[1, j], value)
+            margin = MARGIN * (highest - lowest)
+            widened = True
+            whole[0, j] = lowest - margin * (value == lowest)
+            whole[1, j] = highest + margin * (value == highest)
     if own.bayes:
         _find_scales(own)
     elif widened:  # The basis has changed, so the images are learnt anew from what was kept.
@@ -242,6 +244,7 @@ class States(state.Saveable):
         labels = np.array(np.broadcast_to(labels, len(rows)), np.int64)
         if ((labels < UNKNOWN) | (labels >= len(self._state.images))).any():
             raise ValueError(f"labels must be from -1 to {len(self._state.images) - 1}")
-        named, confidences = np.full(len(rows), UNKNOWN), np.full(len(rows), np.nan)
+        named = np.full(len(rows), UNKNOWN)
+        confidences = np.full(len(rows), np.nan)
         _run(self._state, rows, labels, self._healthy, named, confidences)
         return named, confidences

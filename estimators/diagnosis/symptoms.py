@@ -46,7 +46,8 @@ class Memory(NamedTuple):
 
 
 def blank_memory(signals: int) -> Memory:
-    history, averages = np.full(HISTORY * signals + 1, np.nan), np.zeros((2, 3, signals))
+    history = np.full(HISTORY * signals + 1, np.nan)
+    averages = np.zeros((2, 3, signals))
     history[-1] = 1
     return Memory(
         history, averages, np.zeros((2, 2)), np.zeros(1, np.int64), np.full(signals, NEVER)
@@ -114,12 +115,18 @@ def measure(
     lost: the levels of the others are judged without it, and the dynamics wait for it.
     """
     row, away, white, spots = work[0], work[1], work[2], work[3:]
-    n, history, lead_in, silences = len(row), memory.history, health.lead_in[0], memory.silences
+    n = len(row)
+    history = memory.history
+    lead_in = health.lead_in[0]
+    silences = memory.silences
     for r in range(len(rows)):
         memory.rows[0] = 0 if restarts[r] else memory.rows[0]
-        lost, others_lost, wild = 0, r == 0, False
+        lost = 0
+        others_lost = r == 0
+        wild = False
         for j in range(n):
-            was_lost, silence = silences[j] > health.patience[j], 0
+            was_lost = silences[j] > health.patience[j]
+            silence = 0
             row[j] = (rows[r, j] - health.centre[j]) / health.scale[j]
             if not is_finite(row[j]) or (abs(row[j]) > LARGEST and is_fault_code(rows[r, j])):
                 silence = NEVER if restarts[r] else silences[j] + 1
@@ -127,7 +134,8 @@ def measure(
             silences[j], is_lost = silence, silence > health.patience[j]
             if is_lost and abs(history[j]) <= LARGEST:
                 row[j] = history[j]
-            lost, others_lost = lost + is_lost, others_lost or is_lost != was_lost
+            lost = lost + is_lost
+            others_lost = others_lost or is_lost != was_lost
             wild = wild or abs(row[j]) > LARGEST
         if lost and others_lost:
             _find_blind_spots(health, memory, spots)
@@ -146,7 +154,9 @@ def measure(
             shrink = min(
                 math.sqrt((n + LARGEST**2 + LARGEST * math.sqrt(n)) / (power + 1e-300)), 1.0
             )
-            averages, powers, most = memory.averages[view], memory.powers[view], 0.0
+            averages = memory.averages[view]
+            powers = memory.powers[view]
+            most = 0.0
             for j in range(n):
                 own = shrink * dot(white, health.blame[view, j])
                 averages[QUICK_MEAN, j] += QUICK * (shrink * white[j] - averages[QUICK_MEAN, j])
@@ -173,7 +183,8 @@ def symptoms_of(
 ) -> tuple[Floats, Floats]:
     """By row and view: the symptoms, and each signal's part."""
     count, signals = rows.shape
-    symptoms, parts = np.empty((count, 2, SYMPTOMS // 2)), np.empty((count, 2, signals))
+    symptoms = np.empty((count, 2, SYMPTOMS // 2))
+    parts = np.empty((count, 2, signals))
     measure(health, memory, rows, restarts, np.empty((3 + signals, signals)), symptoms, parts)
     return symptoms, parts
 

@@ -11,10 +11,9 @@ import numpy as np
 
 from ..core.compiling import Floats, Integers, kernel
 from ..core.vectors import dot
-from .fitting import Analysis, Fit, transient_lag
+from .fitting import Analysis, Fit, index_of, parameters
 from .innovations import DERIVATIVES, ERROR, Data, innovate, whiten
-from .process import DELAY, GAIN, LOG_LAG, SIZE, time_scale
-from .signals import Signals
+from .preparation import Signals
 
 CLEAR_UPSET, CLEAR_SHIFT = 28.0, 16.0  # Chi-squared, at the best of thousands of places.
 COINCIDENCE = 6.0  # A change of gain jolts the output. Where one was seen, less search is paid for.
@@ -29,13 +28,14 @@ class Mark(NamedTuple):
 
 def upsets(data: Data, model: Fit, analysis: Analysis) -> list[Mark]:
     """In each segment, the clearest step of the load: sudden, or through the plant's lag."""
-    marks, lag = [], transient_lag(model.values) / data.spacing
+    marks = []
+    lag = model.transient_lag / data.spacing
     for start, stop in zip(data.segments[:-1].tolist(), data.segments[1:].tolist(), strict=True):
         backwards = analysis.errors[start:stop][::-1].copy()
         rise = -np.expm1(-np.arange(1, stop - start + 1) / lag)
         shapes = np.stack([np.ones(stop - start), rise])
         for row in (backwards, *shapes):
-            whiten(row, *model.noise.tolist())
+            whiten(row, *model.noise)
         strength, age = _best_step(backwards, shapes, math.exp(-1 / lag))
         if strength > CLEAR_UPSET * analysis.variance and age < stop - start - 1:
             marks.append(Mark(strength / analysis.variance, stop - 1 - age))
@@ -52,7 +52,8 @@ def _best_step(backwards: Floats, shapes: Floats, pole: float) -> tuple[float, i
         sudden_energy += shapes[0, age] ** 2
         gradual_energy += shapes[1, age] ** 2
         if sudden**2 > best * sudden_energy or gradual**2 > best * gradual_energy:
-            best, best_age = max(sudden**2 / sudden_energy, gradual**2 / gradual_energy), age
+            best = max(sudden**2 / sudden_energy, gradual**2 / gradual_energy)
+            best_age = age
     return best, best_age
 
 
@@ -73,15 +74,15 @@ def _without_curvature(
     """The errors that a curved valve leaves unexplained. Its gain varies, but not with time."""
     level = signals.levels[i].astype(float)
     level = (level - level.mean()) / level.std()
-    values = np.concatenate([model.channels[i], model.noise])
-    table = np.empty((DERIVATIVES + len(values), len(analysis.errors)))
-    by_gain = analysis.derivatives[SIZE * i + GAIN]
+    alone = Fit(parameters([model.channels[i]], model.noise))
+    table = np.empty((DERIVATIVES + len(alone.values), len(analysis.errors)))
+    by_gain = analysis.derivatives[index_of(i)]
     columns = [by_gain, by_gain * (np.arange(len(by_gain)) >= place)]
     for bend in (level**2, level**3):
         moves = np.diff(bend, prepend=bend[0])
         moves[signals.breaks] = 0
         data = signals.data._replace(output=0 * analysis.errors, inputs=moves.cumsum()[None])
-        innovate(data, values, transient_lag(values), np.empty(0, np.int64), table)
+        innovate(data, alone.values, alone.transient_lag, np.empty(0, np.int64), table)
         columns.append(table[ERROR].copy())
 
     def left_by(*some: Floats) -> Floats:
@@ -95,16 +96,19 @@ def _without_curvature(
 
 
 def _shifts(model: Fit, analysis: Analysis, jolts: list[int]) -> list[Mark]:
-    result, searches = [], 3 * math.log(len(model.channels))
-    for i, process in enumerate(model.channels):
-        scales = {GAIN: abs(process[GAIN]), DELAY: time_scale(process), LOG_LAG: 1.0}
+    result = []
+    searches = 3 * math.log(len(model.channels))  # More inputs give chance more tries.
+    for i, channel in enumerate(model.channels):
         marks = [Mark(0, 0)]
-        for j, scale in scales.items() if process[GAIN] else ():
-            row = analysis.derivatives[SIZE * i + j]
-            strength, place = _best_split(row, analysis.errors, NOTABLE_SHIFT * scale)
-            strength = strength / analysis.variance / (1 if j == GAIN else 1.5) - searches
-            near = [jolt for jolt in jolts if abs(jolt - place) < 0.05 * len(row) and j == GAIN]
-            marks.append(Mark(strength + COINCIDENCE, near[0]) if near else Mark(strength, place))
+        for watched in channel.watched_parameters() if channel.gain else ():
+            row = analysis.derivatives[index_of(i, watched.parameter)]
+            strength, place = _best_split(row, analysis.errors, NOTABLE_SHIFT * watched.scale)
+            strength = strength / analysis.variance / (1 if watched.is_gain else 1.5) - searches
+            near = [jolt for jolt in jolts if abs(jolt - place) < 0.05 * len(row)]
+            if near and watched.is_gain:
+                marks.append(Mark(strength + COINCIDENCE, near[0]))
+            else:
+                marks.append(Mark(strength, place))
         result.append(max(marks))
     return result
 

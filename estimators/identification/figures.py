@@ -6,56 +6,61 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.compiling import Floats
-from .fitting import Analysis
-from .process import DELAY, GAIN, INTEGRATING, LOG_LAG, SIZE, ZERO, settling_time, step_response
-from .response import first_order_fit
+from .fitting import Analysis, block_of, index_of
+from .response import KeyFigures
+from .structures import Structure
 
 POINTS = 160
-PARTS, SHORT = 24, 250  # Of a record, and in measurements.
+PARTS = 24  # Of a record.
+SHORT = 250  # Measurements.
 NUDGE = 0.25  # Standard errors.
 
 
 class Figures(NamedTuple):
-    """Each array holds the gain (or slope), the dead time, the time constant and their sum."""
-
-    values: Floats
-    errors: Floats
+    values: KeyFigures
+    errors: KeyFigures
     step_error: float = 0  # The RMS standard error of the step response, beside its final value.
     scatter: float = 0  # How much the gain varies over the record, beside its size.
 
+    @classmethod
+    def from_array(cls, array: Floats) -> Figures:
+        values, errors = array
+        return cls(KeyFigures(*values), KeyFigures(*errors))
 
-def figures(process: Floats, analysis: Analysis, i: int, inflation: float = 1) -> Figures:
-    own, (factor, scatter) = slice(SIZE * i, SIZE * (i + 1)), _caution(analysis, i)
-    covariance = inflation * factor * analysis.covariance[own, own]
-    span = settling_time(process)
-    spacing = math.ceil(span / POINTS)
-    points = int(span / spacing) + 2
+    def scaled(self, factor: float) -> Figures:
+        """With the gain in other units."""
+        return self._replace(
+            values=self.values._replace(gain=self.values.gain * factor),
+            errors=self.errors._replace(gain=self.errors.gain * factor),
+        )
 
-    def measure(point: Floats) -> tuple[Floats, Floats]:
-        response = step_response(point, spacing, points)
-        if point[INTEGRATING]:  # Where the ramp's line leaves zero.
-            start = point[DELAY] + math.exp(point[LOG_LAG]) * (1 - point[ZERO])
-            return np.array([point[GAIN], start, 0.0, start]), response
-        dead_time, lag = first_order_fit(response / point[GAIN])
-        times = spacing * np.array([dead_time, lag, dead_time + lag])
-        return np.array([point[GAIN], *times]), response
 
-    values, response = measure(process)
+def figures(channel: Structure, analysis: Analysis, i: int, inflation: float = 1) -> Figures:
+    """The errors come from a small move along each principal axis of the covariance."""
+    factor, scatter = _caution(analysis, i)
+    covariance = inflation * factor * analysis.covariance[block_of(i), block_of(i)]
+    spacing = math.ceil(channel.settling_time / POINTS)
+    points = int(channel.settling_time / spacing) + 2
+    response = channel.step_response(spacing, points)
+    values = channel.key_figures(response, spacing)
+
     spreads = np.sqrt(np.abs(covariance.diagonal()))
     free = np.flatnonzero(spreads)
-    sizes, directions = np.linalg.eigh(
-        (covariance / np.outer(*[spreads + 1e-300] * 2))[np.ix_(free, free)]
-    )
-    squares, step_squares = np.zeros(4), 0.0
-    nudge = NUDGE / max(1.0, spreads[LOG_LAG:].max())
+    correlation = covariance / np.outer(spreads + 1e-300, spreads + 1e-300)
+    sizes, directions = np.linalg.eigh(correlation[np.ix_(free, free)])
+    nudge = NUDGE / max(1.0, channel.widest_spread(spreads))
+    squares = np.zeros(len(values))
+    step_squares = 0.0
     for direction in (directions * np.sqrt(np.abs(sizes))).T:
-        moved = process.copy()
-        moved[free] += nudge * spreads[free] * direction
-        other_values, other_response = measure(moved)
-        squares += (other_values - values) ** 2
-        step_squares += np.mean((other_response - response) ** 2)
+        steps = np.zeros(len(spreads))
+        steps[free] = nudge * spreads[free] * direction
+        moved = channel.moved(steps)
+        moved_response = moved.step_response(spacing, points)
+        squares += np.subtract(moved.key_figures(moved_response, spacing), values) ** 2
+        step_squares += np.mean((moved_response - response) ** 2)
+    errors = KeyFigures(*np.sqrt(squares) / nudge)
     step_error = math.sqrt(step_squares) / nudge / (abs(response[-1]) + 1e-300)
-    return Figures(values, np.sqrt(squares) / nudge, step_error, scatter / abs(process[GAIN]))
+    return Figures(values, errors, step_error, scatter / abs(channel.gain))
 
 
 def differ(old: Figures, new: Figures, share: float, errors: float) -> bool:
@@ -63,11 +68,12 @@ def differ(old: Figures, new: Figures, share: float, errors: float) -> bool:
 
     Dead time and lag trade off against each other, so only their sum counts, with a wider margin.
     """
-    moved, noise = np.abs(new.values - old.values), errors * np.hypot(old.errors, new.errors)
-    timing = max(old.values[-1], new.values[-1], 4.0)
+    moved = KeyFigures(*np.abs(np.subtract(new.values, old.values)))
+    noise = KeyFigures(*errors * np.hypot(old.errors, new.errors))
+    timing = max(old.values.response_time, new.values.response_time, 4.0)
     return bool(
-        moved[0] > max(share * abs(old.values[0]), noise[0])
-        or moved[-1] > 1.3 * max(share * timing, noise[-1])
+        moved.gain > max(share * abs(old.values.gain), noise.gain)
+        or moved.response_time > 1.3 * max(share * timing, noise.response_time)
     )
 
 
@@ -77,7 +83,7 @@ def _caution(analysis: Analysis, i: int) -> tuple[float, float]:
     The parts of the record may disagree by more than the noise model allows. A short record, or
     one with few moves, understates slow disturbances.
     """
-    j, count = SIZE * i + GAIN, len(analysis.errors)
+    j, count = index_of(i), len(analysis.errors)
     starts = np.arange(0, count, max(count // PARTS, 10))
     influence = analysis.covariance[j] @ analysis.derivatives / analysis.variance
     pulls = np.add.reduceat(influence * analysis.errors, starts)

@@ -1,43 +1,61 @@
 """Fits the model by Levenberg-Marquardt, under mild priors."""
 
 import math
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
 from ..core.compiling import Floats, Integers, kernel, subroutine
 from ..core.vectors import copy, dot
-from .innovations import AT_REST, DERIVATIVES, ERROR, NOISE, Data, innovate
-from .process import DELAY, GAIN, INTEGRATING, LOG_LAG, LOG_SHAPE, SIZE, ZERO, time_scale
+from .innovations import AT_REST, DERIVATIVES, ERROR, NOISE, Data, Noise, innovate
+from .structures import WIDTH, Prior, Setting, Structure, unpack_all
 
-MEAN, PRECISION, LOWEST, HIGHEST = range(4)
-# For signals of unit spread. A plant is seldom resonant, and noise is seldom of second order.
-CHANNEL_PRIOR = np.array(
-    [
-        [0, 0, 0, math.log(0.17), 0, 0],
-        [1e-4, 0, 0, 1, 2, 0],
-        [-1e6, 0, math.log(0.05), math.log(1e-3), -10, 0],
-        [1e6, 0, 0, math.log(25), 10, 1],
-    ]
-)
-NOISE_PRIOR = np.array([[0, 0, 0, 0], [0.1, 10, 0.1, 10], [-2, -1, -2, -1], [2, 1, 2, 1]])
-# A zero must earn its place, twice over if it could mimic a drift. A level is taken to integrate
-# unless the data show otherwise.
-ZERO_PENALTY, SETTLING_PENALTY, NOISE_PENALTY = 7.0, 12.0, 10.0
-ENDLESS = 1e9
+MEAN, PRECISION, LOWEST, HIGHEST = range(4)  # The fields of `Prior`, as the rows of a table.
+NOISE_PENALTY = 10.0  # Noise is seldom of second order.
+ENDLESS = 1e9  # As a lag, it makes a ramp.
 
 
 class Fit(NamedTuple):
-    values: Floats
-    deviance: float  # -2 log posterior, with the penalties.
+    values: Floats  # See `parameters`.
+    deviance: float = 0.0  # -2 log posterior, with the penalties.
 
     @property
-    def channels(self) -> Floats:
-        return self.values[:-NOISE].reshape(-1, SIZE)
+    def channels(self) -> list[Structure]:
+        return unpack_all(self.values[:-NOISE])
 
     @property
-    def noise(self) -> Floats:
-        return self.values[-NOISE:]
+    def noise(self) -> Noise:
+        return Noise(*self.values[-NOISE:].tolist())
+
+    @property
+    def transient_lag(self) -> float:
+        """That of the strongest channel."""
+        strongest = max(self.channels, key=lambda c: abs(c.gain) * (1e3 if c.integrating else 1))
+        return ENDLESS if strongest.integrating else strongest.lag
+
+    @property
+    def slowest(self) -> float:
+        return max((c.time_scale for c in self.channels if c.gain), default=1.0)
+
+    def with_channel(self, i: int, channel: Structure) -> Floats:
+        values = self.values.copy()
+        values[block_of(i)] = channel.packed
+        return values
+
+
+def parameters(channels: Iterable[Structure], noise: Noise) -> Floats:
+    """A whole model as the one array that a fit moves."""
+    return np.concatenate([*(channel.packed for channel in channels), noise])
+
+
+def index_of(i: int, parameter: int = Structure.gain_index) -> int:
+    """Where a parameter of channel `i` is in that array: by default its gain."""
+    return WIDTH * i + parameter
+
+
+def block_of(i: int) -> slice:
+    return slice(WIDTH * i, WIDTH * (i + 1))
 
 
 class Analysis(NamedTuple):
@@ -51,90 +69,74 @@ class Analysis(NamedTuple):
     samples: int  # That the measurements span.
 
 
+def setting_of(data: Data, shortest_delay: float) -> Setting:
+    return Setting(data.inputs.shape[1], data.spacing, shortest_delay)
+
+
 def fit(
     data: Data,
     start: Floats,
     shortest_delay: float,
     rounds: int,
-    fixed: int = -1,
+    held: int | None = None,
     at_rest: bool = False,
 ) -> Fit:
-    """A channel with a gain of exactly 0 is left out, as is such a zero or c2 (with f2)."""
-    prior, free = _prior(data, start, shortest_delay), _free(start)
-    values, free = np.clip(start, prior[LOWEST], prior[HIGHEST]), free[free != fixed]
-    table = np.empty((DERIVATIVES + len(values), len(data.output)))
-    system = np.empty((2, len(free) + 1, len(free) + 1))
-    work = table, system, np.empty_like(values)
-    deviance = _minimise(
-        data, values, AT_REST if at_rest else transient_lag(values), prior, free, rounds, *work
-    )
-    deviance += NOISE_PENALTY * (values[-1] != 0)
-    for channel in Fit(values, 0).channels.tolist():
-        deviance += (
-            ZERO_PENALTY * ((channel[ZERO] != 0) + (channel[ZERO] > 0))
-            - SETTLING_PENALTY * channel[INTEGRATING]
-        )
-    return Fit(values, deviance if math.isfinite(deviance) else math.inf)
+    """Each channel keeps its structure, and the noise its order. `held` is an index not to move."""
+    prior = _prior(data, Fit(start), shortest_delay)
+    free = _free(Fit(start), held)
+    model = Fit(np.clip(start, prior[LOWEST], prior[HIGHEST]))
+    lag = AT_REST if at_rest else model.transient_lag
+    table = np.empty((DERIVATIVES + len(start), len(data.output)))
+    systems = np.empty((2, len(free) + 1, len(free) + 1))
+    trial = np.empty_like(start)
+    deviance = _minimise(data, model.values, lag, prior, free, rounds, table, systems, trial)
+    deviance += NOISE_PENALTY * (model.noise.c2 != 0)
+    for channel in model.channels:
+        deviance += channel.penalty
+    return Fit(model.values, deviance if math.isfinite(deviance) else math.inf)
 
 
-def analyse(data: Data, values: Floats) -> Analysis:
-    free, count = _free(values), len(data.output)
-    table = np.zeros((DERIVATIVES + len(values), count))
-    squares = innovate(data, values, transient_lag(values), free, table)
+def analyse(data: Data, model: Fit) -> Analysis:
+    free, count = _free(model), len(data.output)
+    table = np.zeros((DERIVATIVES + len(model.values), count))
+    squares = innovate(data, model.values, model.transient_lag, free, table)
     variance = squares / max(count - len(free) - 2 * len(data.segments), 1) + 1e-12
-    derivatives, among_free = table[DERIVATIVES:], np.ix_(free, free)
+    precision = _prior(data, model, 0)[PRECISION] + 1e-9
+    for i, channel in enumerate(model.channels):
+        precision[block_of(i)] += channel.steadying()
+    derivatives = table[DERIVATIVES:]
     information = derivatives @ derivatives.T / variance
-    precision = _prior(data, values, 0)[PRECISION] + 1e-9
-    precision[LOG_LAG:-NOISE:SIZE] += 0.5  # The error of an unseen lag must not swamp the rest.
     information += np.diag(precision)
-    information *= 1 + 1e-9 * np.eye(len(values))
+    information *= 1 + 1e-9 * np.eye(len(model.values))
     covariance = np.zeros_like(information)
+    among_free = np.ix_(free, free)
     covariance[among_free] = np.linalg.inv(information[among_free])
-    return Analysis(
-        table[ERROR],
-        derivatives,
-        variance,
-        information,
-        covariance,
-        int(data.places[-1] - data.places[0]) + 1,
-    )
+    samples = int(data.places[-1] - data.places[0]) + 1
+    return Analysis(table[ERROR], derivatives, variance, information, covariance, samples)
 
 
-def transient_lag(values: Floats) -> float:
-    """That of the strongest channel."""
-    channels = Fit(values, 0).channels
-    reach = np.abs(channels[:, GAIN]) * np.where(channels[:, INTEGRATING], 1e3, 1)
-    strongest = channels[reach.argmax()]
-    return ENDLESS if strongest[INTEGRATING] else math.exp(strongest[LOG_LAG])
-
-
-def slowest(values: Floats) -> float:
-    return max((time_scale(c) for c in Fit(values, 0).channels if c[GAIN]), default=1.0)
-
-
-def _free(values: Floats) -> Integers:
+def _free(model: Fit, held: int | None = None) -> Integers:
     free = []
-    for i, channel in enumerate(Fit(values, 0).channels.tolist()):
-        shape = [] if channel[INTEGRATING] else [LOG_SHAPE]
-        own = [GAIN, DELAY, LOG_LAG, *shape, *[ZERO] * (channel[ZERO] != 0)]
-        free += [SIZE * i + j for j in own if channel[GAIN]]
-    return np.array(
-        [*free, *range(len(values) - NOISE, len(values), 1 if values[-1] else 2)], np.int64
-    )
+    for i, channel in enumerate(model.channels):
+        if channel.gain:
+            free += [index_of(i, parameter) for parameter in channel.free_parameters()]
+    f1, f2, c1, c2 = range(len(model.values) - NOISE, len(model.values))
+    free += [f1, f2, c1, c2] if model.noise.c2 else [f1, c1]
+    return np.array([index for index in free if index != held], np.int64)
 
 
-def _prior(data: Data, values: Floats, shortest_delay: float) -> Floats:
-    channel, samples = CHANNEL_PRIOR.copy(), data.inputs.shape[1]
-    channel[LOWEST:, DELAY] = shortest_delay, samples / 2
-    channel[HIGHEST, LOG_LAG] = math.log(10 * samples)
-    if (spacing := data.spacing) > 2:  # Rare measurements seldom catch a response under way.
-        channel[:LOWEST, LOG_LAG] = math.log(spacing / 2), 0.7
-        channel[PRECISION, DELAY] = 1 / (3 * spacing) ** 2
-    noise = NOISE_PRIOR.copy()
-    if not values[-1]:  # With a memory as long as the record, the noise filter fits it by chance.
-        memory = max(1 - 10 / len(data.output), 0.5)
-        noise[LOWEST:, 2] = -memory, memory
-    return np.concatenate([*[channel] * (len(values) // SIZE), noise], axis=1)
+def _prior(data: Data, model: Fit, shortest_delay: float) -> Floats:
+    setting = setting_of(data, shortest_delay)
+    priors = [channel.prior(setting) for channel in model.channels]
+    return np.concatenate([*priors, _noise_prior(model.noise, len(data.output))], axis=1)
+
+
+def _noise_prior(noise: Noise, measurements: int) -> Prior:
+    # With a memory as long as the record, a filter of first order fits it by chance.
+    memory = 2 if noise.c2 else max(1 - 10 / measurements, 0.5)
+    highest = np.array(Noise(f1=2, f2=1, c1=memory, c2=1), float)
+    precision = np.array(Noise(f1=0.1, f2=10, c1=0.1, c2=10))
+    return Prior(np.zeros(NOISE), precision, -highest, highest)
 
 
 @subroutine
@@ -178,11 +180,14 @@ def _minimise(
     systems: Floats,
     trial: Floats,
 ) -> float:
-    count, size, damping = len(data.output), len(free), 1e-5
-    system, solved, best = systems[0], systems[1], math.inf
+    count, size = len(data.output), len(free)
+    system, solved = systems[0], systems[1]
+    damping = 1e-5
+    best = math.inf
     for _ in range(rounds):
         squares = innovate(data, values, lag, free, table)
-        best, weight = _deviance(squares, count, values, prior, free), 1 / (squares / count + 1e-12)
+        best = _deviance(squares, count, values, prior, free)
+        weight = 1 / (squares / count + 1e-12)
         for a in range(size):
             j, row = free[a], table[DERIVATIVES + free[a]]
             for b in range(a, size):
@@ -198,15 +203,13 @@ def _minimise(
             copy(values, trial)
             promised = 0.0
             for a in range(size):
-                j, promised = free[a], promised + solved[a, size] * system[a, size]
-                trial[j] = min(
-                    max(values[j] + solved[a, size], prior[LOWEST, j]), prior[HIGHEST, j]
-                )
+                j, step = free[a], solved[a, size]
+                promised += step * system[a, size]
+                trial[j] = min(max(values[j] + step, prior[LOWEST, j]), prior[HIGHEST, j])
             if not promised > 0.05 or damping > 1e4:
                 return best
-            deviance = _deviance(
-                innovate(data, trial, lag, free[:0], table), count, trial, prior, free
-            )
+            squares = innovate(data, trial, lag, free[:0], table)
+            deviance = _deviance(squares, count, trial, prior, free)
             damping = damping / 8 if deviance < best else max(20 * damping, 1e-3)
         copy(trial, values)
         if best - deviance < 0.1 + 5e-5 * count:

@@ -11,13 +11,24 @@ from typing import NamedTuple
 
 from ..core.compiling import Floats, Integers, inline, kernel, subroutine
 from ..core.vectors import copy, dot, fill
-from .process import DELAY, GAIN, LOG_LAG, LOG_SHAPE, SIZE, ZERO, Taps, sampled
+from .structures import WIDTH
+from .structures.derivatives import WORK_ROWS, differentiate, subtract_response
 
-NOISE = 4  # f1, f2, c1 and c2 follow the channels' parameters.
-ERROR, LEVEL, TRANSIENT, SPARE, DERIVATIVES = range(5)  # Rows of the table that is filled.
+NOISE = 4  # The parameters of `Noise` follow those of the channels.
+# Rows of the table that is filled. Those from LEVEL up to DERIVATIVES are working space.
+ERROR, LEVEL, TRANSIENT, SPARE = range(4)
+DERIVATIVES = LEVEL + WORK_ROWS
 CLEAR_TRANSIENT = 18.0  # Chi-squared. Short of it, a segment began at rest.
 AT_REST = 1e-3  # As a lag, it rules starting transients out.
-NUDGE = 1e-4
+
+
+class Noise(NamedTuple):
+    """The filter (1 + c1/q + c2/q^2) / (1 + f1/q + f2/q^2). It is of first order if c2 is 0."""
+
+    f1: float
+    f2: float
+    c1: float
+    c2: float
 
 
 class Data(NamedTuple):
@@ -32,57 +43,6 @@ class Data(NamedTuple):
     def spacing(self) -> float:
         """Samples from one measurement to the next."""
         return float(self.places[-1] - self.places[0] + 1) / len(self.places)
-
-
-@kernel
-def subtract_response(process: Floats, u: Floats, places: Integers, target: Floats) -> None:
-    delay = int(process[DELAY])
-    b0, b1, b2, a1, a2 = sampled(process, delay)
-    w1 = w2 = 0.0
-    k = 0
-    for t in range(places[-1] + 1):
-        w = (u[t - delay] if t >= delay else 0.0) - a2 * w2 - a1 * w1
-        if t == places[k]:
-            target[k] -= b0 * w + b1 * w1 + b2 * w2
-            k += 1
-        w1, w2 = w, w1
-
-
-@subroutine
-def _slopes(process: Floats, j: int) -> Taps:
-    value, delay = process[j], int(process[DELAY])
-    process[j] = value + NUDGE
-    up = sampled(process, delay)
-    process[j] = value - NUDGE
-    down = sampled(process, delay)
-    process[j], s = value, 0.5 / NUDGE
-    return (
-        s * (up[0] - down[0]),
-        s * (up[1] - down[1]),
-        s * (up[2] - down[2]),
-        s * (up[3] - down[3]),
-        s * (up[4] - down[4]),
-    )
-
-
-@subroutine
-def _differentiate(process: Floats, u: Floats, places: Integers, rows: Floats) -> None:
-    """Every derivative mixes two signals: the input and the response, each through 1 / A(q)."""
-    delay = int(process[DELAY])
-    b0, b1, b2, a1, a2 = sampled(process, delay)
-    first = _slopes(process, GAIN), _slopes(process, DELAY), _slopes(process, LOG_LAG)
-    slopes = (*first, _slopes(process, LOG_SHAPE), _slopes(process, ZERO))
-    w1 = w2 = z1 = z2 = 0.0
-    k = 0
-    for t in range(places[-1] + 1):
-        w = (u[t - delay] if t >= delay else 0.0) - a2 * w2 - a1 * w1
-        if t == places[k]:
-            for j in range(SIZE - 1):
-                by = slopes[j]
-                rows[j, k] = by[3] * z1 + by[4] * z2 - by[0] * w - by[1] * w1 - by[2] * w2
-            k += 1
-        z1, z2 = b0 * w + b1 * w1 + b2 * w2 - a2 * z2 - a1 * z1, z1
-        w1, w2 = w, w1
 
 
 @kernel
@@ -116,17 +76,25 @@ def _delayed_twice(source: Floats, c1: float, c2: float, once: Floats, twice: Fl
 def innovate(data: Data, values: Floats, lag: float, wanted: Integers, table: Floats) -> float:
     """Fills `table` with the errors and their derivatives by `values[wanted]`, from DERIVATIVES
     on. `lag` is that of the starting transients. Returns the sum of the squared errors."""
-    noise, total = len(values) - NOISE, 0.0
-    f1, f2, c1, c2 = values[noise], values[noise + 1], values[noise + 2], values[noise + 3]
+    noise = len(values) - NOISE
+    f1 = values[noise]
+    f2 = values[noise + 1]
+    c1 = values[noise + 2]
+    c2 = values[noise + 3]
     copy(data.output, table[ERROR])
     for i in range(len(data.inputs)):
-        process = values[SIZE * i : SIZE * (i + 1)]
-        subtract_response(process, data.inputs[i], data.places, table[ERROR])
+        packed, u = values[WIDTH * i : WIDTH * (i + 1)], data.inputs[i]
         if len(wanted):
-            _differentiate(process, data.inputs[i], data.places, table[DERIVATIVES + SIZE * i :])
+            rows = table[DERIVATIVES + WIDTH * i :]
+            differentiate(packed, u, data.places, table[ERROR], table[LEVEL:], rows)
+        else:
+            subtract_response(packed, u, data.places, table[ERROR])
+    total = 0.0
     for s in range(len(data.segments) - 1):
         span = slice(data.segments[s], data.segments[s + 1])
-        error, level, transient = table[ERROR][span], table[LEVEL][span], table[TRANSIENT][span]
+        error = table[ERROR][span]
+        level = table[LEVEL][span]
+        transient = table[TRANSIENT][span]
         raw, places = table[SPARE][span], data.places[span]
         copy(error, raw)
         fill(level, 1.0)
@@ -136,7 +104,9 @@ def innovate(data: Data, values: Floats, lag: float, wanted: Integers, table: Fl
         level_energy = dot(level, level)
         offset = _remove(level, level_energy, error)
         shared = _remove(level, level_energy, transient)
-        energy, squares, size = dot(transient, transient), dot(error, error), 0.0
+        energy = dot(transient, transient)
+        squares = dot(error, error)
+        size = 0.0  # Of the transient.
         penalty = CLEAR_TRANSIENT * squares / max(len(error), CLEAR_TRANSIENT)
         if dot(transient, error) ** 2 > penalty * energy > 0 and lag != AT_REST:
             size = _remove(transient, energy, error)
@@ -165,7 +135,9 @@ def innovate(data: Data, values: Floats, lag: float, wanted: Integers, table: Fl
 @subroutine
 def _fill_transient(places: Integers, lag: float, transient: Floats) -> None:
     """lag (1 - exp(-t / lag)), which is a ramp for an integrator's endless lag."""
-    pole, value, t = math.exp(-1 / lag), 0.0, places[0]
+    pole = math.exp(-1 / lag)
+    value = 0.0
+    t = places[0]
     for k in range(len(places)):
         while t < places[k]:
             value, t = pole * value + 1, t + 1

@@ -40,7 +40,8 @@ def allocate_store(units: int, inputs: int, capacity: int = CAPACITY) -> Store:
 def append(store: Store, unit: int, past: Floats, row: Record) -> None:
     status, sums = store.status[unit], store.sums[unit]
     if row.tick != status.tick + 1:
-        status.rows, status.unbroken_from = 0, status.count
+        status.rows = 0
+        status.unbroken_from = status.count
     if status.rows == 0:
         status.measured = 0
         for signal in range(len(sums)):
@@ -57,7 +58,8 @@ def append(store: Store, unit: int, past: Floats, row: Record) -> None:
             rows = status.measured if signal == OUTPUT else status.rows
             store.samples[unit, signal, status.count] = sums[signal] / rows if rows else math.nan
         store.ticks[unit, status.count] = row.tick & WRAP
-        status.count, status.rows = status.count + 1, 0
+        status.count = status.count + 1
+        status.rows = 0
 
 
 @subroutine
@@ -118,7 +120,8 @@ def restart(store: Store, unit: int, stride: int) -> None:
 
 
 def _replace(store: Store, unit: int, new: Excerpt) -> None:
-    status, count = np.asarray(store.status)[unit], len(new.ticks)
+    status = np.asarray(store.status)[unit]
+    count = len(new.ticks)
     store.samples[unit, :, :count], store.ticks[unit, :count] = new.samples, new.ticks
     just_broken = status["unbroken_from"] == status["count"]
     status["unbroken_from"] = count if just_broken else new.breaks().max(initial=0)

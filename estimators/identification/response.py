@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,6 +11,16 @@ from ..core.compiling import Floats, Integers, kernel, subroutine
 
 SETTLED = 0.002  # Of the response's largest value.
 MOST_POINTS = 200
+PADE = np.array([1 / 120, 1 / 10, 1 / 2, 1])  # Of third order, with the highest power first.
+
+
+class KeyFigures(NamedTuple):
+    """Those of the delayed lag, or the delayed ramp, that is nearest to a step response."""
+
+    gain: float  # Of a ramp, the slope.
+    dead_time: float
+    time_constant: float  # Of a ramp, 0.
+    response_time: float  # The sum of those two, which the data fix better than either.
 
 
 @dataclass(frozen=True)
@@ -28,6 +39,13 @@ class TransferFunction:
     num: list[float]
     den: list[float]
     exact: Rational
+
+
+def with_pade(exact: Rational) -> TransferFunction:
+    powers = np.arange(len(PADE))[::-1]
+    num = np.convolve(exact.num, PADE * (-exact.delay) ** powers)
+    den = np.convolve(exact.den, PADE * exact.delay**powers)
+    return TransferFunction(num.tolist(), den.tolist(), exact)
 
 
 @dataclass
@@ -59,7 +77,8 @@ class Channel:
 
 def explained(channels: list[Channel], skipped: Integers) -> list[Channel]:
     """Where nearly no row could be used, that is the reason to give for a lack of figures."""
-    usable, worst = skipped[[skips.LEARNT, skips.IDLE]].sum(), int(skipped.argmax())
+    usable = skipped[[skips.LEARNT, skips.IDLE]].sum()
+    worst = int(skipped.argmax())
     if skipped[worst] > max(20, 20 * usable):
         for channel in channels:
             if channel.step_response is None:
@@ -93,14 +112,19 @@ def thinned(response: Floats) -> tuple[int, Floats]:
 def _misfit(shape: Floats, dead_time: float, lag: float) -> tuple[float, float, float]:
     """The squared error of a delayed lag, and the Gauss-Newton step in dead time and log lag."""
     cost = dd = dl = ll = de = le = 0.0
-    first, fade = min(int(dead_time) + 1, len(shape)), math.exp(-1 / lag)
+    first = min(int(dead_time) + 1, len(shape))
+    fade = math.exp(-1 / lag)
     for t in range(first):
         cost += shape[t] ** 2
     left = math.exp((dead_time - first) / lag)
     for t in range(first, len(shape)):
-        error, by_dead, by_lag = shape[t] - 1 + left, -left / lag, -left * (t - dead_time) / lag
+        error = shape[t] - 1 + left
+        by_dead = -left / lag
+        by_lag = -left * (t - dead_time) / lag
         cost += error**2
-        dd, dl, ll = dd + by_dead**2, dl + by_dead * by_lag, ll + by_lag**2
+        dd = dd + by_dead**2
+        dl = dl + by_dead * by_lag
+        ll = ll + by_lag**2
         de, le = de + by_dead * error, le + by_lag * error
         left *= fade
     determinant = dd * ll * (1 + 1e-9) - dl**2 + 1e-300
@@ -118,13 +142,14 @@ def first_order_fit(shape: Floats) -> tuple[float, float]:
         late += 1
         early = late if shape[late - 1] < 0.283 else early
     lag = max(1.5 * (late - early), 0.5)
-    best = _descend(shape, max(late - 0.5 - lag, 0.0), lag)
-    if best[2] < 10:  # A quick response has a local best between each two samples.
-        whole, total = math.floor(best[1]), best[1] + best[2]
-        for dead_time in (max(whole - 0.5, 0.0), whole + 1.5):
-            other = _descend(shape, dead_time, max(total - dead_time, 0.5))
-            best = other if other[0] < best[0] - 1e-9 else best
-    return best[1], best[2]
+    cost, dead_time, lag = _descend(shape, max(late - 0.5 - lag, 0.0), lag)
+    if lag < 10:  # A quick response has a local best between each two samples.
+        whole, total = math.floor(dead_time), dead_time + lag
+        for start in (max(whole - 0.5, 0.0), whole + 1.5):
+            other_cost, other_dead_time, other_lag = _descend(shape, start, max(total - start, 0.5))
+            if other_cost < cost - 1e-9:
+                cost, dead_time, lag = other_cost, other_dead_time, other_lag
+    return dead_time, lag
 
 
 @subroutine
@@ -139,7 +164,9 @@ def _descend(shape: Floats, dead_time: float, lag: float) -> tuple[float, float,
             length /= 2
             continue
         close = abs(trial_dead - dead_time) + abs(trial_lag - lag) < 1e-5 * lag
-        dead_time, lag, length = trial_dead, trial_lag, 1.0
+        dead_time = trial_dead
+        lag = trial_lag
+        length = 1.0
         cost, toward_dead, toward_lag = trial
         if close:
             break

@@ -6,16 +6,17 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.compiling import Floats, kernel
-from .fitting import Fit, fit
-from .innovations import NOISE, Data, subtract_response, whiten
-from .process import DELAY, GAIN, INTEGRATING, LOG_LAG, LOG_SHAPE, ZERO, first_order, time_scale
-from .signals import is_lone_early_step
+from .fitting import Fit, fit, parameters, setting_of
+from .innovations import Data, Noise, whiten
+from .preparation import is_lone_early_step
+from .structures import PROPOSALS, Structure, first_order
 
 ROUNDS = 12
 DENSE = 1.7  # Samples a measurement, up to which the noise filter suits the inputs too.
-PLAIN_NOISE = np.array([-0.9, 0, 0, 0])
-CLEAR_TAIL = 20.0  # Chi-squared. A wandering load often resembles one.
+PLAIN_NOISE = Noise(f1=-0.9, f2=0.0, c1=0.0, c2=0.0)
+WHITE_NOISE = Noise(0.0, 0.0, 0.0, 0.0)
 FAINT = 9.0  # Chi-squared.
+STRENGTH, GAIN, DELAY, LAG = range(4)  # The fields of `Match`, for the kernel that finds them.
 
 
 class Match(NamedTuple):
@@ -32,116 +33,87 @@ def search(data: Data, start: Fit, shortest_delay: float) -> Fit:
         if not u.any():
             continue
         rest = data.output.copy()
-        for other, process in enumerate(best.channels):
-            if other != i and process[GAIN]:
-                subtract_response(process, data.inputs[other], data.places, rest)
+        for other, channel in enumerate(best.channels):
+            if other != i and channel.gain:
+                rest -= channel.simulate(data.inputs[other], data.places)
         alone = Data(rest, data.places, data.inputs[i : i + 1], data.segments)
-        own = np.concatenate([best.channels[i], best.noise])
+        own = parameters([best.channels[i]], best.noise)
         found = _search_channel(alone, fit(alone, own, shortest_delay, 1), shortest_delay)
-        best = Fit(best.values.copy(), found.deviance)
-        best.channels[i], best.noise[:] = found.channels[0], found.noise
+        channels = best.channels
+        (channels[i],) = found.channels
+        best = Fit(parameters(channels, found.noise), found.deviance)
     if len(data.inputs) > 1 or best is start:
         best = fit(data, best.values, shortest_delay, ROUNDS)
-    rival = fit(data, _with_other_noise(best), shortest_delay, ROUNDS)
+    rival = fit(data, parameters(best.channels, _other_order(best.noise)), shortest_delay, ROUNDS)
     return rival if rival.deviance < best.deviance else best
 
 
-def _with_other_noise(model: Fit) -> Floats:
+def _other_order(noise: Noise) -> Noise:
     """Of first order if it was of second, and the other way round."""
-    other, (f1, f2, c1, c2) = Fit(model.values.copy(), 0), model.noise
-    other.noise[:] = (max(f1 + f2, -1), 0, max(c1 + c2, -0.9), 0) if c2 else (f1, f2, c1, 1e-3)
-    if c1 + c2 < -0.97:  # Its two halves have cancelled, and it is stuck there.
-        other.noise[:] = -0.5, 0, 0, 0
-    return other.values
+    if noise.c1 + noise.c2 < -0.97:  # Its two halves have cancelled, and it is stuck there.
+        return WHITE_NOISE._replace(f1=-0.5)
+    if noise.c2:
+        return Noise(max(noise.f1 + noise.f2, -1), 0, max(noise.c1 + noise.c2, -0.9), 0)
+    return noise._replace(c2=1e-3)
 
 
 def _search_channel(data: Data, best: Fit, shortest_delay: float) -> Fit:
-    def attempt(process: Floats, noise: Floats | None = None, at_rest: bool = False) -> Fit:
-        start = np.concatenate([process, best.noise if noise is None else noise])
-        rival = fit(data, start, shortest_delay, ROUNDS, at_rest=at_rest)
-        return rival if rival.deviance < best.deviance else best
+    def attempt(start: Structure, noise: Noise, margin: float = 0, at_rest: bool = False) -> Fit:
+        rival = fit(data, parameters([start], noise), shortest_delay, ROUNDS, at_rest=at_rest)
+        return rival if rival.deviance < best.deviance - margin else best
 
+    (u,) = data.inputs
     # A noise filter of second order may have grown up around a wrong model, and hide the right one.
-    for noise in (best.noise, PLAIN_NOISE)[: 2 if best.noise[-1] else 1]:
+    for noise in [best.noise, PLAIN_NOISE] if best.noise.c2 else [best.noise]:
         errors = whitened(data.output - data.output[0], noise, data)
-        matches = best_matches(data, errors, data.inputs[0], noise)
+        matches = best_matches(data, errors, u, noise)
         for match in matches:
-            start, known = first_order(*match[1:]), best.channels[0]
-            lags = match.lag / math.exp(known[LOG_LAG]), time_scale(start) / time_scale(known)
-            familiar = known[GAIN] * match.gain > 0 and np.abs(np.log(lags)).max() < 0.5
-            faint = min(FAINT, len(errors) / 10) if known[GAIN] else 0
-            if match.strength >= max(matches[0].strength / 10, faint) and not familiar:
+            (known,) = best.channels
+            start = first_order(match.gain, match.delay, match.lag)
+            faint = min(FAINT, len(errors) / 10) if known.gain else 0
+            if match.strength >= max(matches[0].strength / 10, faint) and not _alike(start, known):
                 best = attempt(start, noise)
-    u = data.inputs[0]
     if u[-1] and is_lone_early_step(u):
         # The response to an early, lone step looks like a start in mid-transient.
         gain = (data.output[-1] - data.output[0]) / u[-1]
-        best = attempt(first_order(gain, 0.5, len(u) / 10), np.zeros(NOISE), at_rest=True)
-    if best.channels[0][GAIN]:
-        best = attempt(_with_other_zero(best.channels[0]))
-        process = best.channels[0]
-        if best.noise[:2].sum() < -0.99 and not process[INTEGRATING] and not process[ZERO]:
-            tailed = attempt(_with_slow_tail(process))  # The drift may be the plant's own.
-            best = tailed if tailed.deviance < best.deviance - CLEAR_TAIL else best
-        process = best.channels[0]
-        if process[INTEGRATING]:
-            best = attempt(as_settling(process, data.inputs.shape[1] / 4))
-        elif math.exp(process[LOG_LAG]) > 50:
-            best = attempt(as_integrating(process))
+        best = attempt(first_order(gain, 0.5, len(u) / 10), WHITE_NOISE, at_rest=True)
+    if best.channels[0].gain:
+        setting = setting_of(data, shortest_delay)
+        for propose in PROPOSALS:
+            drifting = best.noise.f1 + best.noise.f2 < -0.99
+            if proposal := propose(best.channels[0], setting, drifting):
+                best = attempt(proposal.start, best.noise, proposal.margin)
     return best
 
 
-def _with_other_zero(process: Floats) -> Floats:
-    """An inverse response passes for dead time, and the other way round."""
-    other, lag = process.copy(), math.exp(process[LOG_LAG])
-    if process[ZERO]:
-        other[DELAY], other[ZERO] = process[DELAY] - 1.5 * min(process[ZERO], 0) * lag, 0
-    else:
-        borrowed = min(0.35 * lag, process[DELAY])
-        other[DELAY], other[ZERO] = process[DELAY] - borrowed, -0.02 - 0.6 * borrowed / lag
-        other[LOG_SHAPE] = math.log(0.2)
-    return other
+def _alike(start: Structure, known: Structure) -> bool:
+    """So near that a fit from `start` would only find `known` again."""
+    ratios = start.lag / known.lag, start.time_scale / known.time_scale
+    return known.gain * start.gain > 0 and np.abs(np.log(ratios)).max() < 0.5
 
 
-def _with_slow_tail(process: Floats) -> Floats:
-    other = first_order(1.5 * process[GAIN], process[DELAY], 40 * math.exp(process[LOG_LAG]))
-    other[LOG_SHAPE], other[ZERO] = math.log(1 / 40), 1 / 1.5
-    return other
-
-
-def as_integrating(process: Floats) -> Floats:
-    lag = math.exp(process[LOG_LAG])
-    quick = min(max(math.exp(process[LOG_SHAPE]), 0.002) * lag, lag / 2)
-    other = first_order(process[GAIN] / lag, process[DELAY], quick)
-    other[INTEGRATING] = 1
-    return other
-
-
-def as_settling(process: Floats, lag: float) -> Floats:
-    """An integrating channel that leaks, so that it settles with this lag."""
-    other, quick = first_order(process[GAIN] * lag, process[DELAY], lag), math.exp(process[LOG_LAG])
-    other[LOG_SHAPE], other[ZERO] = math.log(quick / lag), process[ZERO] * quick / lag
-    return other
-
-
-def whitened(signal: Floats, noise: Floats, data: Data) -> Floats:
+def whitened(signal: Floats, noise: Noise, data: Data) -> Floats:
     result = signal.copy()
     if data.spacing < DENSE:
-        whiten(result, *noise.tolist())
+        whiten(result, *noise)
     return result - result.mean()
 
 
-def best_matches(data: Data, errors: Floats, u: Floats, noise: Floats) -> list[Match]:
+def best_matches(data: Data, errors: Floats, u: Floats, noise: Noise) -> list[Match]:
     """The delayed lags of `u`, one of each sign, that best explain `errors`, the better first."""
-    samples, reach = len(u), len(u) // 3
+    samples = len(u)
     signals = np.zeros((2, samples))
-    signals[0], signals[1, data.places] = whitened(u, noise, data), errors
-    spectra = np.fft.rfft(signals, length := 3 << (samples // 2).bit_length())
+    signals[0] = whitened(u, noise, data)
+    signals[1, data.places] = errors
+    length = 3 << (samples // 2).bit_length()
+    spectra = np.fft.rfft(signals, length)
     own, cross = np.fft.irfft(spectra * spectra[0].conj(), length)[:, : samples // 2].copy()
     own *= len(errors) / samples
-    _scan(own, cross, reach, found := np.zeros((2, 4)))
-    found[:, 0] /= errors @ errors / len(errors) + 1e-200
-    return sorted((Match(*row) for row in found.tolist() if row[0] > 0), reverse=True)
+    by_sign = np.zeros((2, len(Match._fields)))
+    _scan(own, cross, samples // 3, by_sign)
+    by_sign[:, STRENGTH] /= errors @ errors / len(errors) + 1e-200
+    matches = (Match(*row) for row in by_sign.tolist())
+    return sorted((match for match in matches if match.strength > 0), reverse=True)
 
 
 @kernel
@@ -157,6 +129,9 @@ def _scan(own: Floats, cross: Floats, reach: int, found: Floats) -> None:
         for k in range(len(cross) - 1, -1, -1):
             match = pole * match + (1 - pole) * cross[k]
             best = found[int(match > 0)]
-            if k <= reach and match * match > best[0] * energy > -1e-300 and energy > 0:
-                best[0], best[1], best[2], best[3] = match * match / energy, match / energy, k, lag
+            if k <= reach and match * match > best[STRENGTH] * energy > -1e-300 and energy > 0:
+                best[STRENGTH] = match * match / energy
+                best[GAIN] = match / energy
+                best[DELAY] = k
+                best[LAG] = lag
         lag *= 1.7

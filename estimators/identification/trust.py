@@ -8,22 +8,12 @@ import numpy as np
 from ..core.compiling import Floats
 from .changes import CLEAR_SHIFT
 from .doubts import MISLEADING
+from .feedback import Feedback, feedback, high_passed, oscillation, repetition
 from .figures import Figures, figures
-from .fitting import Analysis, Fit, fit
-from .loops import Feedback, feedback, high_passed, oscillation, repetition
-from .process import (
-    DELAY,
-    GAIN,
-    INTEGRATING,
-    LOG_LAG,
-    LOG_SHAPE,
-    SIZE,
-    settling_time,
-    step_response,
-    time_scale,
-)
-from .search import as_integrating, as_settling, best_matches
-from .signals import Signals
+from .fitting import Analysis, Fit, fit, index_of
+from .preparation import Signals
+from .search import best_matches
+from .structures import Structure
 
 # The largest standard errors that are trusted, as shares. Three of the step's stay under 20 %.
 GAIN_ERROR, STEP_ERROR, TIMING_ERROR = 0.08, 0.065, 0.2
@@ -43,7 +33,7 @@ class Verdict(NamedTuple):
     gain_trusted: bool
     figures: Figures | None
     responds: bool  # The output follows the input, and not the other way round.
-    teaching: Floats  # By sample, the movement that tells about this channel.
+    excitation: Floats  # By sample, the movement that tells about this channel.
     period: float = 0.0  # Of an oscillation.
 
 
@@ -60,21 +50,19 @@ class Case(NamedTuple):
 
 def judge(case: Case, i: int, shift: float) -> Verdict:
     """`shift` is the chi-squared of a change in this channel."""
-    signals, process, u = case.signals, case.model.channels[i], case.signals.data.inputs[i]
-    if not process[GAIN]:
-        limited = signals.at_limit[i].mean() > 0.5
-        moved = "no_response" if len(signals.data.output) > FEWEST_MEASUREMENTS else "warming_up"
-        doubt = "saturated" if limited else moved if u.any() else "input_still"
-        return Verdict(doubt, False, None, False, high_passed(u, 30))
+    signals, channel = case.signals, case.model.channels[i]
+    u = signals.data.inputs[i]
+    if not channel.gain:
+        return Verdict(_why_left_out(signals, i), False, None, False, high_passed(u, 30))
     in_fit, in_data, hidden = _entanglement(case, i)
-    found = figures(process, case.analysis, i, hidden)
-    gain_error = found.errors[0] / abs(found.values[0])
+    found = figures(channel, case.analysis, i, hidden)
+    gain_error = found.errors.gain / abs(found.values.gain)
     # A slow response can be plain to see long before its final value is.
-    evidence = case.analysis.information[SIZE * i, SIZE * i] * process[GAIN] ** 2
+    evidence = case.analysis.information[index_of(i), index_of(i)] * channel.gain**2
     # With few and rare measurements the noise is overstated, and any model beats none.
     scarce = signals.data.spacing > 2 and len(signals.data.output) < FEWEST_MEASUREMENTS
     responds = evidence > (8 if scarce else RESPONDS**2)
-    scale = min(time_scale(process), len(u) / 20) if responds else 30
+    scale = min(channel.time_scale, len(u) / 20) if responds else 30
     loop = feedback(signals, i, case.analysis.errors, scale, 0 if case.feedthrough else 1)
 
     def verdict(doubt: str | None, gain_trusted: bool = False, period: float = 0.0) -> Verdict:
@@ -90,12 +78,12 @@ def judge(case: Case, i: int, shift: float) -> Verdict:
     enough = len(signals.data.output) >= FEWEST_MEASUREMENTS
     gain_sound = enough and gain_error < GAIN_ERROR
     # Idle inputs get arbitrary shapes, mostly ramps, which are alike though their moves are not.
-    shaped = responds and not process[INTEGRATING] and time_scale(process) < len(u) / 4
+    shaped = responds and not channel.integrating and channel.time_scale < len(u) / 4
     if max(in_data, in_fit * (shaped and in_data > ALIKE)) > ENTANGLED and not gain_sound:
         return verdict("inputs_together")
     too_slow = responds and _sampled_too_slowly(case, i, loop)
-    sudden = too_slow or (responds and _starts_with_a_jump(process))
-    if sudden and _is_controller_logged_early(signals, i, int(process[DELAY])):
+    sudden = too_slow or (responds and _starts_with_a_jump(channel))
+    if sudden and _is_controller_logged_early(signals, i, int(channel.delay)):
         return verdict("feedback_only")
     if too_slow:
         if not loop.action:
@@ -105,7 +93,7 @@ def judge(case: Case, i: int, shift: float) -> Verdict:
             return verdict("feedback_only")
         return verdict("too_slow", gain_sound and bool(confirmed))
     # No controller pushes the way of its own error, so such a fit is the controller's inverse.
-    if responds and loop.action * process[GAIN] > 0 and loop.outside_share < MOSTLY_OUTSIDE:
+    if responds and loop.action * channel.gain > 0 and loop.outside_share < MOSTLY_OUTSIDE:
         return verdict("feedback_only")
     if not gain_sound:
         return verdict(_why_vague(case, i, responds, enough, found.scatter))
@@ -115,12 +103,21 @@ def judge(case: Case, i: int, shift: float) -> Verdict:
     if shift > CLEAR_SHIFT / (2 if found.step_error > 0.75 * STEP_ERROR else 1):
         return verdict("changing")
     # Under a periodic input, a response half a period earlier with the other sign fits as well.
-    if 0 < repetition(u) < 4 * process[DELAY] or not _seen_in_full(case, i):
+    if 0 < repetition(u) < 4 * channel.delay or not _seen_in_full(case, i):
         return verdict("little_movement")
-    timing_error = found.errors[1:].max() / max(found.values[-1], 1)
+    _, *time_errors = found.errors
+    timing_error = np.max(time_errors) / max(found.values.response_time, 1)
     if found.step_error > STEP_ERROR or timing_error > TIMING_ERROR:
         return verdict("little_movement", True)
     return verdict(None, True)
+
+
+def _why_left_out(signals: Signals, i: int) -> str:
+    if signals.at_limit[i].mean() > 0.5:
+        return "saturated"
+    if not signals.data.inputs[i].any():
+        return "input_still"
+    return "no_response" if len(signals.data.output) > FEWEST_MEASUREMENTS else "warming_up"
 
 
 def _entanglement(case: Case, i: int) -> tuple[float, float, float]:
@@ -130,7 +127,8 @@ def _entanglement(case: Case, i: int) -> tuple[float, float, float]:
     """
     if len(inputs := case.signals.data.inputs) == 1:
         return 1.0, 1.0, 1.0
-    gains, moves = np.arange(len(inputs)) * SIZE + GAIN, np.diff(inputs)
+    gains = [index_of(other) for other in range(len(inputs))]
+    moves = np.diff(inputs)
     factors = []
     for table in (case.analysis.information[np.ix_(gains, gains)], moves @ moves.T, np.cov(inputs)):
         table = table + np.diag(1e-9 * table.diagonal() + 1e-12)
@@ -154,10 +152,10 @@ def _why_vague(case: Case, i: int, responds: bool, enough: bool, scatter: float)
 
 def _under_feedback(case: Case, i: int, loop: Feedback) -> bool:
     """With feedthrough, the fit may have swallowed the controller and left no trace of it."""
-    signals, process = case.signals, case.model.channels[i]
+    signals, channel = case.signals, case.model.channels[i]
     if signals.setpoint is not None and signals.manual.mean() < 0.5:
         return True
-    pushes_back = loop.action * process[GAIN] < 0
+    pushes_back = loop.action * channel.gain < 0
     return pushes_back or _follows_a_control_law(signals.data.inputs[i], signals.output)
 
 
@@ -175,10 +173,10 @@ def _follows_a_control_law(u: Floats, y: Floats) -> bool:
     return misfit(np.vstack([rest, summed])) < 0.3 * misfit(rest)
 
 
-def _starts_with_a_jump(process: Floats) -> bool:
+def _starts_with_a_jump(channel: Structure) -> bool:
     """As the inverse of a controller does. What follows is barely fixed by the data, so a slow
     tail of any size must not hide the jump."""
-    start = np.abs(step_response(process, 1, int(process[DELAY]) + 6))
+    start = np.abs(channel.step_response(1, int(channel.delay) + 6))
     return bool((start[2:] - start[:-2]).max() > SUDDEN * start.max())
 
 
@@ -187,7 +185,8 @@ def _is_controller_logged_early(signals: Signals, i: int, delay: int) -> bool:
 
     Integral action gives it away: the input's moves follow the output's level, not just its moves.
     """
-    moves, y = np.diff(signals.data.inputs[i]), signals.output[delay:]
+    moves = np.diff(signals.data.inputs[i])
+    y = signals.output[delay:]
     if np.count_nonzero(moves) < len(moves) / 2 or len(y) < FEWEST_MEASUREMENTS:
         return False
     near = np.lib.stride_tricks.sliding_window_view(y, 5)
@@ -205,38 +204,39 @@ def _is_controller_logged_early(signals: Signals, i: int, delay: int) -> bool:
 def _sampled_too_slowly(case: Case, i: int, loop: Feedback) -> bool:
     """A controller that acts between samples can make a quick plant look slow. Then the input of
     the same row explains the output better than the fitted lag does."""
-    process, data = case.model.channels[i], case.signals.data
-    if process[INTEGRATING]:
+    channel, data = case.model.channels[i], case.signals.data
+    if channel.integrating:
         return False
     # Beside the peak: a response that overshoots passes its final value early.
-    peak = (step_response(process, settling_time(process) / 200, 200) / process[GAIN]).max()
-    response = step_response(process, 1, int(process[DELAY]) + 6) / process[GAIN] / max(peak, 1)
-    quick = process[LOG_LAG] + max(process[LOG_SHAPE] / 2, 0) < 0
-    if quick or (response[2:] - response[:-2]).max() > SUDDEN:
+    peak = (channel.step_response(channel.settling_time / 200, 200) / channel.gain).max()
+    response = channel.step_response(1, int(channel.delay) + 6) / channel.gain / max(peak, 1)
+    if channel.outruns_sampling or (response[2:] - response[:-2]).max() > SUDDEN:
         return True
     if not loop.action:
         return False
     # The output has already moved with the input, before the model lets it.
-    now = np.diff(data.inputs[i], append=data.inputs[i, -1])[data.places] * process[GAIN]
+    now = np.diff(data.inputs[i], append=data.inputs[i, -1])[data.places] * channel.gain
     return case.analysis.errors @ now > 0.15 * (now @ now)
 
 
 def _setpoint_confirms(case: Case, i: int) -> bool | None:
     """The set point is an instrument that no disturbance moves. None if it tells nothing."""
-    signals, span = case.signals, 8
+    signals = case.signals
+    span = 8
     if signals.setpoint is None or len(signals.output) <= 2 * span:
         return None
     series = signals.setpoint[:-1], signals.output[:-1], signals.data.inputs[i, 1:]
     wanted, y, u = (np.nan_to_num(signal[span:] - signal[:-span]) for signal in series)
     if (wanted @ u) ** 2 <= 0.1 * (wanted @ wanted) * (u @ u):
         return None
-    return abs((wanted @ y) / (wanted @ u) / case.model.channels[i, GAIN] - 1) < 0.08
+    gain = (wanted @ y) / (wanted @ u)
+    return bool(abs(gain / case.model.channels[i].gain - 1) < 0.08)
 
 
 def _left_over(case: Case, i: int) -> bool:
     """Whether the errors still hold a response to the input, or to the set point."""
-    data, process = case.signals.data, case.model.channels[i]
-    size = abs(process[GAIN]) * (10 * time_scale(process) if process[INTEGRATING] else 1)
+    data, channel = case.signals.data, case.model.channels[i]
+    size = abs(channel.gain) * (10 * channel.time_scale if channel.integrating else 1)
     sources = [(data.inputs[i], size)]
     if case.signals.setpoint is not None and np.ptp(case.signals.setpoint) > 0:
         sources.append((case.signals.setpoint - case.signals.setpoint[0], 1.0))
@@ -244,7 +244,7 @@ def _left_over(case: Case, i: int) -> bool:
     errors = np.clip(case.analysis.errors, -limit, limit)
     for source, size in sources:
         for match in best_matches(data, errors, source, case.model.noise):
-            seen = abs(match.gain) * -math.expm1(-50 * time_scale(process) / match.lag)
+            seen = abs(match.gain) * -math.expm1(-50 * channel.time_scale / match.lag)
             if match.strength > 30 and seen > LEFT_OVER * size:
                 return True
     return False
@@ -252,18 +252,13 @@ def _left_over(case: Case, i: int) -> bool:
 
 def _seen_in_full(case: Case, i: int) -> bool:
     """A gain must have been reached. A ramp must have run long enough to rule out a slow lag."""
-    data, process = case.signals.data, case.model.channels[i]
+    data, channel = case.signals.data, case.model.channels[i]
     longest = np.diff(case.signals.breaks, prepend=0, append=data.inputs.shape[1]).max()
-    lag, other = math.exp(process[LOG_LAG]), Fit(case.model.values.copy(), 0)
-    if process[INTEGRATING]:
-        lag, fixed = max(20 * time_scale(process), 200), SIZE * i + LOG_LAG
-        other.channels[i] = as_settling(process, lag)
-    else:
-        other.channels[i], fixed = as_integrating(process), -1
-    if longest < process[DELAY] + 2.5 * lag:
+    ending = channel.other_ending()
+    if longest < channel.delay + 2.5 * ending.lag:
         return False
-    if not process[INTEGRATING] and longest > 15 * lag:
+    if not channel.integrating and longest > 15 * ending.lag:
         return True
-    return (
-        fit(data, other.values, case.shortest_delay, 6, fixed).deviance > case.model.deviance + 50
-    )
+    held = None if ending.held is None else index_of(i, ending.held)
+    rival = fit(data, case.model.with_channel(i, ending.rival), case.shortest_delay, 6, held)
+    return rival.deviance > case.model.deviance + 50

@@ -54,18 +54,14 @@ def _predict(state: State, unit: int, x: Floats) -> float:
 
 @implements(learn)
 def _learn(state: State, unit: int, x: Floats, target: float, variance: float) -> None:
-    weights, potentials, products = (
-        state.weights[unit],
-        state.potentials[unit],
-        state.products[unit],
-    )
+    weights = state.weights[unit]
+    potentials = state.potentials[unit]
+    products = state.products[unit]
     means, size = state.means[unit], len(x)
-    away, outputs, rates, pulls = (
-        state.scratch[0],
-        state.scratch[1],
-        state.scratch[2],
-        state.scratch[3],
-    )
+    away = state.scratch[0]
+    outputs = state.scratch[1]
+    rates = state.scratch[2]
+    pulls = state.scratch[3]
     state.samples[unit] += 1
     share = max(1 / state.samples[unit], state.least_share)
     for j in range(size + 1):
@@ -76,12 +72,15 @@ def _learn(state: State, unit: int, x: Floats, target: float, variance: float) -
         for j in range(size + 1):
             products[i, j] = (1 - share) * products[i, j] + novelty * away[i] * away[j]
 
-    trace, spread = 1e-12, math.sqrt(products[size, size]) + 1e-150
+    trace = 1e-12
+    spread = math.sqrt(products[size, size]) + 1e-150
     for j in range(size):
         outputs[j], rates[j], power = state.beta, 1.0, products[j, j]
         if state.scaled:
             scale = 1 / math.sqrt(power) if power > 1e-200 else 0.0
-            outputs[j], rates[j], power = state.beta * spread * scale, scale / spread, scale > 0
+            outputs[j] = state.beta * spread * scale
+            rates[j] = scale / spread
+            power = scale > 0
         trace += power
         weights[j] = outputs[j] * squash(potentials[j])
     pace = 1 / (state.beta * trace)

@@ -25,9 +25,9 @@ from ..core.smoothing import own_share, smooth_sequence, sobolev_bell
 from ..core.vectors import copy, dot, fill, push_row
 from ..online.interface import Shape, Status, absorb, expect, learn, simulate, status
 from ..options import Impulse
-from . import rls
+from .shared import recursive_fit
+from .shared.bias_update import allocate_biases, update_bias
 from .shared.capture import RIDGE, Capture, allocate_capture, capture, smooth_capture
-from .shared.follower import follow_error, followers
 
 BANDWIDTHS = np.array([1, 1.5, 2, 3, 5, 8, 12, 20])  # Samples. 1 leaves the taps as they are.
 CHOOSE_EVERY, NOISE_MEMORY = 50, 200
@@ -42,8 +42,8 @@ class State(NamedTuple):
     reaches: Floats  # By unit and input, the size that the ridge is made for.
     scored: Singles  # Measured outputs, and the model's.
     status: Records
-    followers: Records
-    fixed_fit: rls.State  # `fit`, or the part of it that is in use.
+    biases: Records
+    fixed_fit: recursive_fit.State  # `fit`, or the part of it that is in use.
     fixed_bells: Floats
     fixed_bandwidths: Floats
     ridge: float
@@ -53,9 +53,10 @@ class State(NamedTuple):
 
 
 def allocate(method: Impulse, units: int, shape: Shape) -> State:
-    size, fitted = method.weights_for(shape.inputs), method.route == "ridge"
+    size = method.weights_for(shape.inputs)
+    fitted = method.route == "ridge"
     bandwidths = np.array([method.bandwidth], float) if method.bandwidth else BANDWIDTHS
-    fit = rls.allocate_fit(
+    fit = recursive_fit.allocate_fit(
         units, size if fitted else 1, method.forgetting, 1e4 / method.ridge, method.window
     )
     return State(
@@ -64,8 +65,8 @@ def allocate(method: Impulse, units: int, shape: Shape) -> State:
         np.zeros((units, size)),
         np.zeros((units, shape.inputs)),
         np.zeros((units, 2, SCORED), np.float32),
-        records(units, choice=0, noise=0.0, lessons=0, scored=0, assumed=0),
-        followers(units),
+        records(units, choice=0, noise=0.0, updates=0, scored=0, assumed=0),
+        allocate_biases(units),
         getattr(fit, "fit", fit),
         np.array([sobolev_bell(width, math.ceil(bandwidths[-1])) for width in bandwidths]),
         bandwidths,
@@ -101,7 +102,8 @@ def _learn(state: State, unit: int, target: float, variance: float) -> None:
 @subroutine
 def _regularise(state: State, unit: int, i: int, reach: float) -> None:
     """The ridge grows with the input's range, so that neither units nor a quiet start matter."""
-    x, count = state.scratch_x, (len(state.scratch_x) - 1) // state.reaches.shape[1]
+    x = state.scratch_x
+    count = (len(state.scratch_x) - 1) // state.reaches.shape[1]
     more = math.sqrt(state.ridge * (reach**2 - state.reaches[unit, i] ** 2))
     for j in range(1 + i * count, 1 + (i + 1) * count):
         fill(x, 0.0)
@@ -113,8 +115,11 @@ def _regularise(state: State, unit: int, i: int, reach: float) -> None:
 @subroutine
 def _choose_bandwidth(state: State, unit: int) -> None:
     """By Mallows' estimate of the error on new samples: the misfit added, less the noise shed."""
-    fit, status, change = state.fixed_fit, state.status[unit], state.scratch_taps
-    count, fitted = (len(change) - 1) // state.reaches.shape[1], 0.0
+    fit = state.fixed_fit
+    status = state.status[unit]
+    change = state.scratch_taps
+    count = (len(change) - 1) // state.reaches.shape[1]
+    fitted = 0.0
     for j in range(1, len(change)):  # How many taps the data determine, and not the ridge.
         reach = state.reaches[unit, (j - 1) // count]
         fitted += max(1 - fit.diagonal[unit, j] * state.ridge * reach**2, 0.0) * (reach > 0)
@@ -133,11 +138,11 @@ def _choose_bandwidth(state: State, unit: int) -> None:
 @subroutine
 def _fit(state: State, unit: int, past: Floats, output: float) -> None:
     status, x = state.status[unit], state.scratch_x
-    status.lessons += 1
+    status.updates += 1
     error = output - _convolve(state, state.fixed_fit.weights[unit], past)
     # Early errors are the taps', not the noise's: a rise counts little, and a fall soon.
     squared = min(error**2, 10 * status.noise) if status.noise else error**2
-    status.noise += (squared - status.noise) / min(1 + status.lessons / 20, NOISE_MEMORY)
+    status.noise += (squared - status.noise) / min(1 + status.updates / 20, NOISE_MEMORY)
     count = past.shape[1] - state.delay
     for i in range(len(past) - 1):
         if abs(past[1 + i, state.delay]) > 2 * state.reaches[unit, i] + 1e-100:
@@ -146,23 +151,24 @@ def _fit(state: State, unit: int, past: Floats, output: float) -> None:
     for i in range(len(past) - 1):
         copy(past[1 + i, state.delay :], x[1 + i * count :])
     _learn(state, unit, output, ASSUMED if status.assumed else 1.0)
-    if status.lessons % CHOOSE_EVERY == 0:
+    if status.updates % CHOOSE_EVERY == 0:
         _choose_bandwidth(state, unit)
     _smooth(state, unit, status.choice, state.taps[unit])
 
 
 @implements(expect)
 def _expect(state: State, unit: int, past: Floats) -> float:
-    follower = state.followers[unit]
-    return _convolve(state, state.taps[unit], past) + follower.persistence * follower.error
+    bias = state.biases[unit]
+    return _convolve(state, state.taps[unit], past) + bias.persistence * bias.error
 
 
 @implements(absorb)
 def _absorb(state: State, unit: int, past: Floats, row: Record) -> None:
-    status, modelled = state.status[unit], _convolve(state, state.taps[unit], past)
+    status = state.status[unit]
+    modelled = _convolve(state, state.taps[unit], past)
     unknown = row.restarted or row.inputs_missed > 1
     status.assumed = past.shape[1] if unknown else max(status.assumed - 1, 0)
-    follow_error(state.followers[unit], row.output - modelled, row.measured)
+    update_bias(state.biases[unit], row.output - modelled, row.measured)
     if row.measured:
         place = status.scored % SCORED
         state.scored[unit, 0, place], state.scored[unit, 1, place] = row.output, modelled
@@ -172,15 +178,15 @@ def _absorb(state: State, unit: int, past: Floats, row: Record) -> None:
             _fit(state, unit, past, row.output)
     elif capture(state.capture, unit, past[1, state.delay :], row):
         status.choice = smooth_capture(state.capture, unit, state.fixed_bells, state.taps[unit])
-        status.scored, state.followers[unit].error = 0, 0.0
+        status.scored, state.biases[unit].error = 0, 0.0
 
 
 @implements(simulate)
 def _simulate(state: State, unit: int, past: Floats, plan: Floats, path: Floats) -> None:
-    follower = state.followers[unit]
-    carried = follower.error
+    bias = state.biases[unit]
+    carried = bias.error
     for h in range(len(path)):
-        carried *= follower.persistence if abs(carried) > 1e-100 else 0.0
+        carried *= bias.persistence if abs(carried) > 1e-100 else 0.0
         path[h] = _convolve(state, state.taps[unit], past) + carried
         push_row(past, path[h], plan[min(h, len(plan) - 1)])
 

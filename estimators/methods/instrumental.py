@@ -12,7 +12,15 @@ import numpy as np
 
 from ..core.compiling import Floats, Integers, Record, implements, subroutine
 from ..core.vectors import copy, dot, fill, is_finite, push
-from ..online.interface import Shape, Status, absorb, expect, learn, predict, simulate, status
+from ..online.interface import (
+    Shape,
+    Status,
+    absorb,
+    learn,
+    predict,
+    status,
+    wrapper,
+)
 from ..options import Instrumental
 from .shared.stability import is_stable
 from .wrappers.lagged import Lagged, allocate_lagged
@@ -35,13 +43,15 @@ class Sums(NamedTuple):
     scratch_normal: Floats
 
 
+@wrapper
 class State(NamedTuple):
     lagged: Lagged
     lags: int  # Of each instrument.
 
 
 def allocate(method: Instrumental, units: int, shape: Shape) -> State:
-    size, lags = method.weights_for(shape.inputs), method.lags + method.own_lags
+    size = method.weights_for(shape.inputs)
+    lags = method.lags + method.own_lags
     count = 1 + shape.inputs * (lags + len(SMOOTHINGS))
     width = count + size + 1
     sums = Sums(
@@ -90,7 +100,9 @@ def _factorise(matrix: Floats, columns: int, factor: Floats) -> None:
 
 @subroutine
 def _solve(state: Sums, unit: int) -> None:
-    products, factor, normal = state.products[unit], state.scratch_factor, state.scratch_normal
+    products = state.products[unit]
+    factor = state.scratch_factor
+    normal = state.scratch_normal
     count, size = state.instruments.shape[1], state.weights.shape[1]
     _factorise(products, count, factor)
     plain = FALLBACK / products[0, 0]
@@ -118,19 +130,13 @@ def _sums_status(state: Sums, unit: int) -> Status:
     return {"weights": state.weights[unit].copy()}
 
 
-@implements(expect)
-def _expect(state: State, unit: int, past: Floats) -> float:
-    return expect(state.lagged, unit, past)
-
-
 @implements(absorb)
 def _absorb(state: State, unit: int, past: Floats, row: Record) -> None:
-    instruments, each = state.lagged.regression.instruments[unit], state.lags + len(SMOOTHINGS)
+    instruments = state.lagged.regression.instruments[unit]
+    each = state.lags + len(SMOOTHINGS)
     for i in range(len(past) - 1):
-        own, value = (
-            instruments[1 + i * each : 1 + (i + 1) * each],
-            past[1 + i, state.lagged.lags.delay],
-        )
+        own = instruments[1 + i * each : 1 + (i + 1) * each]
+        value = past[1 + i, state.lagged.lags.delay]
         if i == 0 and abs(row.setpoint) < 1e30:
             value = row.setpoint
         if row.restarted:
@@ -139,13 +145,3 @@ def _absorb(state: State, unit: int, past: Floats, row: Record) -> None:
         for k in range(len(SMOOTHINGS)):
             own[state.lags + k] += SMOOTHINGS[k] * (value - own[state.lags + k])
     absorb(state.lagged, unit, past, row)
-
-
-@implements(simulate)
-def _simulate(state: State, unit: int, past: Floats, plan: Floats, path: Floats) -> None:
-    simulate(state.lagged, unit, past, plan, path)
-
-
-@status.register
-def _status(state: State, unit: int) -> Status:
-    return status(state.lagged, unit)

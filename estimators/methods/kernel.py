@@ -72,7 +72,8 @@ def smooth(state: State, unit: int, x: Floats, factor: float) -> float:
 
 @subroutine
 def _tune(state: State, unit: int, x: Floats, target: float, count: int) -> None:
-    losses, mean = state.losses[unit], 0.0
+    losses = state.losses[unit]
+    mean = 0.0
     for i in range(count):
         mean += state.window[unit, 0, i] / count
     best = len(losses) - 1
@@ -92,7 +93,8 @@ def _predict(state: State, unit: int, x: Floats) -> float:
 
 @implements(learn)
 def _learn(state: State, unit: int, x: Floats, target: float, variance: float) -> None:
-    window, seen = state.window[unit], int(state.moments.samples[unit])
+    window = state.window[unit]
+    seen = int(state.moments.samples[unit])
     count = min(seen, window.shape[1])
     if seen and seen % (1 + count // TRIALS_PER_WINDOW) == 0:
         _tune(state, unit, x, target, count)

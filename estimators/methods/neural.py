@@ -46,7 +46,9 @@ class State(NamedTuple):
 
 
 def allocate(method: Neural, units: int, regressors: Regressors, outputs: int = 1) -> State:
-    size, hidden, rng = regressors.size, method.hidden, np.random.default_rng(method.seed)
+    size = regressors.size
+    hidden = method.hidden
+    rng = np.random.default_rng(method.seed)
     earlier = np.arange(size) <= regressors.own
     sides = {1: [~earlier], 2: [earlier], 3: [earlier, ~earlier], 4: [earlier | True]}[method.form]
     wired = np.repeat(np.array(sides).T, hidden, axis=1).astype(float)
@@ -58,7 +60,8 @@ def allocate(method: Neural, units: int, regressors: Regressors, outputs: int = 
     inner = wired * np.where(fan_in <= 2, 2, 3 / fan_in) * rng.uniform(-1, 1, wired.shape)
     outer = np.c_[rng.uniform(-0.1, 0.1, (outputs, hidden)), np.zeros((outputs, size))]
     freedom = np.r_[wired.ravel(), np.tile(np.r_[np.ones(hidden), bypass], outputs)]
-    count, factored = len(freedom), len(freedom) * (method.training == "kalman")
+    count = len(freedom)
+    factored = len(freedom) * (method.training == "kalman")
     if factored > 2 * MOST_WEIGHTS:
         raise ValueError(f"{factored} weights are too many for Kalman training. Lower `hidden`.")
     prior = KALMAN_PRIOR * (freedom > 0)
@@ -112,8 +115,12 @@ def _forward(state: State, unit: int, x: Floats, weights: Floats) -> None:
 @subroutine
 def _backward(state: State, unit: int, errors: Floats) -> None:
     """Sets each weight's slope of the outputs, summed with `errors` as factors."""
-    weights, z, activity = state.weights[unit], state.scratch_z, state.scratch_activity
-    slopes, blame, hidden = state.scratch_slopes, state.scratch_blame, len(activity)
+    weights = state.weights[unit]
+    z = state.scratch_z
+    activity = state.scratch_activity
+    slopes = state.scratch_slopes
+    blame = state.scratch_blame
+    hidden = len(activity)
     fill(blame, 0.0)
     for o in range(len(errors)):
         first = len(z) * hidden + o * (hidden + len(z))
@@ -139,8 +146,12 @@ def respond(state: State, unit: int, x: Floats) -> None:
 
 @subroutine
 def train(state: State, unit: int, x: Floats, targets: Floats) -> None:
-    moments, weights, errors = state.moments, state.weights[unit], state.scratch_outputs
-    mean, squares, share = moments.mean[unit], moments.squares[unit], count_sample(moments, unit)
+    moments = state.moments
+    weights = state.weights[unit]
+    errors = state.scratch_outputs
+    mean = moments.mean[unit]
+    squares = moments.squares[unit]
+    share = count_sample(moments, unit)
     for j in range(1, len(mean)):
         value = x[j] if j < len(x) else targets[j - len(x)]
         mean[j], squares[j] = include(mean[j], squares[j], value, share)
@@ -154,8 +165,11 @@ def train(state: State, unit: int, x: Floats, targets: Floats) -> None:
         error = _standard(moments, unit, len(x) + o, targets[o]) - errors[o]
         errors[o] = min(max(error, -FURTHEST), FURTHEST)
     _backward(state, unit, errors)
-    moves, slopes, freedom = state.moves[unit], state.scratch_slopes, state.fixed_freedom
-    averaged, share = state.averaged[unit], 1 / min(1 + moments.samples[unit] / 50, AVERAGED)
+    moves = state.moves[unit]
+    slopes = state.scratch_slopes
+    freedom = state.fixed_freedom
+    averaged = state.averaged[unit]
+    share = 1 / min(1 + moments.samples[unit] / 50, AVERAGED)
     for k in range(len(weights)):
         moves[k] = state.rate * freedom[k] * slopes[k] + state.momentum * moves[k]
         moves[k] = moves[k] if abs(moves[k]) > 1e-100 else 0.0  # Subnormal numbers are slow.
@@ -166,13 +180,17 @@ def train(state: State, unit: int, x: Floats, targets: Floats) -> None:
 @subroutine
 def _filter(state: State, unit: int, x: Floats, output: int, target: float) -> None:
     """The extended Kalman filter: least squares on the network's slopes."""
-    weights, chosen, gain = state.weights[unit], state.scratch_outputs, state.scratch_gain
+    weights = state.weights[unit]
+    chosen = state.scratch_outputs
+    gain = state.scratch_gain
     _forward(state, unit, x, weights)
     error = target - chosen[output]
     fill(chosen, 0.0)
     chosen[output] = 1.0
     _backward(state, unit, chosen)
-    upper, diagonal, slopes = state.upper[unit], state.diagonal[unit], state.scratch_slopes
+    upper = state.upper[unit]
+    diagonal = state.diagonal[unit]
+    slopes = state.scratch_slopes
     error /= update_columns(
         upper, diagonal, state.fixed_prior, slopes, KALMAN_FORGETTING, gain, 0, len(gain), 1.0
     )

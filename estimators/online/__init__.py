@@ -3,11 +3,9 @@
 from .interface import Shape
 from .periodic import Job, Jobs
 from .pool import NO_PLANS, Change, Errors, Pool, TrustedFigures
-from .screening import FAULT_CODES, HUGE, fault_codes
+from .screening import fault_codes
 
 __all__ = [
-    "FAULT_CODES",
-    "HUGE",
     "NO_PLANS",
     "Change",
     "Errors",

@@ -18,10 +18,8 @@ def has_moved(gate: Record) -> bool:
     distance = abs(gate.value - gate.anchor)
     if distance <= min(MOVE * gate.sway, JITTERS * gate.jitter + 1e-4 * gate.sway):
         return False
-    gate.anchor, gate.sway = (
-        gate.value,
-        max(0.999 * gate.sway, min(distance, 2 * gate.sway or distance)),
-    )
+    gate.anchor = gate.value
+    gate.sway = max(0.999 * gate.sway, min(distance, 2 * gate.sway or distance))
     return True
 
 
@@ -36,5 +34,6 @@ def is_idle(activity: Record, input_moved: bool, output: float) -> bool:
         activity.still += 1
         if not activity.lowest - margin <= output <= activity.highest + margin:
             activity.lowest = min(activity.lowest, output)
-            activity.highest, activity.still = max(activity.highest, output), 0
+            activity.highest = max(activity.highest, output)
+            activity.still = 0
     return activity.driven and activity.still >= PATIENCE

@@ -46,14 +46,17 @@ def forecast(
     run_free(track, model, shape, unit, plan, 0.0, path)
 
     # The band adds up the echoes of one error for each row ahead, and what trials show beyond.
-    row, width = track.row[unit], half_width(score, min(gate[0].missed, 1000))
+    row = track.row[unit]
+    width = half_width(score, min(gate[0].missed, 1000))
     run_free(track, model, shape, unit, plan, width if width == width else 0.0, high)
-    variance, leads = width**2, min(row.tried_leads, len(path))
+    variance = width**2
+    leads = min(row.tried_leads, len(path))
     shortfall = row.error_growth * variance
     for h in range(len(path)):
         low[h], variance = variance, variance + (high[h] - path[h]) ** 2
         shortfall -= low[h] / leads if h < leads else 0.0
-    margin, sane = RUNAWAY * (gate[0].highest - gate[0].lowest), is_ready(row, gate[0])
+    margin = RUNAWAY * (gate[0].highest - gate[0].lowest)
+    sane = is_ready(row, gate[0])
     for h in range(len(path)):
         sane &= gate[0].lowest - margin <= path[h] <= gate[0].highest + margin
         further = 2 * shortfall * min(h / row.tried_leads, 1) if leads and shortfall > 0 else 0.0

@@ -6,13 +6,13 @@ from the configuration. Neither kind is saved.
 
 A regression implements `predict` and `learn`, and lagged.py makes a dynamic model of it. An
 estimator with dynamics of its own implements `expect`, `absorb` and `simulate` instead. A
-state may wrap another, and pass these calls on.
+`wrapper` holds another state, and passes on each call that it does not implement itself.
 """
 
 import functools
 from typing import Any, NamedTuple
 
-from ..core.compiling import Floats, Integers, Record, interface
+from ..core.compiling import Floats, Integers, Record, implements, interface
 
 Status = dict[str, Any]
 
@@ -71,3 +71,41 @@ def absorb(model: Any, unit: int, past: Floats, row: Record) -> None:
 @interface
 def simulate(model: Any, unit: int, past: Floats, plan: Floats, path: Floats) -> None:
     """Runs on from `past`, which it overwrites. `plan[h]` joins the inputs after `path[h]`."""
+
+
+def wrapper[State](state: type[State]) -> type[State]:
+    """Marks a state whose first field is another state, to which every call goes by default."""
+    implements(predict, state)(_pass_predict)
+    implements(learn, state)(_pass_learn)
+    implements(expect, state)(_pass_expect)
+    implements(absorb, state)(_pass_absorb)
+    implements(simulate, state)(_pass_simulate)
+    status.register(state, _pass_status)
+    return state
+
+
+WRAPPED = 0  # The first field.
+
+
+def _pass_predict(state: Any, unit: int, x: Floats) -> float:
+    return predict(state[WRAPPED], unit, x)
+
+
+def _pass_learn(state: Any, unit: int, x: Floats, target: float, variance: float) -> None:
+    learn(state[WRAPPED], unit, x, target, variance)
+
+
+def _pass_expect(state: Any, unit: int, past: Floats) -> float:
+    return expect(state[WRAPPED], unit, past)
+
+
+def _pass_absorb(state: Any, unit: int, past: Floats, row: Record) -> None:
+    absorb(state[WRAPPED], unit, past, row)
+
+
+def _pass_simulate(state: Any, unit: int, past: Floats, plan: Floats, path: Floats) -> None:
+    simulate(state[WRAPPED], unit, past, plan, path)
+
+
+def _pass_status(state: Any, unit: int) -> Status:
+    return status(state[WRAPPED], unit)

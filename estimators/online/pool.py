@@ -10,16 +10,18 @@ import numpy as np
 from ..core import skips, state
 from ..core.compiling import Flags, Floats, Integers, kernel
 from ..core.migration import as_array, as_text, upgraded
+from ..identification import doubts, informative_spans, knowledge
 from ..identification.record import Excerpt, excerpt
 from ..identification.response import Channel, explained
 from ..options import Method, read_method
 from .forecasts import forecast
 from .interface import Shape, Status
-from .periodic import Job
+from .periodic import Job, Jobs
 from .stream import Track, Wiring, allocate_track, step
 
 NO_PLANS, NO_TICKS = np.empty((0, 0, 0)), np.empty(0, np.int64)
 ALL = slice(None)
+LEGENDS = (skips.LEGEND, doubts.LEGEND)
 
 
 class Predictions(NamedTuple):
@@ -33,7 +35,7 @@ class Predictions(NamedTuple):
 
 
 class Change(NamedTuple):
-    """A channel that is no longer what it was. Figures are gain, dead time and lag, in rows."""
+    """A channel that is no longer what it was. `old` and `new` hold `KeyFigures`, in rows."""
 
     slot: int
     output: int
@@ -112,15 +114,23 @@ def _forecast(
 class Pool:
     """What `AutoPool` and `ClassicalPool` share."""
 
-    _legends: tuple[state.Legend, ...] = (skips.LEGEND,)
-
     def __init__(self, method: Method, shape: Shape, size: int) -> None:
         self.method, self.shape = method, shape
         self.changes: list[Change] = []  # For the caller to take.
-        self.worker: Executor | None = None  # May do periodic work ahead of time.
+        self._jobs = Jobs()
+        self._known = knowledge.allocate(size * shape.outputs, shape.inputs)
         self._model, depth = self._allocate(size * shape.outputs)
         self._track = allocate_track(size * shape.outputs, shape, depth)
         self._plan = np.zeros((shape.horizon + 1, shape.inputs))
+
+    @property
+    def worker(self) -> Executor | None:
+        """May do periodic work ahead of time."""
+        return self._jobs.worker
+
+    @worker.setter
+    def worker(self, worker: Executor | None) -> None:
+        self._jobs.worker = worker
 
     def _allocate(self, units: int) -> tuple[Any, int]:
         """The estimator's state, and how many rows of the past it reads."""
@@ -132,7 +142,8 @@ class Pool:
 
     def compile(self) -> None:
         """Loads or compiles now what later calls would stall on."""
-        spare, rng = type(self)(self.method, Shape(1, 1), 1), np.random.default_rng(0)
+        spare = type(self)(self.method, Shape(1, 1), 1)
+        rng = np.random.default_rng(0)
         rows = rng.normal(size=(120, 1)).cumsum(axis=0) * [1, 1]
         rows[:, 1] = np.roll(rows[:, 1], 2) + rng.normal(size=len(rows))
         spare.update(np.zeros(len(rows), np.int64), rows, np.zeros(len(rows), np.bool_))
@@ -157,7 +168,8 @@ class Pool:
         """
         results = np.empty((len(rows), self.shape.outputs, 4))
         forecasts = np.empty((len(rows), self.shape.outputs, 3, self.shape.horizon))
-        batch, r = _Batch(slots, rows, restarts, ticks, plans, results, forecasts), -1
+        batch = _Batch(slots, rows, restarts, ticks, plans, results, forecasts)
+        r = -1
         while (r := _advance(self._track, self._model, self.shape, batch, self._plan, r + 1)) >= 0:
             for unit in self._unit_range(int(slots[r])):
                 row = np.asarray(self._track.row)[unit]
@@ -188,7 +200,7 @@ class Pool:
 
     def taught_by(self, slot: int) -> list[list[tuple[int, int, float]]]:
         """By output, the first and last tick of each stretch that taught it, and its share."""
-        raise NotImplementedError
+        return list(map(informative_spans.listed, self._known.informative_spans[self._units(slot)]))
 
     def statuses(self, slot: int) -> list[Status]:
         """By output, what is particular to the method."""
@@ -240,22 +252,26 @@ class Pool:
         saved = state.save(self._arrays, self._units(slot))
         saved["method"] = as_array(self.method.spelt_out)
         saved["feedthrough"] = np.array(self.shape.feedthrough)
-        for legend in self._legends:
+        for legend in LEGENDS:
             saved |= legend.save()
         return saved
 
     def restore(self, slot: int, saved: Mapping[str, Any]) -> None:
         """Raises ValueError, and changes nothing, if `saved` is of another method or structure."""
-        saved = upgraded(saved)
+        saved = self._completed(upgraded(saved))
         # Arrays of the same sizes can mean different things. The daemon's format 1 did not say.
         if "method" in saved and (
             read_method(as_text(saved["method"])).structure != self.method.structure
             or saved["feedthrough"] != self.shape.feedthrough
         ):
             raise ValueError("the saved state is of another estimator or shape: see its options")
-        for legend in self._legends:
+        for legend in LEGENDS:
             saved = legend.renumbered(saved)
         state.restore(self._arrays, self._units(slot), saved)
+
+    def _completed(self, saved: state.Saved) -> state.Saved:
+        """With whatever stands in for arrays that an earlier release did not save."""
+        return saved
 
     def _limits(self, unit: int) -> Floats:
         """The inputs' limits, as distances from their origins."""
@@ -263,7 +279,7 @@ class Pool:
         return self._track.fixed_wiring.limits[unit] - origins[:, None]
 
     def _parts(self) -> dict[str, Any]:
-        return {"": self._track, "model.": self._model}
+        return {"": self._track, "model.": self._model, "known.": self._known}
 
     @functools.cached_property
     def _arrays(self) -> dict[str, np.ndarray]:

@@ -68,10 +68,12 @@ def screen(gate: Record, reading: float, is_input: bool) -> int:
     if not is_input:
         _watch_output(gate, value, jump, verdict)
     if not gate.exile:
-        gate.lowest, gate.highest = min(gate.lowest, value), max(gate.highest, value)
+        gate.lowest = min(gate.lowest, value)
+        gate.highest = max(gate.highest, value)
     if is_input:  # An input may step across its whole range at any time.
         gate.reach = gate.highest - gate.lowest
-    gate.value, gate.missed = value, 0
+    gate.value = value
+    gate.missed = 0
     gate.readings += 1
     return verdict
 
@@ -84,7 +86,8 @@ def _watch_output(gate: Record, value: float, jump: float, verdict: int) -> None
         return
     usual = gate.usual_repeats
     gate.usual_repeats = max(min(gate.repeats, 2 * usual + 3), 0.998 * usual)
-    gate.repeats, gate.lively = 0, jump > 1e-3 * gate.reach and gate.readings > 50
+    gate.repeats = 0
+    gate.lively = jump > 1e-3 * gate.reach and gate.readings > 50
     span = gate.highest - gate.lowest
     outside = max(value - gate.highest, gate.lowest - value)
     if verdict == CONFIRMED and gate.lively and outside > max(LEAP * gate.reach, span) > 0:

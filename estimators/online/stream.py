@@ -98,14 +98,19 @@ def step(
     result: Floats,
 ) -> None:
     """`values` holds the inputs, the outputs, and what the unit's wiring names."""
-    past, gate, row, score = track.past[unit], track.gates[unit], track.row[unit], track.score[unit]
+    past = track.past[unit]
+    gate = track.gates[unit]
+    row = track.row[unit]
+    score = track.score[unit]
     wired, limits = track.fixed_wiring.columns[unit], track.fixed_wiring.limits[unit]
     row.restarted = restart or gate[0].readings == 0
     if row.restarted:
         _lose_history(row, gate)
     last, blind = gate[0].value, min(gate[0].missed, 1000)
 
-    skip, moved, row.inputs_missed = skips.LEARNT, False, 0
+    skip = skips.LEARNT
+    moved = False
+    row.inputs_missed = 0
     for i in range(1, len(gate)):
         reading = _limited(values[i - 1], limits[i - 1, 0], limits[i - 1, 1])
         if wired.credulous:
@@ -130,7 +135,8 @@ def step(
     row.output = gate[0].value if row.seen or row.restarted else predicted
     flaw = _skip_for(verdict, skips.MISSING_OUTPUT) or _flaw(gate[0])
     enabled = wired.enabled < 0 or abs(values[wired.enabled]) > 0
-    row.measured, skip = enabled and not flaw, (flaw or skip) if enabled else skips.DISABLED
+    row.measured = enabled and not flaw
+    skip = (flaw or skip) if enabled else skips.DISABLED
     row.setpoint = values[wired.setpoint] - gate[0].origin if wired.setpoint >= 0 else math.nan
     row.manual = wired.mode >= 0 and values[wired.mode] == wired.manual
     if row.measured and not row.restarted:
@@ -197,13 +203,15 @@ def _skip_for(verdict: int, if_absent: int) -> int:
 @inline
 def _bounded(expected: float, past: Floats, gate: Record) -> float:
     """With no estimate the last value holds, and no estimate may leap beyond all experience."""
-    change, limit = expected - past[0, 0], LARGEST_CHANGE * gate.reach
+    change = expected - past[0, 0]
+    limit = LARGEST_CHANGE * gate.reach
     return past[0, 0] if math.isnan(change) else past[0, 0] + min(max(change, -limit), limit)
 
 
 @subroutine
 def _lose_history(row: Record, gate: Records) -> None:
-    row.expected, row.sound_rows = math.nan, 0
+    row.expected = math.nan
+    row.sound_rows = 0
     for signal in range(len(gate)):
         gate[signal].missed, gate[signal].doubted = LONG_ABSENCE, math.nan
         gate[signal].exile = gate[signal].repeats = 0

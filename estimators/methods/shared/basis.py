@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...core.compiling import Floats, Integers, implements, inline
-from ...online.interface import Regressors, Status, learn, predict, status
+from ...online.interface import Regressors, Status, learn, predict, status, wrapper
 from ...options import MOST_WEIGHTS, Rls
 
 
@@ -17,6 +17,7 @@ class Basis(NamedTuple):
     scratch_x: Floats
 
 
+@wrapper
 class Whitened(NamedTuple):
     """Generalised least squares for noise whose correlation is r^|i-j|."""
 
@@ -72,11 +73,6 @@ def _status(state: Basis, unit: int) -> Status:
     return {"singular": status(state.regression, unit)["singular"]}
 
 
-@implements(predict)
-def _predict_whitened(state: Whitened, unit: int, x: Floats) -> float:
-    return predict(state.regression, unit, x)
-
-
 @implements(learn)
 def _learn_whitened(state: Whitened, unit: int, x: Floats, target: float, variance: float) -> None:
     previous, r = state.previous[unit], state.correlation
@@ -85,10 +81,6 @@ def _learn_whitened(state: Whitened, unit: int, x: Floats, target: float, varian
         state.scratch_x[j], previous[j] = x[j] if first else x[j] - r * previous[j], x[j]
     previous[-1] = target
     if not first:
-        target, variance = target - r * last, variance * (1 - r * r)
+        target = target - r * last
+        variance = variance * (1 - r * r)
     learn(state.regression, unit, state.scratch_x, target, variance)
-
-
-@status.register
-def _status_whitened(state: Whitened, unit: int) -> Status:
-    return status(state.regression, unit)

@@ -56,21 +56,26 @@ def allocate_capture(method: Impulse, units: int) -> Capture:
 def capture(state: Capture, unit: int, inputs: Floats, row: Record) -> bool:
     """Takes in a row, whose `inputs` run back from the newest. True when a test has ended."""
     test, u, taps = state.status[unit], state.inputs[unit], state.taps[unit]
-    literal, move = state.route == RECURSION, abs(inputs[0] - inputs[1])
+    literal = state.route == RECURSION
+    move = abs(inputs[0] - inputs[1])
     if literal and (test.done or test.diverged):
         return False
     if row.restarted:
-        test.place, test.quiet, test.resting = -1, len(taps), 0
+        test.place = -1
+        test.quiet = len(taps)
+        test.resting = 0
     if not literal and move > OUTWEIGHS * test.size:
-        test.place, test.quiet, test.size, test.done, test.weight = -1, len(taps), move, 0, 0.0
+        test.place = -1
+        test.quiet = len(taps)
+        test.size = move
+        test.done = 0
+        test.weight = 0.0
     moved = move > (0.0 if literal else test.size / OUTWEIGHS)
     if test.place < 0 and moved and test.quiet >= len(taps):
-        test.place, test.rest_input, test.largest_input, test.largest_output = (
-            0,
-            inputs[1],
-            0.0,
-            0.0,
-        )
+        test.place = 0
+        test.rest_input = inputs[1]
+        test.largest_input = 0.0
+        test.largest_output = 0.0
     test.quiet = 0 if moved else test.quiet + 1
     if test.place < 0:
         if row.measured:
@@ -101,7 +106,9 @@ def capture(state: Capture, unit: int, inputs: Floats, row: Record) -> bool:
         test.diverged, test.place = True, -1
     if test.place < len(taps):
         return False
-    test.place, test.done, test.weight = -1, test.done + 1, test.weight + u[0] ** 2
+    test.place = -1
+    test.done = test.done + 1
+    test.weight = test.weight + u[0] ** 2
     for k in range(len(taps)):
         state.mean[unit, k] += (taps[k] - state.mean[unit, k]) * u[0] ** 2 / test.weight
     return True
@@ -113,14 +120,18 @@ def smooth_capture(state: Capture, unit: int, bells: Floats, taps: Floats) -> in
 
     No sample is left over to try the bells on, so Mallows' estimate of their error decides.
     """
-    test, measured, smoothed = state.status[unit], state.scratch[0], state.scratch[1]
-    count, noise = len(measured), 0.0
+    test = state.status[unit]
+    measured = state.scratch[0]
+    smoothed = state.scratch[1]
+    count = len(measured)
+    noise = 0.0
     copy(state.mean[unit], measured)
     for k in range(1, count if state.route == STEP else 0):
         measured[k] += measured[k - 1]
     for k in range(count // 2, count):
         noise += (measured[k] - measured[k - 1]) ** 2 / (2 * (count - count // 2))
-    best, least = 0, math.inf
+    best = 0
+    least = math.inf
     for choice in range(len(bells)):
         smooth_sequence(measured, bells[choice], smoothed)
         risk = 2 * noise * own_share(bells[choice])

@@ -33,7 +33,9 @@ def allocate_checks(units: int, size: int) -> Checks:
 def check(
     state: Checks, unit: int, x: Floats, error: float, compensation: Floats, weights: Floats
 ) -> None:
-    totals, products, pulls = state.totals[unit], state.products[unit], state.pulls[unit]
+    totals = state.totals[unit]
+    products = state.products[unit]
+    pulls = state.pulls[unit]
     totals.checks += 1
     share = 1 / min(totals.checks, MEMORY)
     totals.squared += (error**2 - totals.squared) / min(1 + totals.checks // 8, MEMORY)

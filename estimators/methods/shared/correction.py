@@ -70,10 +70,16 @@ def is_due(state: Correction, unit: int) -> bool:
 @inline
 def aim(state: Correction, unit: int, x: Floats, target: float) -> tuple[float, float, bool]:
     """Sets the direction L x. Returns the error, x' L x, and whether a range has widened."""
-    weights, direction, moments = state.weights[unit], state.scratch_direction, state.moments
+    weights = state.weights[unit]
+    direction = state.scratch_direction
+    moments = state.moments
     mean, squares = moments.mean[unit], moments.squares[unit]
     share = count_sample(moments, unit)
-    samples, error, energy, shift, widened = moments.samples[unit], target, x[0], x[0], False
+    samples = moments.samples[unit]
+    error = target
+    energy = x[0]
+    shift = x[0]
+    widened = False
     if not state.scaled:
         for j in range(len(x)):
             direction[j] = state.fixed_emphasis[j] * x[j]
@@ -111,7 +117,9 @@ def correct(state: Correction, unit: int, x: Floats, error: float, rate: float) 
 
 @subroutine
 def _compensate(state: Correction, unit: int, rate: float) -> None:
-    weights, moments, terms = state.weights[unit], state.moments, state.scratch_compensation
+    weights = state.weights[unit]
+    moments = state.moments
+    terms = state.scratch_compensation
     for j in range(1, len(weights)):
         terms[j] = dot(weights, state.fixed_coupling[j]) - state.fixed_correlation[j]
     for j in range(1, len(weights)):
@@ -125,7 +133,8 @@ def _compensate(state: Correction, unit: int, rate: float) -> None:
 
 def correction_status(state: Correction, unit: int) -> Status:
     moments, size = state.moments, state.weights.shape[1]
-    scales, centring = state.fixed_emphasis.copy(), np.eye(size)
+    scales = state.fixed_emphasis.copy()
+    centring = np.eye(size)
     if state.scaled:
         scales[1:] *= [precision(own, moments.samples[unit]) for own in moments.squares[unit, 1:]]
         centring[1:, 0] = -moments.mean[unit, 1:]

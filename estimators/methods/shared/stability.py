@@ -17,8 +17,6 @@ def is_stable(polynomial: Floats, radius: float, work: Floats) -> bool:
         rest = 1 / (1 - reflection**2)
         for k in range((n + 1) // 2):
             low, high = work[k], work[n - 1 - k]
-            work[k], work[n - 1 - k] = (
-                (low - reflection * high) * rest,
-                (high - reflection * low) * rest,
-            )
+            work[k] = (low - reflection * high) * rest
+            work[n - 1 - k] = (high - reflection * low) * rest
     return True

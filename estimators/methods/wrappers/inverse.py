@@ -7,12 +7,13 @@ import numpy as np
 
 from ...core.compiling import Floats, Records, implements, inline, records
 from ...core.vectors import copy, is_finite
-from ...online.interface import Regressors, Status, learn, predict, status
+from ...online.interface import Regressors, Status, learn, predict, status, wrapper
 from ...options import LaggedMethod
 
 MEMORY = 200
 
 
+@wrapper
 class Invertible(NamedTuple):
     forward: Any
     inverse: Any
@@ -25,10 +26,8 @@ def allocate_regression(method: LaggedMethod, units: int, regressors: Regressors
     forward = method.module.allocate(method, units, regressors)
     if not method.inverse:
         return forward
-    inverse, scores = (
-        method.module.allocate(method, units, regressors),
-        records(units, count=0, squared=0.0),
-    )
+    inverse = method.module.allocate(method, units, regressors)
+    scores = records(units, count=0, squared=0.0)
     return Invertible(forward, inverse, scores, 1 + regressors.own, np.ones(regressors.size))
 
 
@@ -40,14 +39,10 @@ def invert(state: Invertible, unit: int, x: Floats, target: float) -> float:
     return predict(state.inverse, unit, state.scratch_x)
 
 
-@implements(predict)
-def _predict(state: Invertible, unit: int, x: Floats) -> float:
-    return predict(state.forward, unit, x)
-
-
 @implements(learn)
 def _learn(state: Invertible, unit: int, x: Floats, target: float, variance: float) -> None:
-    score, error = state.scores[unit], x[state.place] - invert(state, unit, x, target)
+    score = state.scores[unit]
+    error = x[state.place] - invert(state, unit, x, target)
     if is_finite(error):
         score.count += 1
         score.squared += (error**2 - score.squared) / min(1 + score.count / 4, MEMORY)

@@ -10,10 +10,10 @@ from ...core.compiling import Floats, Record, Records, implements, inline, recor
 from ...core.vectors import push_row
 from ...online.interface import Regressors, Status, absorb, expect, learn, predict, simulate, status
 from ...options import DifferenceEquation
-from ..shared.warm_up import APPRENTICE, review_claim
+from ..shared.warm_up import WARM_UP, weigh_change
 
 DRIFT_MEMORY = 30
-APPRENTICESHIP = 6  # Samples for each weight.
+WARM_UP_SAMPLES = 6  # Samples for each weight.
 
 
 class Lags(NamedTuple):
@@ -47,14 +47,12 @@ def allocate_lagged(method: DifferenceEquation, regression: Any, units: int, inp
     status = records(
         units,
         drift=0.0,  # While the plant is idle the regression rests, and this follows the load.
-        **APPRENTICE,
+        **WARM_UP,
         origin=0.0,
     )
     lowest, highest = getattr(method, "output_limits", (-math.inf, math.inf))
-    lags, x = (
-        Lags(method.own_lags, method.lags, method.delay),
-        np.ones(1 + method.own_lags + method.lags * inputs),
-    )
+    lags = Lags(method.own_lags, method.lags, method.delay)
+    x = np.ones(1 + method.own_lags + method.lags * inputs)
     return Lagged(regression, status, lags, (float(lowest), float(highest)), x)
 
 
@@ -74,14 +72,15 @@ def build_regressors(lags: Lags, past: Floats, x: Floats) -> float:
 
 
 @subroutine
-def _claimed_change(model: Lagged, unit: int, past: Floats) -> float:
+def _predicted_change(model: Lagged, unit: int, past: Floats) -> float:
     base = build_regressors(model.lags, past, model.scratch_x)
     return (base - past[0, 0]) + predict(model.regression, unit, model.scratch_x)
 
 
 @implements(expect)
 def _expect(model: Lagged, unit: int, past: Floats) -> float:
-    status, change = model.status[unit], _claimed_change(model, unit, past)
+    status = model.status[unit]
+    change = _predicted_change(model, unit, past)
     output = past[0, 0] + status.drift + (0.0 if math.isnan(change) else status.credit * change)
     return min(max(output, model.limits[0] - status.origin), model.limits[1] - status.origin)
 
@@ -93,9 +92,11 @@ def _absorb(model: Lagged, unit: int, past: Floats, row: Record) -> None:
     if row.skip == skips.LEARNT and row.sound_rows < past.shape[1]:
         row.skip = skips.HISTORY
     if row.skip == skips.LEARNT:
-        term = APPRENTICESHIP * len(x)
-        if status.lessons < term:
-            review_claim(status, _claimed_change(model, unit, past), row.output - past[0, 0], term)
+        term = WARM_UP_SAMPLES * len(x)
+        if status.updates < term:
+            weigh_change(
+                status, _predicted_change(model, unit, past), row.output - past[0, 0], term
+            )
         learn(model.regression, unit, x, row.output - build_regressors(model.lags, past, x), 1.0)
         status.drift = 0.0
     elif row.skip == skips.IDLE and row.sound_rows:
@@ -112,7 +113,8 @@ def _simulate(model: Lagged, unit: int, past: Floats, plan: Floats, path: Floats
 @status.register
 def _status(model: Lagged, unit: int) -> Status:
     """A linear regression's weights become the polynomials of A y = B u."""
-    found, (own, each, _) = status(model.regression, unit), model.lags
+    found = status(model.regression, unit)
+    own, each = model.lags.outputs, model.lags.inputs
     if (weights := found.pop("weights", None)) is None:
         return found
     regressors = _regressors(model.lags, (len(weights) - 1 - own) // each)

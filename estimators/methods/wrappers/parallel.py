@@ -6,21 +6,23 @@ import numpy as np
 
 from ...core.compiling import Floats, Record, Records, implements, records, subroutine
 from ...core.vectors import copy, copy_past, fill, push
-from ...online.interface import Status, absorb, expect, simulate, status
-from ..shared.follower import follow_error, followers
+from ...online.interface import absorb, expect, wrapper
+from ..shared.bias_update import allocate_biases, update_bias
 
 
+@wrapper
 class Parallel(NamedTuple):
     model: Any
     outputs: Floats
     ranges: Records
-    followers: Records
+    biases: Records
     scratch_past: Floats
 
 
 def allocate_parallel(model: Any, units: int, inputs: int, depth: int) -> Parallel:
-    ranges, past = records(units, lowest=0.0, highest=0.0), np.zeros((1 + inputs, depth))
-    return Parallel(model, np.zeros((units, depth)), ranges, followers(units), past)
+    ranges = records(units, lowest=0.0, highest=0.0)
+    past = np.zeros((1 + inputs, depth))
+    return Parallel(model, np.zeros((units, depth)), ranges, allocate_biases(units), past)
 
 
 @subroutine
@@ -31,10 +33,10 @@ def _look(state: Parallel, unit: int, past: Floats) -> None:
 
 @implements(expect)
 def _expect(state: Parallel, unit: int, past: Floats) -> float:
-    follower = state.followers[unit]
+    bias = state.biases[unit]
     _look(state, unit, past)
     own = expect(state.model, unit, state.scratch_past)
-    return own + follower.persistence * follower.error
+    return own + bias.persistence * bias.error
 
 
 @implements(absorb)
@@ -48,17 +50,8 @@ def _absorb(state: Parallel, unit: int, past: Floats, row: Record) -> None:
     own = expect(state.model, unit, state.scratch_past)
     absorb(state.model, unit, state.scratch_past, row)
     if row.measured:
-        seen.lowest, seen.highest = min(seen.lowest, row.output), max(seen.highest, row.output)
+        seen.lowest = min(seen.lowest, row.output)
+        seen.highest = max(seen.highest, row.output)
     margin = (seen.highest - seen.lowest) / 2  # Nothing else keeps such learning stable.
     push(state.outputs[unit], min(max(own, seen.lowest - margin), seen.highest + margin))
-    follow_error(state.followers[unit], row.output - own, row.measured)
-
-
-@implements(simulate)
-def _simulate(state: Parallel, unit: int, past: Floats, plan: Floats, path: Floats) -> None:
-    simulate(state.model, unit, past, plan, path)
-
-
-@status.register
-def _status(state: Parallel, unit: int) -> Status:
-    return status(state.model, unit)
+    update_bias(state.biases[unit], row.output - own, row.measured)

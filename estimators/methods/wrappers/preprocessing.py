@@ -18,10 +18,11 @@ from ...core.compiling import (
     subroutine,
 )
 from ...core.vectors import copy_past, fill, push
-from ...online.interface import Status, absorb, expect, simulate, status
+from ...online.interface import absorb, expect, simulate, wrapper
 from ...options import Classical
 
 
+@wrapper
 class Preprocessed(NamedTuple):
     model: Any
     filters: Records  # By unit and signal. Like `past`, as they stood before the newest row.
@@ -106,8 +107,3 @@ def _simulate(state: Preprocessed, unit: int, past: Floats, plan: Floats, path: 
     for h in range(len(plan)):  # The caller uses it again.
         for i in range(plan.shape[1]):
             plan[h, i] = _raw(state, state.scratch_filters[1 + i], plan[h, i])
-
-
-@status.register
-def _status(state: Preprocessed, unit: int) -> Status:
-    return status(state.model, unit)

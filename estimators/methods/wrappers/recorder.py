@@ -6,12 +6,13 @@ from typing import Any, NamedTuple
 from ...core import skips
 from ...core.compiling import Floats, Record, implements, subroutine
 from ...identification.record import INPUTS, MISSING_INPUTS, Store, append
-from ...online.interface import Status, absorb, expect, simulate, status
+from ...online.interface import absorb, wrapper
 
 PARTS = 4
 
 
-class Witnessed(NamedTuple):
+@wrapper
+class Recorded(NamedTuple):
     model: Any
     store: Store
 
@@ -20,7 +21,9 @@ class Witnessed(NamedTuple):
 def _shed(store: Store, unit: int) -> None:
     """Drops the part in which the inputs moved least, where age counts against a part."""
     samples, ticks = store.samples[unit], store.ticks[unit]
-    length, dropped, least = len(ticks) // PARTS, 0, math.inf
+    length = len(ticks) // PARTS
+    dropped = 0
+    least = math.inf
     for part in range(PARTS - 1):
         worth = 0.0
         for i in range(INPUTS, len(samples)):
@@ -45,25 +48,10 @@ def _shed(store: Store, unit: int) -> None:
     store.status[unit].count -= length
 
 
-@implements(expect)
-def _expect(state: Witnessed, unit: int, past: Floats) -> float:
-    return expect(state.model, unit, past)
-
-
 @implements(absorb)
-def _absorb(state: Witnessed, unit: int, past: Floats, row: Record) -> None:
+def _absorb(state: Recorded, unit: int, past: Floats, row: Record) -> None:
     if row.skip != skips.DISABLED and row.inputs_missed <= MISSING_INPUTS:
         if state.store.status[unit].count == state.store.ticks.shape[1]:
             _shed(state.store, unit)
         append(state.store, unit, past, row)
     absorb(state.model, unit, past, row)
-
-
-@implements(simulate)
-def _simulate(state: Witnessed, unit: int, past: Floats, plan: Floats, path: Floats) -> None:
-    simulate(state.model, unit, past, plan, path)
-
-
-@status.register
-def _status(state: Witnessed, unit: int) -> Status:
-    return status(state.model, unit)

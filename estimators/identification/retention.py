@@ -3,9 +3,8 @@
 import numpy as np
 
 from . import record
-from .job import Finding
-from .process import INTEGRATING, time_scale
 from .record import CAPACITY, Store
+from .review import Finding
 
 SLOW, QUICK = 150, 16  # Time scales in samples: from which to halve, and down to which.
 LARGEST_STRIDE = 1024
@@ -27,7 +26,8 @@ def make_room(store: Store, unit: int, finding: Finding | None, room: int) -> No
             record.halve(store, unit)
         else:
             start = _least_instructive(finding) if finding else 0
-            edges, stop = np.r_[0, record.excerpt(store, unit).breaks()], start + EVICTED
+            stop = start + EVICTED
+            edges = np.r_[0, record.excerpt(store, unit).breaks()]
             # A sliver beside the cut would be all lead-in.
             near = edges[(edges > start - SLIVER) & (edges < stop + SLIVER)].tolist()
             record.drop(store, unit, min([start, *near]), max([stop, *near]))
@@ -37,15 +37,15 @@ def _time_scales(finding: Finding) -> list[float]:
     """A ramp that may yet prove to be a very slow lag needs a longer record too."""
     return [
         2 * SLOW
-        if process[INTEGRATING] and verdict.doubt == "little_movement"
-        else time_scale(process)
-        for process, verdict in zip(finding.channels, finding.verdicts, strict=True)
+        if channel.integrating and verdict.doubt == "little_movement"
+        else channel.time_scale
+        for channel, verdict in zip(finding.channels, finding.verdicts, strict=True)
         if verdict.responds
     ]
 
 
 def _least_instructive(finding: Finding) -> int:
     """Age counts by place in the record and not by time, so quiet weeks displace nothing."""
-    worth = finding.teaching[: max(len(finding.teaching) - ALWAYS_KEPT, EVICTED + 1)]
+    worth = finding.excitation[: max(len(finding.excitation) - ALWAYS_KEPT, EVICTED + 1)]
     totals = np.cumsum((worth + 1e-12) * np.linspace(1, 4, len(worth)))
     return int(np.argmin(totals[EVICTED:] - totals[:-EVICTED])) if len(worth) > EVICTED else 0

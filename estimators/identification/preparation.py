@@ -6,12 +6,13 @@ import numpy as np
 
 from ..core.compiling import Flags, Floats, Integers, Singles
 from .innovations import Data
-from .process import GAIN
 from .record import CAPACITY, INPUTS, MANUAL, OUTPUT, SETPOINT, Excerpt
+from .structures import Structure
 
 # On data with hardly any noise, a fit would chase the smallest ripples of the model's own error,
 # at the cost of the gain. So the noise is topped up to this share of the output's spread.
-NOISE_FLOOR, DITHER = 0.01, np.random.default_rng(0).normal(size=CAPACITY)
+NOISE_FLOOR = 0.01
+DITHER = np.random.default_rng(0).normal(size=CAPACITY)
 LONG_GAP = 5  # Times the usual spacing of the measurements.
 LEAD_IN = 100  # Samples.
 GLITCH = 20  # Times the range of all later values.
@@ -27,15 +28,17 @@ class Signals(NamedTuple):
     gain_units: Floats  # By input: the plant's units in a gain of 1.
     levels: Singles  # The inputs as recorded.
 
-    def in_plant_units(self, channels: Floats, power: int = 1) -> Floats:
-        result = channels.copy()
-        result[:, GAIN] *= self.gain_units**power
-        return result
+    def in_plant_units(self, channels: list[Structure]) -> list[Structure]:
+        return [c.scaled(units) for c, units in zip(channels, self.gain_units, strict=True)]
+
+    def in_fit_units(self, channels: list[Structure]) -> list[Structure]:
+        return [c.scaled(1 / units) for c, units in zip(channels, self.gain_units, strict=True)]
 
 
 def prepare(record: Excerpt, limits: Floats) -> Signals | None:
     """None without a few measurements. `limits` holds each input's lowest and highest."""
-    output, breaks = record.samples[OUTPUT].astype(float), record.breaks()
+    output = record.samples[OUTPUT].astype(float)
+    breaks = record.breaks()
     places = np.flatnonzero(output == output)
     places = _without_held(places, output[places])
     if len(places) < 8:
@@ -68,7 +71,8 @@ def prepare(record: Excerpt, limits: Floats) -> Signals | None:
         measured += (NOISE_FLOOR**2 - noise**2) ** 0.5 * DITHER[: len(places)]
     data = Data(measured, places, inputs, np.unique(starts).astype(np.int64))
 
-    manual, known = record.samples[SETPOINT] == MANUAL, np.isfinite(record.samples[SETPOINT])
+    manual = record.samples[SETPOINT] == MANUAL
+    known = np.isfinite(record.samples[SETPOINT])
     setpoint = None
     if known.any():
         latest = np.maximum.accumulate(np.where(known, np.arange(len(known)), known.argmax()))
@@ -87,12 +91,9 @@ def _without_lead_ins(places: Integers, breaks: Integers, samples: int) -> Integ
     """After a start, the output still answers to inputs that were never seen."""
     starts = np.r_[0, breaks]
     lengths = np.diff(starts, append=samples)
-    return places[
-        places
-        >= np.repeat(starts + np.minimum(lengths // np.where(starts, 4, 8), LEAD_IN), lengths)[
-            places
-        ]
-    ]
+    lead_ins = np.minimum(lengths // np.where(starts, 4, 8), LEAD_IN)
+    usable_from = np.repeat(starts + lead_ins, lengths)  # By sample.
+    return places[places >= usable_from[places]]
 
 
 def _without_held(places: Integers, values: Floats) -> Integers:
@@ -102,11 +103,8 @@ def _without_held(places: Integers, values: Floats) -> Integers:
         return places
     runs = np.diff(fresh)
     usual = np.median(runs)
-    return (
-        places[fresh]
-        if usual > 2 and np.mean(np.abs(runs - usual) <= usual // 10) > 0.6
-        else places
-    )
+    steady = usual > 2 and np.mean(np.abs(runs - usual) <= usual // 10) > 0.6
+    return places[fresh] if steady else places
 
 
 def _without_glitches(u: Singles, output: Floats) -> Singles:
@@ -120,8 +118,9 @@ def _without_glitches(u: Singles, output: Floats) -> Singles:
     ):
         return u
     first = far.argmax()
-    if first < LEAD_IN or np.nanmax(np.abs(np.r_[0, output[first:]])) > 5 * np.nanmax(
-        np.abs(np.r_[0, output[:first]])
-    ):
+    if first < LEAD_IN:
+        return u
+    before, after = (np.nanmax(np.abs(np.r_[0, part])) for part in np.split(output, [first]))
+    if after > 5 * before:
         return u
     return u[np.maximum.accumulate(np.where(far, 0, np.arange(len(u))))]

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..core.compiling import Floats
 from .innovations import whiten
-from .signals import Signals
+from .preparation import Signals
 
 CLEAR = 5.0  # Standard errors.
 CYCLES = 4
@@ -32,7 +32,8 @@ def feedback(signals: Signals, i: int, errors: Floats, scale: float, lead: int) 
     surprise[signals.manual] = 0
     # A few large moves, as of the set point, would hide the many small ones.
     limit = 3 * np.median(np.abs(moves[::7])) or math.inf
-    action, small = 0.0, np.clip(moves, -limit, limit)
+    action = 0.0
+    small = np.clip(moves, -limit, limit)
     for age in range(3):
         products = small[age:] * surprise[: len(u) - age]
         if products.sum() ** 2 > CLEAR**2 * (products @ products):
@@ -55,7 +56,8 @@ def _unexplained(signals: Signals, i: int, moves: Floats) -> Floats:
     law[:, ~acting] = 0
     weights = _regress(law, moves[3:])
     # A smooth probe can pass for part of the law. The answer to noise shows the true one.
-    rough_law, rough_moves = np.diff(law[2:-1], 2), np.diff(np.where(acting, moves[3:], 0), 2)
+    rough_law = np.diff(law[2:-1], 2)
+    rough_moves = np.diff(np.where(acting, moves[3:], 0), 2)
     sharp = _regress(rough_law, rough_moves)
     if np.sum((rough_moves - sharp @ rough_law) ** 2) < 0.01 * (rough_moves @ rough_moves):
         weights = np.r_[0, 0, sharp, np.mean((moves[3:] - sharp @ law[2:-1])[acting])]
@@ -75,7 +77,8 @@ def _regress(columns: Floats, target: Floats) -> Floats:
 
 def high_passed(signal: Floats, scale: float) -> Floats:
     """The movement that a plant with this time scale is still responding to."""
-    result, pole = signal - signal[0], math.exp(-1 / (2 * scale))
+    result = signal - signal[0]
+    pole = math.exp(-1 / (2 * scale))
     whiten(result, -1.0, 0.0, -pole, 0.0)
     return result
 

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from ...core.compiling import Floats, kernel
-from ...identification.doubts import MISLEADING, REASONS
-from ...identification.response import Channel, first_order_fit, has_settled, thinned, until_settled
-from ...online.forecasts import run_free
-from ...online.interface import Shape
-from ...online.stream import Track
+from ..core.compiling import Floats, kernel
+from ..identification.doubts import MISLEADING, REASONS
+from ..identification.response import Channel, first_order_fit, has_settled, thinned, until_settled
+from ..online.forecasts import run_free
+from ..online.interface import Shape
+from ..online.stream import Track
 
 LENGTHS = (128, 1024, 8192)
 AGREEMENT = 0.05  # Of the response's size.
@@ -28,7 +28,8 @@ def _run(track: Track, model: Any, shape: Shape, unit: int, plan: Floats, path: 
 
 def step_test(track: Track, model: Any, shape: Shape, unit: int, index: int, rows: int) -> Floats:
     """From where the plant is now, for a step toward the middle of the input's range."""
-    output, gates = np.asarray(track.gates)[unit, 0], np.asarray(track.gates)[unit, 1:]
+    output = np.asarray(track.gates)[unit, 0]
+    gates = np.asarray(track.gates)[unit, 1:]
     gate = gates[index]
     size = SMALL_STEP * (gate["highest"] - gate["lowest"])
     size *= 1 if 2 * gate["value"] < gate["lowest"] + gate["highest"] else -1
@@ -65,7 +66,8 @@ def describe_by_test(
 
 
 def _lag(response: Floats, period: float) -> Channel:
-    gain, response = float(response[-1]), until_settled(response)
+    gain = float(response[-1])
+    response = until_settled(response)
     dead_time, lag = first_order_fit(response / gain)
     spacing, points = thinned(response)
     return Channel(
@@ -100,7 +102,8 @@ def _compared(own: Channel, judged: Channel) -> Channel:
     _borrow_interval(own, judged, size)
     if judged.code:
         return _doubted(own, judged.code, judged)
-    (times, wanted), curve = _curve(judged), _curve(own)
+    times, wanted = _curve(judged)
+    curve = _curve(own)
     if np.sqrt(np.mean((np.interp(times, *curve) - wanted) ** 2)) > AGREEMENT * abs(wanted[-1]):
         return _doubted(own, "disagrees", judged)
     for name in ("dead_time",) if own.integrating else ("dead_time", "time_constant"):

@@ -11,15 +11,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core import skips
-from ..core.compiling import Floats, Record, Records, implements, inline, records, subroutine
-from ..core.vectors import copy, copy_past, dot, fill, is_finite, push, push_row
-from ..online.interface import Shape, Status, absorb, expect, simulate, status
-from ..options import Polynomial
-from . import rls
-from .shared.follower import follow_error, followers
-from .shared.stability import is_stable
-from .shared.warm_up import APPRENTICE, review_claim
+from ...core import skips
+from ...core.compiling import Floats, Record, Records, implements, inline, records, subroutine
+from ...core.vectors import copy, copy_past, dot, fill, is_finite, push, push_row
+from ...online.interface import Shape, Status, absorb, expect, simulate, status
+from ...options import Polynomial
+from . import recursive_fit
+from .bias_update import allocate_biases, update_bias
+from .stability import is_stable
+from .warm_up import WARM_UP, weigh_change
 
 # The equation's error, over A unless for armax. What is left of that after D / C. Each over C.
 V, E, V_BY_C, E_BY_C = range(4)
@@ -44,13 +44,13 @@ class Orders(NamedTuple):
 
 
 class State(NamedTuple):
-    fit: rls.State  # Its weights: the offset, A, each B, C and D.
+    fit: recursive_fit.State  # Its weights: the offset, A, each B, C and D.
     # By unit, filter and age: the regressors, the lags of v, and the output.
     equations: Floats
     errors: Floats
     status: Records
-    followers: Records
-    apprentices: Records
+    biases: Records
+    warm_up: Records
     orders: Orders
     scratch_errors: Floats
     scratch_row: Floats
@@ -58,10 +58,14 @@ class State(NamedTuple):
     scratch_trial: Floats
 
 
-def allocate(method: Polynomial, units: int, shape: Shape) -> State:
-    (c, d), a, size = method.noise_orders, method.own_lags, method.weights_for(shape.inputs)
-    n = Orders(a, method.lags, c, d, a * (method.name != "armax"), size - c - d, method.delay)
-    fit = rls.allocate_fit(units, size, method.forgetting, VAGUENESS)
+def allocate(method: Polynomial, units: int, shape: Shape, noise_through_a: bool) -> State:
+    """With `noise_through_a` the noise enters the equation. Otherwise it is added to the output."""
+    a = method.own_lags
+    c, d = method.noise_orders
+    size = method.weights_for(shape.inputs)
+    by_a = 0 if noise_through_a else a
+    n = Orders(a, method.lags, c, d, by_a, size - c - d, method.delay)
+    fit = recursive_fit.allocate_fit(units, size, method.forgetting, VAGUENESS)
     depth, width = 1 + max(a, c, d), n.plant + n.by_a + 1
     fit.diagonal[:, 0] = fit.ceiling[:, 0] = OFFSET_VAGUENESS
     fit.weights[:, size - d :][:, :1] = -FIRST_LOAD_POLE
@@ -69,9 +73,9 @@ def allocate(method: Polynomial, units: int, shape: Shape) -> State:
         fit,
         np.zeros((units, 2, depth, width)),
         np.zeros((units, 4, depth)),
-        records(units, lessons=0, moved=0),
-        followers(units),
-        records(units, **APPRENTICE),
+        records(units, updates=0, moved=0),
+        allocate_biases(units),
+        records(units, **WARM_UP),
         n,
         np.zeros((4, depth)),
         np.zeros(width),
@@ -83,7 +87,9 @@ def allocate(method: Polynomial, units: int, shape: Shape) -> State:
 @subroutine
 def _parts(state: State, unit: int, errors: Floats, past: Floats) -> tuple[float, float]:
     """The output if v were zero, and the v that is expected. Leaves the equation in the row."""
-    n, weights, row = state.orders, state.fit.weights[unit], state.scratch_row
+    n = state.orders
+    weights = state.fit.weights[unit]
+    row = state.scratch_row
     row[0] = 1.0
     for k in range(n.a):
         row[1 + k] = -past[0, k]
@@ -98,13 +104,13 @@ def _parts(state: State, unit: int, errors: Floats, past: Floats) -> tuple[float
 @inline
 def _carried(state: State, unit: int) -> float:
     """Without a model of the disturbance, a load would stay in every prediction."""
-    follower, n = state.followers[unit], state.orders
-    return follower.persistence * follower.error if n.by_a == n.a and not n.d else 0.0
+    bias, n = state.biases[unit], state.orders
+    return bias.persistence * bias.error if n.by_a == n.a and not n.d else 0.0
 
 
 @inline
 def _heeded(state: State, unit: int, past: Floats, output: float) -> float:
-    return output - (1 - state.apprentices[unit].credit) * (output - past[0, 0])
+    return output - (1 - state.warm_up[unit].credit) * (output - past[0, 0])
 
 
 @subroutine
@@ -121,7 +127,9 @@ def _filter(lags: Floats, row: Floats, denominator: Floats) -> None:
 
 @subroutine
 def _filter_equation(state: State, unit: int, output: float) -> None:
-    n, weights, row = state.orders, state.fit.weights[unit], state.scratch_row
+    n = state.orders
+    weights = state.fit.weights[unit]
+    row = state.scratch_row
     by_a, whitened = state.equations[unit, 0], state.equations[unit, 1]
     row[-1] = output
     _filter(by_a, row, weights[1 : 1 + n.by_a])
@@ -133,18 +141,20 @@ def _filter_equation(state: State, unit: int, output: float) -> None:
 
 @subroutine
 def _update(state: State, unit: int) -> None:
-    n, fit, status, errors = state.orders, state.fit, state.status[unit], state.errors[unit]
-    weights, row, slopes, trial = (
-        fit.weights[unit],
-        state.scratch_row,
-        state.scratch_slopes,
-        state.scratch_trial,
-    )
+    n = state.orders
+    fit = state.fit
+    status = state.status[unit]
+    errors = state.errors[unit]
+    weights = fit.weights[unit]
+    row = state.scratch_row
+    slopes = state.scratch_slopes
+    trial = state.scratch_trial
     moved = 0
     for j in range(1 + n.a, n.plant, n.b):
         moved += fit.ceiling[unit, j] > 0
-    status.lessons = status.lessons + 1 if moved == status.moved else 0
-    status.moved, youth = moved, (YOUTH / (YOUTH + status.lessons)) ** 3
+    status.updates = status.updates + 1 if moved == status.moved else 0
+    status.moved = moved
+    youth = (YOUTH / (YOUTH + status.updates)) ** 3
     copy(row[: n.plant], slopes)
     for k in range(n.by_a):
         slopes[1 + k] += (1 - youth) * row[n.plant + k]
@@ -152,7 +162,9 @@ def _update(state: State, unit: int) -> None:
     for k in range(n.d):
         slopes[n.plant + n.c + k] = -errors[V_BY_C, k]
     forgetting = min(fit.forgetting, 1 - (1 - EARLY_FORGETTING) * youth)
-    error = (row[-1] - dot(row[: n.plant], weights)) / rls.aim(fit, unit, slopes, forgetting, 1.0)
+    error = (row[-1] - dot(row[: n.plant], weights)) / recursive_fit.aim(
+        fit, unit, slopes, forgetting, 1.0
+    )
     for _ in range(8):
         for j in range(len(weights)):
             trial[j] = weights[j] + fit.scratch_gain[j] * error
@@ -175,7 +187,9 @@ def _is_sound(n: Orders, weights: Floats, work: Floats) -> bool:
 @subroutine
 def _find_errors(state: State, unit: int) -> None:
     """All of them anew, as the present weights leave them."""
-    n, weights, errors = state.orders, state.fit.weights[unit], state.errors[unit]
+    n = state.orders
+    weights = state.fit.weights[unit]
+    errors = state.errors[unit]
     for kind in (V, E):
         for k in range(errors.shape[1]):
             equation = state.equations[unit, kind, k]
@@ -201,21 +215,22 @@ def _absorb(state: State, unit: int, past: Floats, row: Record) -> None:
             fill(state.equations[unit, V, k], 0.0)
             fill(state.equations[unit, E, k], 0.0)
     output, disturbance = _parts(state, unit, errors, past)
-    claim = output + disturbance + _carried(state, unit) - past[0, 0]
-    follow_error(state.followers[unit], row.output - output, row.measured)
+    predicted = output + disturbance + _carried(state, unit) - past[0, 0]
+    update_bias(state.biases[unit], row.output - output, row.measured)
     _filter_equation(state, unit, row.output)
     if row.skip == skips.LEARNT and row.sound_rows < max(state.orders.a, 1):
         row.skip = skips.HISTORY
     if row.skip == skips.LEARNT:
-        if state.apprentices[unit].lessons < YOUTH:
-            review_claim(state.apprentices[unit], claim, row.output - past[0, 0], YOUTH)
+        if state.warm_up[unit].updates < YOUTH:
+            weigh_change(state.warm_up[unit], predicted, row.output - past[0, 0], YOUTH)
         _update(state, unit)
     _find_errors(state, unit)
 
 
 @implements(simulate)
 def _simulate(state: State, unit: int, past: Floats, plan: Floats, path: Floats) -> None:
-    errors, carried = state.scratch_errors, _carried(state, unit)
+    errors = state.scratch_errors
+    carried = _carried(state, unit)
     copy_past(state.errors[unit], errors)
     for h in range(len(path)):
         output, disturbance = _parts(state, unit, errors, past)
@@ -223,7 +238,7 @@ def _simulate(state: State, unit: int, past: Floats, plan: Floats, path: Floats)
         push(errors[V], disturbance + carried)
         push(errors[E], 0.0)
         push_row(past, path[h], plan[min(h, len(plan) - 1)])
-        carried *= state.followers[unit].persistence if abs(carried) > 1e-100 else 0.0
+        carried *= state.biases[unit].persistence if abs(carried) > 1e-100 else 0.0
 
 
 @status.register

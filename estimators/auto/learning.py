@@ -1,0 +1,95 @@
+"""Takes each row into the record, the simulation model and the bank, and scores the members."""
+
+import math
+
+from ..core import skips
+from ..core.compiling import Floats, Record, implements, inline, subroutine
+from ..core.vectors import copy, fill
+from ..identification.record import MISSING_INPUTS, append
+from ..online.interface import absorb
+from .bank import expected_change, track_scales, update_filter
+from .features import DEPTH, LAGS, advance
+from .simulation_model import come_to_rest, driven_change, follow
+from .state import OBSERVER_GAIN, SIMULATION, State, both_regressors, fill_view
+from .trials import try_forecasts
+
+LOSS_MEMORY = 40
+SOUND_ROWS = 3
+HURRY = 100  # Rows from a run of surprises to a review.
+
+
+@implements(absorb)
+def _absorb(state: State, unit: int, past: Floats, row: Record) -> None:
+    status, history = state.status[unit], state.histories[unit]
+    if row.restarted:
+        for signal in range(len(past)):
+            fill(history[signal * DEPTH : (signal + 1) * DEPTH], past[signal, 0])
+        fill(state.observer[unit], past[0, 0])
+    status.off = row.skip == skips.DISABLED
+    driven = 0.0
+    if not status.off and row.inputs_missed <= MISSING_INPUTS:
+        if row.tick != state.store.status[unit].tick + 1:
+            come_to_rest(state.simulation, unit)
+            state.store.status[unit].unbroken_from = state.store.status[unit].count
+        driven = driven_change(state.simulation, state.store, unit, past, True)
+        follow(state.simulation.load[unit], driven, row.output if row.seen else math.nan)
+        append(state.store, unit, past, row)
+    blind = state.simulation.load[unit].blind
+    status.stale = LAGS if blind >= SOUND_ROWS else max(status.stale - row.seen, 0)
+    if row.seen:
+        status.lowest = min(status.lowest, row.output)
+        status.highest = max(status.highest, row.output)
+    status.last = row.output
+
+    fill_view(state, unit, past)
+    copy(state.scratch_view[: len(history)], history)
+    both_regressors(state, unit)
+    believed = row.skip == skips.LEARNT or row.skip == skips.IDLE
+    if believed and row.sound_rows >= SOUND_ROWS:
+        _learn(state, unit, row)
+    _observe(state, unit, row)
+    if state.trial_rows:
+        try_forecasts(state, unit, row, driven, believed)
+
+
+@subroutine
+def _learn(state: State, unit: int, row: Record) -> None:
+    plan, bank = state.fixed_plan, state.bank
+    losses, predictions = state.losses[unit], state.predictions[unit]
+    for m in range(len(losses)):
+        miss = (row.output - predictions[m]) ** 2
+        losses[m] += (min(miss, 1e200) - losses[m]) / LOSS_MEMORY if miss == miss else 0.0
+    status = state.status[unit]
+    status.usual_loss += (losses[SIMULATION] - status.usual_loss) / 500
+    if losses[SIMULATION] > 2 * status.usual_loss and row.number >= status.may_hurry_from:
+        row.alarm = min(row.alarm, row.number + HURRY)  # The plant may have changed.
+    track_scales(plan, bank, unit, state.scratch_x[0], row.output - state.scratch_x[0, 1])
+    for f in range(len(plan.filters)):
+        own = plan.filters[f]
+        if not (own.rests and row.skip == skips.IDLE):
+            x = state.scratch_x[int(own.observed)]
+            miss = (row.output - predictions[_best_member(losses, own)]) ** 2
+            update_filter(plan, bank, unit, f, x, row.output - x[1], miss)
+
+
+@inline
+def _best_member(losses: Floats, own: Record) -> int:
+    best = own.first
+    for m in range(own.first, own.stop):
+        best = m if losses[m] < losses[best] else best
+    return best
+
+
+@inline
+def _observe(state: State, unit: int, row: Record) -> None:
+    plan = state.fixed_plan
+    x = state.scratch_x[1]
+    status = state.status[unit]
+    member = plan.members[_best_member(state.losses[unit], plan.filters[-1])]
+    estimate = x[1] + expected_change(state.bank.weights[unit], member, x)
+    estimate = min(max(estimate, status.lowest), status.highest)
+    if row.seen and estimate == estimate:
+        observed = row.output + (1 - OBSERVER_GAIN) * (estimate - row.output)
+    else:
+        observed = row.output
+    advance(state.observer[unit], observed)

@@ -1,0 +1,192 @@
+"""Runs the reviewed model row by row. It is the soft sensor, and makes the long forecasts.
+
+It works on changes, so that no operating point is needed. A small Kalman filter follows the load.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ..core.compiling import Floats, Record, Records, inline, records, subroutine
+from ..identification.record import INPUTS, OUTPUT, Store
+from ..identification.review import Finding
+from ..identification.structures import MOST_SECTIONS, Structure
+from ..identification.structures.sections import TINY, Taps, respond, rest, running_sections
+
+LEVEL_MEMORY = 200  # Measurements.
+
+
+class SimulationModel(NamedTuple):
+    sections: Records  # By unit, then MOST_SECTIONS for each input.
+    load: Records
+    scratch_sections: Records
+
+
+def allocate_simulation(units: int, inputs: int) -> SimulationModel:
+    sections = running_sections(units, inputs * MOST_SECTIONS)
+    load = records(
+        units,
+        responds=False,
+        sound=False,  # Each gain that it uses is trusted.
+        trusted=False,
+        decay=1.0,  # Of the load, in a row.
+        kalman_gain=1.0,  # The share of a surprise that is taken for a change of the load.
+        ramps=False,
+        output=math.nan,  # The best estimate for the last row.
+        away=0.0,  # The load, from its long-run level.
+        trend=0.0,  # An integrator's imbalance.
+        blind=0,  # Rows since the last measurement.
+        measurements=0,
+    )
+    return SimulationModel(sections, load, sections[0].copy())
+
+
+def set_channels(model: SimulationModel, unit: int, channels: list[Structure]) -> None:
+    """Their times are in rows. Follow it with `catch_up`."""
+    sections = np.asarray(model.sections)[unit].reshape(len(channels), MOST_SECTIONS)
+    for channel, own in zip(channels, sections, strict=True):
+        taps = np.zeros((MOST_SECTIONS, len(Taps._fields)))
+        taps[: channel.section_count] = channel.sections()
+        own["delay"] = int(channel.delay)
+        for name, values in zip(Taps._fields, taps.T, strict=True):
+            own[name] = values
+
+
+def tune_load(model: SimulationModel, unit: int, finding: Finding, stride: int) -> None:
+    """From the verdicts, and the slowest roots of the noise filter."""
+    load = np.asarray(model.load)[unit]
+    used = [i for i, verdict in enumerate(finding.verdicts) if verdict.responds]
+    load["responds"] = bool(used)
+    load["sound"] = bool(used) and all(finding.verdicts[i].gain_trusted for i in used)
+    load["trusted"] = bool(used) and not any(finding.verdicts[i].doubt for i in used)
+    load["ramps"] = any(finding.channels[i].integrating for i in used)
+    decay = _slowest_root(finding.noise.f1, finding.noise.f2)
+    memory = _slowest_root(finding.noise.c1, finding.noise.c2)
+    rows = stride * finding.spacing
+    load["decay"] = 1 if load["ramps"] else decay ** (1 / rows)
+    load["kalman_gain"] = 1 - min(memory / decay, 0.995) ** (1 / rows)
+
+
+def _slowest_root(a: float, b: float) -> float:
+    """Of z^2 + a z + b: its real part, kept between 0 and 1."""
+    root = (math.sqrt(max(a * a - 4 * b, 0)) - a) / 2
+    return min(max(root, 1e-6), 1)
+
+
+@inline
+def recorded_input(
+    store: Store, unit: int, i: int, rows_back: int, count: int, first: int
+) -> float:
+    """`rows_back` before the end of sample `count` - 1, but not from before sample `first`."""
+    if count <= first:
+        return math.nan
+    back = max(rows_back, 0) // store.status[unit].stride
+    return float(store.samples[unit, INPUTS + i, max(count - 1 - back, first)])
+
+
+@inline
+def delayed_input(store: Store, unit: int, i: int, age: int, newest: float) -> float:
+    if age == 0:
+        return newest
+    status = store.status[unit]
+    return recorded_input(store, unit, i, age - 1 - status.rows, status.count, status.unbroken_from)
+
+
+@inline
+def driven_change(
+    model: SimulationModel, store: Store, unit: int, past: Floats, commit: bool
+) -> float:
+    total = model.load[unit].trend
+    for s in range(model.sections.shape[1]):
+        section, i = model.sections[unit, s], s // MOST_SECTIONS
+        delayed = delayed_input(store, unit, i, section.delay, past[1 + i, 0])
+        total += respond(section, delayed, commit)
+    return total
+
+
+@inline
+def follow(load: Record, change: float, measured: float) -> float:
+    """Moves on by a row, in which `measured` may be NaN. Returns the surprise."""
+    load.output += change - (1 - load.decay) * load.away
+    load.away = load.away * load.decay if abs(load.away) > TINY else 0.0
+    surprise = measured - load.output
+    if math.isnan(measured):
+        load.blind += 1
+    elif math.isnan(surprise):
+        load.output = measured
+        load.blind = 0
+    else:
+        load.measurements += 1
+        share = 1 / min(load.measurements + 1, LEVEL_MEMORY)
+        gain = 1 - (1 - load.kalman_gain) ** (1 + load.blind) if load.blind else load.kalman_gain
+        step = max(gain, share) * surprise
+        load.output += step
+        load.away += step - share * (surprise + gain * load.away)
+        load.trend += share * step / (1 + load.blind) if load.ramps else 0.0
+        load.blind = 0
+    return surprise
+
+
+@subroutine
+def come_to_rest(model: SimulationModel, unit: int) -> None:
+    load = model.load[unit]
+    load.output = math.nan
+    load.away = load.trend = 0.0
+    load.measurements = 0
+    for s in range(model.sections.shape[1]):
+        rest(model.sections[unit, s])
+
+
+@subroutine
+def catch_up(model: SimulationModel, store: Store, unit: int, watched: int) -> float:
+    """Runs through the record's last unbroken stretch. Returns the surprise at `watched`."""
+    status, load = store.status[unit], model.load[unit]
+    come_to_rest(model, unit)
+    first = status.unbroken_from
+    noted = math.nan
+    for k in range(first, status.count + 1):
+        if k < status.count:
+            rows = status.stride
+            measured = store.samples[unit, OUTPUT, k]
+        else:  # The sample that is being gathered.
+            rows = status.rows
+            measured = store.sums[unit, OUTPUT] / status.measured if status.measured else math.nan
+        count = min(k + 1, status.count)
+        for row in range(rows):
+            change = load.trend
+            for s in range(model.sections.shape[1]):
+                section, i = model.sections[unit, s], s // MOST_SECTIONS
+                back = section.delay + (count - k) * status.stride - 1 - row
+                change += respond(section, recorded_input(store, unit, i, back, count, first), True)
+            surprise = follow(load, change, measured if row == rows // 2 else math.nan)
+            if k == watched and row == rows // 2:
+                noted = surprise
+    return noted
+
+
+@subroutine
+def run_ahead(
+    model: SimulationModel,
+    store: Store,
+    unit: int,
+    past: Floats,
+    plan: Floats,
+    nudge: float,
+    path: Floats,
+) -> None:
+    load, sections = model.load[unit], model.scratch_sections
+    output = load.output + load.kalman_gain * nudge
+    away = load.away + load.kalman_gain * nudge
+    for s in range(len(sections)):
+        sections[s] = model.sections[unit, s]
+    for h in range(len(path)):
+        output += load.trend - (1 - load.decay) * away
+        away *= load.decay
+        for s in range(len(sections)):
+            i = s // MOST_SECTIONS
+            age = sections[s].delay - h
+            planned = plan[min(max(-age - 1, 0), len(plan) - 1), i]
+            delayed = planned if age < 0 else delayed_input(store, unit, i, age, past[1 + i, 0])
+            output += respond(sections[s], delayed, True)
+        path[h] = output

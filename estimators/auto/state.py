@@ -1,0 +1,110 @@
+"""What `auto` keeps, and the regressors that its members read from it.
+
+The members are the bank's regressions, and last of all the simulation model.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..core.compiling import Floats, Record, Records, inline, records, subroutine
+from ..core.vectors import copy
+from ..identification.record import Store, allocate_store
+from ..online.interface import Shape
+from .bank import Bank, Plan, allocate_bank, plan_bank
+from .features import DEPTH, advance, evaluate
+from .simulation_model import SimulationModel, allocate_simulation
+
+SIMULATION = -1  # Its place among the members.
+NEVER = 2**62  # As a row's number.
+# The observed filter regresses on an estimate of the output that takes this share of each
+# measurement. So it learns what the inputs alone do, and forecasts well through noise.
+OBSERVER_GAIN = 0.2
+LONGEST_TRIAL = 100  # Rows.
+
+
+class State(NamedTuple):
+    fixed_plan: Plan
+    bank: Bank
+    simulation: SimulationModel
+    store: Store
+    status: Records
+    histories: Floats  # A view as it stood before the newest row.
+    observer: Floats  # The observed filter's own part of a view.
+    predictions: Floats  # By member, like the next two.
+    losses: Floats
+    # With a horizon, frozen copies of the members run free for a while, to score their forecasts.
+    trial_losses: Floats
+    trial_weights: Floats
+    trial_outputs: Floats
+    trial_rows: int
+    scratch_view: Floats
+    scratch_x: Floats
+    scratch_scores: Floats
+    scratch_paths: Floats
+
+
+def allocate(units: int, shape: Shape) -> State:
+    plan = plan_bank(shape.inputs)
+    bank = allocate_bank(plan, units)
+    members = len(plan.members) + 1
+    view = np.zeros((1 + shape.inputs) * DEPTH + 2)
+    view[-1] = 1
+    return State(
+        plan,
+        bank,
+        allocate_simulation(units, shape.inputs),
+        allocate_store(units, shape.inputs),
+        records(
+            units,
+            stale=0,  # Measurements until the bank has a whole history again.
+            off=False,  # The model is disabled.
+            usual_loss=0.0,
+            may_hurry_from=NEVER,  # The row from which surprises may bring a review forward.
+            trials=0,  # Rows of the present trial.
+            trial_away=0.0,
+            lowest=0.0,
+            highest=0.0,
+            last=0.0,
+        ),
+        histories=np.zeros((units, len(view) - 2)),
+        observer=np.zeros((units, DEPTH)),
+        predictions=np.zeros((units, members)),
+        losses=np.zeros((units, members)),
+        trial_losses=np.zeros((units, members)),
+        trial_weights=np.zeros_like(bank.weights),
+        trial_outputs=np.zeros((units, members, DEPTH)),
+        trial_rows=min(shape.horizon, LONGEST_TRIAL) if shape.horizon > 1 else 0,
+        scratch_view=view,
+        scratch_x=np.zeros((2, len(plan.features.expected))),
+        scratch_scores=np.zeros(members),
+        scratch_paths=np.zeros((3, 3 * LONGEST_TRIAL + 1000)),
+    )
+
+
+@subroutine
+def fill_view(state: State, unit: int, past: Floats) -> None:
+    """Fills the view, with the measured output."""
+    view = state.scratch_view
+    copy(state.histories[unit], view)
+    for signal in range(len(past)):
+        advance(view[signal * DEPTH :], past[signal, 0])
+
+
+@subroutine
+def regressors(state: State, unit: int, x: Floats) -> None:
+    evaluate(state.fixed_plan.features, state.scratch_view, state.bank.variances[unit], x)
+
+
+@inline
+def both_regressors(state: State, unit: int) -> None:
+    regressors(state, unit, state.scratch_x[0])
+    copy(state.observer[unit], state.scratch_view)
+    regressors(state, unit, state.scratch_x[1][: state.fixed_plan.filters[-1].size])
+
+
+@inline
+def plausible(status: Record, output: float) -> float:
+    """Kept near what the plant has been seen to do."""
+    margin = (status.highest - status.lowest) / 2
+    return min(max(output, status.lowest - margin), status.highest + margin)

@@ -1,0 +1,59 @@
+"""What compiling.py needs of numba's private names. A new numba must pass this."""
+
+import math
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numba.core.errors import NumbaError
+
+from duhamel.estimators.core import compiling
+from duhamel.estimators.core.compiling import kernel, subroutine
+
+ROOT = Path(compiling.__file__).parents[2]
+
+
+@subroutine
+def root_of(value):
+    return math.sqrt(value)
+
+
+def take_roots(values):
+    for k in range(len(values)):
+        values[k] = root_of(values[k])
+
+
+def test_a_kernel_cannot_allocate():
+    with pytest.raises((NumbaError, RuntimeError), match="NRT"):
+        kernel(lambda size: np.zeros(size).sum())(3)
+
+
+def test_a_kernel_has_private_copies_of_what_it_calls(monkeypatch):
+    monkeypatch.setattr("numba.core.dispatcher.Dispatcher.enable_caching", lambda self: None)
+    compiled, values = kernel(take_roots), np.array([4.0, 9.0])
+    compiled(values)
+    assert values.tolist() == [2, 3]
+    (code,) = compiled.inspect_llvm().values()
+    assert "define linkonce_odr" not in code
+
+
+def test_the_cache_is_named_after_the_source_and_is_used(tmp_path, monkeypatch):
+    monkeypatch.setattr("numba.core.config.CACHE_DIR", str(tmp_path))
+    first, second = kernel(take_roots), kernel(take_roots)
+    first(np.ones(2))
+    second(np.ones(2))
+    assert [folder.name.split("-")[0] for folder in tmp_path.iterdir()] == ["kernels"]
+    assert sum(second.stats.cache_hits.values()) == 1
+
+
+def test_no_other_file_imports_numba():
+    sources = [
+        path for top in ("adapters", "daemon", "estimators") for path in (ROOT / top).rglob("*.py")
+    ]
+    lines = {path: path.read_text().splitlines() for path in sources}
+    importing = [
+        path.name
+        for path in sources
+        if any(line.strip().startswith(("import numba", "from numba")) for line in lines[path])
+    ]
+    assert importing == ["compiling.py"]
