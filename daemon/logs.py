@@ -31,13 +31,16 @@ class Throttle:
 
     def __init__(self) -> None:
         self._subjects: set[object] = set()
-        self._since, self._withheld = time.monotonic(), 0
+        self._since = time.monotonic()
+        self._withheld = 0
 
     def warn(self, subject: object, text: str, *arguments: object) -> None:
         if time.monotonic() - self._since >= QUIET_SECONDS:
             if self._withheld:
                 log.warning("%d more warnings like those above were not shown", self._withheld)
-            self._subjects, self._since, self._withheld = set(), time.monotonic(), 0
+            self._subjects = set()
+            self._since = time.monotonic()
+            self._withheld = 0
         if subject in self._subjects or len(self._subjects) >= MOST_SUBJECTS:
             self._withheld += 1
         else:

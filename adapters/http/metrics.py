@@ -116,7 +116,8 @@ def _model_metrics(every: list[Standing]) -> Iterator[Metric]:
             for source, channel in output.channels.items()
         )
 
-    by_output, by_channel = ("model", "output"), ("model", "output", "input")
+    by_output = ("model", "output")
+    by_channel = ("model", "output", "input")
     for family, rows in (
         (_counter("samples", "Rows processed.", "model"), ((m.model, m.samples) for m in every)),
         (

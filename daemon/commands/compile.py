@@ -29,7 +29,7 @@ def execute(arguments: Namespace) -> None:
 
 def compile_for(models: Iterable[Model]) -> None:
     from ..engine.engine import Engine
-    from ..view.history import Rings
+    from ..view.recent_rows import RecentRows
 
     one_of_each_kind = {
         repr((model.estimator, model.compare, not model.diagnosis, not model.goal)): model
@@ -37,7 +37,7 @@ def compile_for(models: Iterable[Model]) -> None:
     }
     engine = Engine(one_of_each_kind)
     engine.compile()
-    Rings(engine.models)
+    RecentRows(engine.models)
     engine.encoder(False)
 
 

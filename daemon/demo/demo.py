@@ -57,7 +57,7 @@ def demo(url: str | None, http: str | None, seconds: float | None) -> None:
         file = Path(folder, "demo.yaml")
         file.write_text(yaml.safe_dump(_settings(address, embedded=not url)))
         # The plant runs ahead of the host's clock, so its newest row tells the time.
-        service = Service(read_config(file), lambda: service.engine.grid.position(0)[1] or 0)
+        service = Service(read_config(file), lambda: service.engine.grid.position(0).time or 0)
         process.prepare(service.prepare, console.print)
 
         async def main() -> None:

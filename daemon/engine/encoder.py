@@ -17,7 +17,9 @@ from ...adapters.results import Block, seconds
 from ...estimators.core import Floats, Integers, kernel
 
 LARGEST_BATCH = 500
-CELL, COMMA, CLOSING = 0, ord(","), ord("]")  # Encoded text never holds the byte 0.
+FIGURES = ("measured", "predicted", "low", "high", "next")
+CELL = 0  # Where a template takes a number. Encoded text never holds this byte.
+OPENING, COMMA, CLOSING = b"[,]"
 
 Bytes = NDArray[np.uint8]
 
@@ -48,9 +50,11 @@ def _pour(
                 continue
             while numbers[read] != COMMA and numbers[read] != CLOSING:
                 text[written] = numbers[read]
-                read, written = read + one, written + one
+                read += one
+                written += one
             read += one
-        text[written], ends[r] = COMMA, written
+        text[written] = COMMA
+        ends[r] = written
         written += one
 
 
@@ -65,45 +69,48 @@ class PredictionEncoder:
         self._poured(np.empty(0, np.int64), np.empty(0))  # Compiles.
 
     def messages(self, block: Block) -> list[tuple[str, bytes]]:
-        count, outputs = block.measured.shape
-        table = np.empty((count, 1 + outputs * 5 + block.forecasts[:1].size))
-        table[:, 0] = seconds(block.times)
-        by_output = table[:, 1:].reshape(count, outputs, -1)
-        for k, figure in enumerate(
-            (block.measured, block.predicted, block.low, block.high, block.next)
-        ):
-            by_output[:, :, k] = figure
-        by_output[:, :, 5:] = block.forecasts.reshape(count, outputs, -1)
+        """Topics and payloads."""
+        table = _numbers_of(block)
         messages = []
-        for start in range(0, count, LARGEST_BATCH):
+        for start in range(0, len(table), LARGEST_BATCH):
             models = block.models[start : start + LARGEST_BATCH]
             text, ends = self._poured(models, table[start : start + LARGEST_BATCH].ravel())
             if self._batch:
-                text[0], text[ends[-1]] = ord("["), CLOSING
+                text[0] = OPENING
+                text[ends[-1]] = CLOSING
                 messages.append((BATCH_TOPIC, text[: ends[-1] + 1].tobytes()))
             else:
-                whole, places = text[: ends[-1]].tobytes(), pairwise([0, *ends.tolist()])
+                whole = text[: ends[-1]].tobytes()
+                spans = pairwise([0, *ends.tolist()])
                 messages += [
-                    (self._topics[m], whole[a + 1 : b])
-                    for m, (a, b) in zip(models.tolist(), places, strict=True)
+                    (self._topics[m], whole[comma + 1 : end])
+                    for m, (comma, end) in zip(models.tolist(), spans, strict=True)
                 ]
         return messages
 
     def _poured(self, models: Integers, values: Floats) -> tuple[Bytes, Integers]:
         numbers = orjson.dumps(values, option=orjson.OPT_SERIALIZE_NUMPY)  # NaN becomes null.
-        text, ends = (
-            np.empty(len(numbers) + len(models) * self._longest, np.uint8),
-            np.empty(len(models), np.int64),
-        )
+        text = np.empty(len(numbers) + len(models) * self._longest, np.uint8)
+        ends = np.empty(len(models), np.int64)
         _pour(self._templates, self._starts, models, np.frombuffer(numbers, np.uint8), text, ends)
         return text, ends
 
 
+def _numbers_of(block: Block) -> Floats:
+    """By row, in the order of the template's cells."""
+    count, outputs = block.measured.shape
+    table = np.empty((count, 1 + outputs * len(FIGURES) + block.forecasts[:1].size))
+    table[:, 0] = seconds(block.times)
+    by_output = table[:, 1:].reshape(count, outputs, -1)
+    for place, figure in enumerate(FIGURES):
+        by_output[:, :, place] = getattr(block, figure)
+    by_output[:, :, len(FIGURES) :] = block.forecasts.reshape(count, outputs, -1)
+    return table
+
+
 def _template(model: str, outputs: Sequence[str], horizon: int) -> bytes:
     cell = msgspec.Raw(bytes([CELL]))
-    output: dict[str, object] = dict.fromkeys(
-        ("measured", "predicted", "low", "high", "next"), cell
-    )
+    output: dict[str, object] = dict.fromkeys(FIGURES, cell)
     if horizon:
         output |= dict.fromkeys(("forecast", "forecast_low", "forecast_high"), (cell,) * horizon)
     return encode({"model": model, "time": cell, "outputs": dict.fromkeys(outputs, output)})

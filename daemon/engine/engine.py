@@ -201,11 +201,11 @@ class Engine:
         pool = group.pool
         earlier_changes = len(pool.changes)
         predictions = pool.update(slots, rows.values, rows.restarts, rows.numbers, plans)
-        inputs, outputs = pool.shape.inputs, pool.shape.outputs
+        outputs = slice(pool.shape.inputs, pool.shape.inputs + pool.shape.outputs)
         block = Block(
             rows.models.copy(),
             rows.numbers * self._periods[rows.models],
-            rows.values[:, inputs : inputs + outputs],
+            rows.values[:, outputs],
             *predictions,
             rows.values,
         )

@@ -8,7 +8,8 @@ from .window import Window
 
 COMMIT_INTERVAL = 0.25  # Seconds, unless the broker is waiting.
 # Seconds to wait for a message: with nothing else to do, and with a verdict pending.
-IDLE_WAIT, SHORT_WAIT = 0.1, 0.02
+IDLE_WAIT = 0.1
+SHORT_WAIT = 0.02
 SHORTEST_PAUSE = 0.001  # The event loop would round a shorter one up to this.
 
 

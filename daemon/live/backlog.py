@@ -18,7 +18,8 @@ BEHIND_AFTER = 5.0  # Of waiting messages. A burst that is cleared sooner is no 
 
 # RabbitMQ answers a ping before it sends what the acknowledgements set free, so a check counts on
 # for a moment. But ordinary traffic fills a very small window in that time, so there it does not.
-GRACE, SMALLEST_GRACED_WINDOW = 0.001, 8
+GRACE = 0.001
+SMALLEST_GRACED_WINDOW = 8
 
 # A clear second makes up for this many with messages waiting: a stray result changes no verdict.
 RECOVERY = 5.0

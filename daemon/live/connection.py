@@ -14,7 +14,8 @@ from ...adapters.mqtt.link import Link
 from ...adapters.mqtt.messages import Outgoing
 from ..logs import Throttle
 
-FIRST_RETRY, LONGEST_RETRY = 0.25, 5.0
+FIRST_RETRY = 0.25
+LONGEST_RETRY = 5.0
 BRIEF = 20.0  # Seconds. Two clients with one id end each other's connections sooner than this.
 PATTERN = 3  # So many brief connections in a row are no accident.
 RIVAL_RETRY = 15.0  # Long, so that one of the two gets work done.
@@ -25,12 +26,14 @@ async def stay_connected(
     broker: Broker,
     will: Outgoing | None,
     converse: Callable[[Link], Awaitable[None]],
-    report: Callable[[str], None],
+    report: Callable[[str], None] = lambda reason: None,
 ) -> None:
     """Runs `converse` on one connection after another, until it returns."""
-    outages, throttle = _Outages(broker), Throttle()
+    outages = _Outages(broker)
+    throttle = Throttle()
     while True:
-        link, connected_at = None, 0.0
+        link = None
+        connected_at = 0.0
         try:
             async with contextlib.AsyncExitStack() as stack:
                 link = await open_link(stack, broker, will, outages.size_limit)

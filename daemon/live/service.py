@@ -17,6 +17,7 @@ from ..config.credentials import broker_for
 from ..config.types import Config
 from ..engine.engine import Engine
 from ..logs import log
+from ..probing.probe import Host
 from ..probing.probes import Probes
 from ..storage.database import Database
 from ..storage.keeper import Keeper
@@ -59,7 +60,8 @@ class Service:
         outbox = Outbox(config, traffic)
         self.view = LiveView(traffic, lambda: self.why_unready)
         sink = Sink(self.instance, outbox, keeper, self.view, traffic)
-        self._probes = Probes(self._broker, traffic, lambda event: sink.events([event]), clock)
+        host = Host(self._broker, stay_connected, traffic, lambda one: sink.events([one]), clock)
+        self._probes = Probes(host)
         self.station = Station(
             keeper=keeper,
             saving=Saving(keeper, tenure, inbox, outbox, sink, backlog, traffic),

@@ -54,7 +54,9 @@ class Session:
 
     async def turn(self) -> None:
         """Handles all that waits, and then lets more gather."""
-        station, link, acknowledgements = self._station, self._link, self._acknowledgements
+        station = self._station
+        link = self._link
+        acknowledgements = self._acknowledgements
         inbox = station.inbox
         messages = await link.receive(acknowledgements.longest_wait(len(inbox.held)))
         began = time.monotonic()
@@ -95,8 +97,11 @@ class Session:
 
     def _settle(self, now: float) -> None:
         """Commits, acknowledges and syncs when due."""
-        station, link = self._station, self._link
-        keeper, saving, outbox = station.keeper, station.saving, station.outbox
+        station = self._station
+        link = self._link
+        keeper = station.keeper
+        saving = station.saving
+        outbox = station.outbox
         held = len(station.inbox.held)
         for entry in link.take_answers():
             keeper.delivered = max(keeper.delivered, entry)

@@ -30,7 +30,7 @@ class Subscriptions:
     def want(self, topics: list[str]) -> None:
         """The topics are saved first, since a session outlives the configuration that made it."""
         if not set(topics) <= (held := self._held()):
-            self._database.note("topics", pack(sorted({*held, *topics})))
+            self._note_held({*held, *topics})
         self._wanted = topics
         self._changed.set()
 
@@ -42,9 +42,7 @@ class Subscriptions:
             if unwanted := sorted(self._held() - set(topics)):
                 await link.unsubscribe_all(unwanted)
                 with contextlib.suppress(StoreError):  # Then it is tried again next time.
-                    self._database.note(
-                        "topics", pack(sorted(self._held() - set(unwanted) | set(self._wanted)))
-                    )
+                    self._note_held(self._held() - set(unwanted) | set(self._wanted))
             refused, at_qos_0 = await link.subscribe_all(topics)
             self.shortfall = None
             if at_qos_0:
@@ -59,7 +57,8 @@ class Subscriptions:
                 )
                 log.error("%s.", self.trouble)
             else:
-                self.trouble, self._look_at = None, time.monotonic() + PATIENCE
+                self.trouble = None
+                self._look_at = time.monotonic() + PATIENCE
                 announce(link)
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self._changed.wait(), RETRY if refused else None)
@@ -71,14 +70,15 @@ class Subscriptions:
         self._look_at = math.inf
         every = every_column(engine.by_name)
         silent = [every[s] for s in engine.grid.unheard()]
-        for name, (signal_name, signal, *_) in silent[:MOST_NAMED]:
-            field = f", field {signal.field!r}" if signal.field else ""
-            log.warning(
-                "%s: no value yet for %r on %r%s. Check the names, and the broker's access rules.",
-                *(name, signal_name, signal.topic, field),
-            )
+        for model, column in silent[:MOST_NAMED]:
+            field = f", field {column.signal.field!r}" if column.signal.field else ""
+            missing = f"no value yet for {column.name!r} on {column.signal.topic!r}{field}"
+            log.warning("%s: %s. Check the names, and the broker's access rules.", model, missing)
         if len(silent) > MOST_NAMED:
             log.warning("%d more signals have had no value yet", len(silent) - MOST_NAMED)
 
     def _held(self) -> set[str]:
         return set(unpack(blob, list[str]) if (blob := self._database.fact("topics")) else ())
+
+    def _note_held(self, topics: set[str]) -> None:
+        self._database.note("topics", pack(sorted(topics)))

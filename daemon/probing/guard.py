@@ -26,23 +26,33 @@ class Guard:
     def __init__(
         self, model: Model, source: str, channels: Callable[[], list[list[Channel]]]
     ) -> None:
-        self._options, self._input = model.inputs[source].probe, list(model.inputs).index(source)
-        assert self._options
-        self._amplitude, self._longest = self._options.amplitude, self._options.longest
-        self._model, self._channels, self._names = model, channels, [*model.inputs, *model.outputs]
-        self._band = np.array([self._options.band[name] for name in model.outputs], float)
-        self._shape, self._enabled = self._options.shape, place_of(model, "enabled")
+        options = model.inputs[source].probe
+        assert options
+        self._options = options
+        self._model = model
+        self._channels = channels
+        self._input = list(model.inputs).index(source)
+        self._names = [*model.inputs, *model.outputs]
+        self._band = np.array([options.band[name] for name in model.outputs], float)
+        self._enabled = place_of(model, "enabled")
+        # By column of a controller's mode: the value that means manual, and whether it had that.
+        self._modes = {
+            place_of(model, f"{name}.mode"): output.mode.manual
+            for name, output in model.outputs.items()
+            if output.mode
+        }
+        self._manual = dict.fromkeys(self._modes, False)
         self._patience = 2 * model.period + GRACE
         self._missing = np.full(len(self._names), MISSING_ROWS)
         self._outputs = np.full(len(model.outputs), np.nan)  # The last that were measured.
-        # By output: the rows since it moved, and the share of recent rows in which it did.
-        self._still, self._liveliness = np.zeros((2, len(model.outputs)))
-        moded = {name: y.mode.manual for name, y in model.outputs.items() if y.mode}
-        self._modes = {place_of(model, f"{name}.mode"): manual for name, manual in moded.items()}
-        self._manual = dict.fromkeys(self._modes, False)
-        self._newest, self._trouble = 0, None
+        self._still = np.zeros(len(model.outputs))  # The rows since each moved,
+        self._liveliness = np.zeros(len(model.outputs))  # and the share of rows in which it did.
+        self._newest = 0
+        self._trouble: str | None = None  # In the newest row.
         self._signal: Perturbation | None = None
-        self._scale, self._rows, self._until = FIRST_SCALE, 0, 0
+        self._scale = FIRST_SCALE
+        self._rows = 0
+        self._until = 0
         self.bias = 0.0
         self.reason: str | None = "no one has started it"  # Why it is off.
 
@@ -51,31 +61,35 @@ class Guard:
         if self.reason is not None:
             refusal = hazard or self._staleness(now) or self._trouble or self._look()
             self.reason = refusal and f"it was not started: {refusal}"
-            self._signal, self._rows = Perturbation(self._shape, self._input), 0
-            self._until = now + self._longest
+            self._signal = Perturbation(self._options.shape, self._input)
+            self._rows = 0
+            self._until = now + self._options.longest
 
     def stop(self, reason: str | None) -> None:
         if reason and self.reason is None:
-            self.bias, self.reason = 0.0, reason
+            self.bias = 0.0
+            self.reason = reason
 
     def see(self, time: int, row: Floats) -> None:
         """Call `tick` after a batch's last row, which alone shows whether the data are fresh."""
         skipped = (time - self._newest) // self._model.period - 1
         if skipped > 0 and self._missing.max() + skipped >= MISSING_ROWS:
             self.stop(f"the signals were stale for {skipped} row(s)")
-        self._newest, self._trouble = time, self._trouble_in(row)
+        self._newest = time
+        self._trouble = self._trouble_in(row)
         self.stop(self._trouble)
         self.stop(self._takeover(row))
         self._rows += 1
         if self.reason is None and self._rows % LOOK_EVERY == 0:
             self.stop(self._look())
         if self.reason is None and self._signal:
-            self.bias = self._amplitude * min(max(self._signal.advance(self._scale), -1), 1)
+            self.bias = self._options.amplitude * min(max(self._signal.advance(self._scale), -1), 1)
 
     def tick(self, now: int) -> None:
         self.stop(self._staleness(now))
         # The rows count too, since the clock may be set back.
-        if now >= self._until or self._rows * self._model.period > self._longest + self._patience:
+        lasted = self._rows * self._model.period
+        if now >= self._until or lasted > self._options.longest + self._patience:
             self.stop("it has run for its longest duration")
 
     def _staleness(self, now: int) -> str | None:
@@ -85,7 +99,8 @@ class Guard:
         return None
 
     def _trouble_in(self, row: Floats) -> str | None:
-        values, inputs = row[: len(self._names)], len(self._model.inputs)
+        values = row[: len(self._names)]
+        inputs = len(self._model.inputs)
         known = ~(np.isnan(values) | fault_codes(values))
         low, high = self._band.T
         # Within its band, what looks like a fault code is a measurement.
@@ -126,8 +141,8 @@ class Guard:
         ]
         if known:
             self._scale = max((c.dead_time or 0) + (c.time_constant or FIRST_SCALE) for c in known)
-        heeded = [channel for channel in own if channel.code != "no_response"]
-        return "the model is trusted" if heeded and all(c.trusted for c in heeded) else None
+        responding = [channel for channel in own if channel.code != "no_response"]
+        return "the model is trusted" if responding and all(c.trusted for c in responding) else None
 
 
 def _is_rough(channel: Channel) -> bool:

@@ -7,40 +7,38 @@ from typing import Any
 import numpy as np
 
 from ...estimators.core import Floats, Integers
+from .recent_rows import Trace
 
-FEWEST, LAGS = 40, 20
+FEWEST = 40
+LAGS = 20
+COVERAGE = 0.95
+NEAR_ENOUGH = 0.02  # By which the coverage may be off, however many rows show it.
 SURE = 3.5  # Standard errors. One of twenty lags passes 2 by chance.
 MATTERS = 0.15  # A weaker correlation explains under 3 % of the errors.
 
 
-def check_residuals(
-    measured: Floats, bands: Floats, inputs: Mapping[str, Floats]
-) -> dict[str, Any] | None:
-    """`bands` holds each row's prediction, its low and its high."""
-    errors = measured - bands[:, 0]
-    known = np.isfinite(errors + bands[:, 1])
-    if (count := int(known.sum())) < FEWEST:
+def check_residuals(output: Trace, inputs: Mapping[str, Floats]) -> dict[str, Any] | None:
+    predicted, low, high = output.band.T
+    errors = output.measured - predicted
+    places = np.flatnonzero(np.isfinite(errors + low))
+    if (count := len(places)) < FEWEST:
         return None
-    coverage = float(
-        np.mean((bands[known, 1] <= measured[known]) & (measured[known] <= bands[known, 2]))
-    )
-    limit = np.quantile(np.abs(errors[known]), 0.98)  # A few wild rows would decide it all.
+    inside = (low <= output.measured) & (output.measured <= high)
+    coverage = float(inside[places].mean())
+    coverage_error = math.sqrt(COVERAGE * (1 - COVERAGE) / count)
+    limit = np.quantile(np.abs(errors[places]), 0.98)  # A few wild rows would decide it all.
+    errors = np.clip(errors[places], -limit, limit)
+    bar = max(SURE / math.sqrt(count), MATTERS)
     # Lags count measurements: a seldom output has no pairs a few rows apart, and would pass.
-    errors, places = np.clip(errors[known], -limit, limit), np.flatnonzero(known)
-    bar, own = (
-        max(SURE / math.sqrt(count), MATTERS),
-        _correlations(errors, errors, np.arange(count)),
-    )
-    moves = {
-        name: np.nan_to_num(np.diff(values, prepend=values[0])) for name, values in inputs.items()
-    }
+    autocorrelation = _correlations(errors, errors, np.arange(count))
+    moves = {name: np.nan_to_num(np.diff(u, prepend=u[0])) for name, u in inputs.items()}
     return {
         "rows": count,
         "coverage": coverage,
-        "covered": abs(coverage - 0.95) < 0.02 + SURE * math.sqrt(0.05 * 0.95 / count),
-        "autocorrelation": own.tolist(),
+        "covered": abs(coverage - COVERAGE) < NEAR_ENOUGH + SURE * coverage_error,
+        "autocorrelation": autocorrelation.tolist(),
         "chance": 1.96 / math.sqrt(count),
-        "white": bool(np.abs(own).max() < bar),
+        "white": bool(np.abs(autocorrelation).max() < bar),
         "echoes": [
             name
             for name, move in moves.items()

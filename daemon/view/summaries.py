@@ -32,9 +32,16 @@ def summarise(
     skill = min((output.skill for output in outputs if output.skill is not None), default=None)
     age = max(now - standing.last_seen, 0) if now and standing.last_seen else None
     stale = bool(now) and (age is None or age > max(STALE_SECONDS, STALE_PERIODS * standing.period))
-    name, code = standing.model, None if all(trusted) else codes.get(standing.model)
     return Summary(
-        name, sum(trusted), len(trusted), code, skill, standing.state, age, stale, name in probing
+        model=standing.model,
+        trusted=sum(trusted),
+        channels=len(trusted),
+        code=None if all(trusted) else codes.get(standing.model),
+        skill=skill,
+        state=standing.state,
+        age=age,
+        stale=stale,
+        probing=standing.model in probing,
     )
 
 

@@ -1,6 +1,7 @@
 """Runs batches of readings through the grid."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,6 +17,11 @@ from .state import FOREVER, LATE, NEVER, REASONS, STRAY, Rows, State, allocate
 
 BUFFERED_VALUES = 1 << 16
 DONE = -1
+
+
+class Position(NamedTuple):
+    rows: int  # How many a model has had.
+    time: int | None  # Of the last.
 
 
 @inline
@@ -70,7 +76,8 @@ class Grid:
     """`clock` is any steadily rising count of nanoseconds. Only waits are measured on it."""
 
     def __init__(self, models: Sequence[Model]) -> None:
-        self._state, self._free = allocate(models), 0
+        self._state = allocate(models)
+        self._free = 0  # Nodes, as far as is known.
         self._deadline = self._state.shared["deadline"].view(np.ndarray)
         width = max(map(row_width, models))
         size = BUFFERED_VALUES // width
@@ -108,11 +115,11 @@ class Grid:
         """When each model's last reading arrived, or 0."""
         return self._state.models.last_seen
 
-    def position(self, m: int) -> tuple[int, int | None]:
-        """A model's count of rows, and the time of its last."""
+    def position(self, m: int) -> Position:
         model = np.asarray(self._state.models)[m]
-        row, period = int(model["next_row"]), int(model["period"])
-        return int(model["rows"]), None if row == NEVER else (row - 1) * period
+        next_row = int(model["next_row"])
+        time = None if next_row == NEVER else (next_row - 1) * int(model["period"])
+        return Position(int(model["rows"]), time)
 
     def arrivals(self) -> tuple[Integers, Integers]:
         """By signal: when its last reading arrived, or 0, and how long after its stamp."""
@@ -129,7 +136,8 @@ class Grid:
         return saving.save(self._state, m, names)
 
     def restore(self, m: int, names: Sequence[str], saved: Mapping[str, np.ndarray]) -> None:
-        self._state, self._free = saving.restore(self._state, m, names, saved), 0
+        self._state = saving.restore(self._state, m, names, saved)
+        self._free = 0
 
     def take_over(self, earlier: Grid, heirs: Mapping[int, int]) -> None:
         """While it is new. `heirs` gives the numbers here of models of the `earlier` grid."""
@@ -152,10 +160,10 @@ class Grid:
             np.frombuffer(readings.ends, np.int64),
             np.frombuffer(readings.arrivals, np.int64),
         )
-        message, out = 0, self._out
+        message = 0
         while message != DONE:
             message, count, self._free = _advance(
-                self._state, *arrays, message, clock, expiring, out
+                self._state, *arrays, message, clock, expiring, self._out
             )
             if count:
-                yield out.part(slice(count))
+                yield self._out.part(slice(count))

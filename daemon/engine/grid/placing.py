@@ -35,10 +35,8 @@ def _find_phase(model: Record, signal: Record, stamp: int) -> None:
             return
         if stamp > model.frontier + period:  # All paused, so the model's phase is as stale.
             model.phase = NEVER
-    signal.phase, signal.beats = (
-        _nearest(0 if model.phase == NEVER else model.phase, stamp, period),
-        0,
-    )
+    signal.phase = _nearest(0 if model.phase == NEVER else model.phase, stamp, period)
+    signal.beats = 0
     if model.phase == NEVER and signal.kind not in (HELD, SETTING):
         model.phase = signal.phase
 
@@ -61,10 +59,12 @@ def place(model: Record, signal: Record, stamp: int) -> int:
             signal.phase += int(lateness / (signal.beats + 1))
             if signal.beats == SETTLED:
                 slip = _slip(signal.phase, period)
-                signal.phase, row = signal.phase - slip * period, row + slip
+                signal.phase -= slip * period
+                row += slip
                 model.phase = signal.phase
     if signal.fast:  # A row averages the period that ends at its time.
         row = -(-stamp // period)
     if stamp > signal.newest:
-        signal.newest, signal.newest_row = stamp, row
+        signal.newest = stamp
+        signal.newest_row = row
     return row

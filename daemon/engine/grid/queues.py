@@ -12,31 +12,40 @@ from .state import NONE, State, new_nodes
 
 def with_room(state: State, count: int) -> State:
     """The same state, with at least `count` free nodes."""
-    shared, old = state.shared[0], len(state.nodes)
+    shared = state.shared[0]
+    old = len(state.nodes)
     if shared.free_count >= count:
         return state
     added = new_nodes(max(count, old))
     added.after = np.append(np.arange(old + 1, old + len(added)), shared.free)
-    shared.free, shared.free_count = old, shared.free_count + len(added)
+    shared.free = old
+    shared.free_count += len(added)
     nodes = new_nodes(old + len(added))
-    nodes[:old], nodes[old:] = state.nodes, added
+    nodes[:old] = state.nodes
+    nodes[old:] = added
     return state._replace(nodes=nodes)
 
 
 @inline
 def insert(state: State, signal: Record, stamp: int) -> int:
     """Returns the new node, or NONE if a reading with this stamp is already waiting."""
-    nodes, shared = state.nodes, state.shared[0]
-    before, after = signal.last, NONE
+    nodes = state.nodes
+    shared = state.shared[0]
+    before = signal.last
+    after = NONE
     if before != NONE and stamp < nodes[signal.first].stamp:
-        before, after = NONE, signal.first
+        before = NONE
+        after = signal.first
     while before != NONE and nodes[before].stamp > stamp:
         before, after = nodes[before].before, before
     if before != NONE and nodes[before].stamp == stamp:
         return NONE
     new = shared.free
-    shared.free, shared.free_count = nodes[new].after, shared.free_count - 1
-    nodes[new].stamp, nodes[new].before, nodes[new].after = stamp, before, after
+    shared.free = nodes[new].after
+    shared.free_count -= 1
+    nodes[new].stamp = stamp
+    nodes[new].before = before
+    nodes[new].after = after
     if before == NONE:
         signal.first = new
     else:
@@ -51,12 +60,15 @@ def insert(state: State, signal: Record, stamp: int) -> int:
 
 @inline
 def remove_first(state: State, signal: Record) -> None:
-    nodes, shared, old = state.nodes, state.shared[0], signal.first
+    nodes = state.nodes
+    shared = state.shared[0]
+    old = signal.first
     signal.first = nodes[old].after
     if signal.first == NONE:
         signal.last = NONE
     else:
         nodes[signal.first].before = NONE
-    nodes[old].after, shared.free = shared.free, old
+    nodes[old].after = shared.free
+    shared.free = old
     shared.free_count += 1
     signal.waiting -= 1

@@ -21,15 +21,20 @@ GRACE = 2 * SECOND  # For a measurement that is not due: a rare one, or one that
 @subroutine
 def release(state: State, m: int, clock: int, out: Rows) -> bool:
     """Releases all the model's rows that are due by `clock`. False if `out` filled up first."""
-    model, shared = state.models[m], state.shared[0]
+    model = state.models[m]
+    shared = state.shared[0]
     while True:
-        row, since, stored, crowded = FOREVER, FOREVER, False, False
+        row = FOREVER
+        since = FOREVER
+        stored = False
+        crowded = False
         for s in range(model.start, model.stop):
             signal = state.signals[s]
             if signal.first != NONE:
                 node = state.nodes[signal.first]
                 if node.row < row or (node.row == row and node.since < since):
-                    row, since = node.row, node.since
+                    row = node.row
+                    since = node.since
                 stored |= node.stored
                 crowded |= signal.waiting > MOST_WAITING
         model.deadline = FOREVER
@@ -48,18 +53,23 @@ def release(state: State, m: int, clock: int, out: Rows) -> bool:
             until = max(until, _waits_until(state, model, state.signals[s], row, since, stored))
         model.waited_until = max(model.waited_until, until, since + model.wait)
         if clock < until and not crowded:
-            model.deadline, shared.deadline = until, min(shared.deadline, until)
+            model.deadline = until
+            shared.deadline = min(shared.deadline, until)
             return True
         if shared.rows == len(out.models):
             return False
         r = shared.rows
-        out.models[r], out.numbers[r], out.restarts[r], out.late[r] = m, row, restart, False
+        out.models[r] = m
+        out.numbers[r] = row
+        out.restarts[r] = restart
+        out.late[r] = False
         out.missed[r] = _news_of_gap(state, model, row, empty)
         for s in range(model.start, model.stop):
             signal = state.signals[s]
             out.values[r, signal.place] = _consume(state, signal, row, empty)
         shared.rows += 1
-        model.next_row, model.rows = row + 1, model.rows + 1
+        model.next_row = row + 1
+        model.rows += 1
 
 
 @inline
@@ -69,7 +79,9 @@ def _news_of_gap(state: State, model: Record, row: int, empty: bool) -> int:
         model.missed += row - model.next_row + empty
     if empty or not model.missed:
         return 0
-    missed, model.missed, regular = model.missed, 0, False
+    missed = model.missed
+    model.missed = 0
+    regular = False
     for s in range(model.start, model.stop):
         regular |= state.signals[s].streak >= 2
     if not regular or (missed < LONGEST_GAP and model.rows < model.missed_told + GAP_NEWS):
@@ -80,8 +92,12 @@ def _news_of_gap(state: State, model: Record, row: int, empty: bool) -> int:
 
 @subroutine
 def _release_late(state: State, m: int, row: int, out: Rows) -> None:
-    model, r = state.models[m], state.shared[0].rows
-    out.models[r], out.numbers[r], out.restarts[r], out.late[r] = m, row, False, True
+    model = state.models[m]
+    r = state.shared[0].rows
+    out.models[r] = m
+    out.numbers[r] = row
+    out.restarts[r] = False
+    out.late[r] = True
     out.missed[r] = 0
     for s in range(model.start, model.stop):
         signal = state.signals[s]
@@ -123,11 +139,18 @@ def _waits_until(
 @inline
 def _consume(state: State, signal: Record, row: int, empty: bool) -> float:
     """The signal's value in `row`: the mean of its good readings there, else held, else NaN."""
-    total, least, good, stamp, value = 0.0, math.inf, 0, NEVER, math.nan
+    total = 0.0
+    least = math.inf
+    good = 0
+    stamp = NEVER
+    value = math.nan
     while signal.first != NONE and state.nodes[signal.first].row <= row:
-        stamp, value = state.nodes[signal.first].stamp, state.nodes[signal.first].value
+        stamp = state.nodes[signal.first].stamp
+        value = state.nodes[signal.first].value
         if math.isfinite(value):
-            total, least, good = total + value, min(least, value), good + 1
+            total += value
+            least = min(least, value)
+            good += 1
         remove_first(state, signal)
     if stamp != NEVER:
         note_reading(signal, stamp, value, signal.silence + 1, 0)
@@ -155,10 +178,13 @@ def holds(signal: Record) -> bool:
 def note_reading(signal: Record, stamp: int, value: float, gap: int, rows_ago: int) -> None:
     """`gap` is the rows from the signal's last reading to this one."""
     signal.gap, signal.gap_before = max(gap, 1), signal.gap
-    signal.streak = signal.streak + 1 if signal.gap == 1 else 0
+    signal.streak += 1 if signal.gap == 1 else 0
     if min(signal.gap, signal.gap_before) > 1:
-        signal.sparse, signal.polled = True, False
+        signal.sparse = True
+        signal.polled = False
     elif signal.streak >= REGULAR_STREAK:
         signal.sparse = False
         signal.polled |= value == signal.held or signal.streak >= POLLED_STREAK
-    signal.used, signal.held, signal.silence = stamp, value, rows_ago
+    signal.used = stamp
+    signal.held = value
+    signal.silence = rows_ago

@@ -16,9 +16,11 @@ _LAYOUT |= {"first", "last", "waiting", "before", "after", "lowest", "highest", 
 
 
 def save(state: State, m: int, names: Sequence[str]) -> dict[str, np.ndarray]:
-    model, nodes = np.asarray(state.models)[m : m + 1], np.asarray(state.nodes)
+    model = np.asarray(state.models)[m : m + 1]
+    nodes = np.asarray(state.nodes)
     signals = np.asarray(state.signals)[model["start"][0] : model["stop"][0]]
-    waiting, after = [], nodes["after"]
+    waiting = []
+    after = nodes["after"]
     for node in signals["first"].tolist():
         while node != NONE:
             waiting.append(node)
@@ -56,7 +58,8 @@ def restore(state: State, m: int, names: Sequence[str], saved: Mapping[str, np.n
 
 def take_over(state: State, earlier: State, heirs: Mapping[int, int]) -> State:
     """As saving and restoring each of the models in `heirs`, but all at once."""
-    old_models, new_models = list(heirs), list(heirs.values())
+    old_models = list(heirs)
+    new_models = list(heirs.values())
     for field in _fields(state.models):
         state.models[field][new_models] = earlier.models[field][old_models]
     state.refused[new_models] = earlier.refused[old_models]

@@ -38,7 +38,8 @@ def take(state: State, signal: Record, stamp: int, value: float, arrival: int, c
         if signal.parked != NEVER:
             _settle_parked(state, model, signal, stamp, arrival, clock)
     if model.frontier != NEVER and stamp > model.frontier + _jump(model):
-        signal.parked, signal.parked_value = stamp, value
+        signal.parked = stamp
+        signal.parked_value = value
         model.parked = min(model.parked, stamp)
         return
     if model.next_row == NEVER:
@@ -106,7 +107,8 @@ def _admit(
         state.refused[signal.model, REPEATED] += 1
         return
     node = state.nodes[new]
-    node.row, node.value = row, value
+    node.row = row
+    node.value = value
     # A faster signal opens its row up to a period early, which must not use up the wait.
     node.since = clock + (row * model.period - stamp if signal.fast else 0)
     node.stored = arrival - stamp > model.wait
@@ -146,7 +148,9 @@ def _unpark(
 def _clock_went_back(model: Record, stamp: int, clock: int) -> bool:
     """True once stamps far behind have kept coming and rising, with no others among them."""
     if model.behind == 0 or stamp <= model.behind_first:
-        model.behind, model.behind_since, model.behind_first = 1, clock, stamp
+        model.behind = 1
+        model.behind_since = clock
+        model.behind_first = stamp
     elif stamp != model.behind_stamp:
         model.behind += 1
     model.behind_stamp = stamp
@@ -170,6 +174,7 @@ def _forget(state: State, model: Record, signal: Record) -> None:
     while signal.waiting:
         remove_first(state, signal)
     signal.newest = signal.used = signal.parked = model.frontier = NEVER
-    signal.beats, signal.lag = 0, FOREVER
+    signal.beats = 0
+    signal.lag = FOREVER
     for s in range(model.start, model.stop):
         model.frontier = max(model.frontier, state.signals[s].newest)

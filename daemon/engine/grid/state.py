@@ -11,7 +11,8 @@ from ...config.columns import columns
 from ...config.types import Model, Output
 
 NONE = -1
-NEVER, FOREVER = -(2**62), 2**62
+NEVER = -(2**62)
+FOREVER = 2**62
 LATE, REPEATED, STRAY, OUT_OF_RANGE = range(4)
 REASONS = ("late", "repeated", "stray_time", "out_of_range")
 

@@ -14,6 +14,7 @@ import yaml
 from playwright.sync_api import expect, sync_playwright
 from rig import COLD_START, DUHAMEL, duhamel, free_port, get, model, needs, plant, until
 
+from duhamel.daemon.view.recent_rows import Trace
 from duhamel.daemon.view.residuals import check_residuals
 
 pytestmark = pytest.mark.xdist_group("page")  # They share one browser and one demo.
@@ -187,7 +188,9 @@ def test_residual_checks_find_patterns_also_in_a_seldom_output(every):
 
     def check(errors):
         measured = np.where(np.arange(1200) % every, np.nan, errors)
-        found = check_residuals(measured, np.tile([0.0, -2, 2], (1200, 1)), {"u": moves.cumsum()})
+        found = check_residuals(
+            Trace(measured, np.tile([0.0, -2, 2], (1200, 1))), {"u": moves.cumsum()}
+        )
         return found["white"], found["echoes"]
 
     assert check(noise) == (True, [])

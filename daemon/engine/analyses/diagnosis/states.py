@@ -7,7 +7,8 @@ import numpy as np
 from .....estimators.core import Floats, Integers
 from ....config.types import Model
 
-HEALTHY, UNKNOWN_STATE = "healthy", "unknown"
+HEALTHY = "healthy"
+UNKNOWN_STATE = "unknown"
 NONE = -1  # In place of a state's number, where there is none.
 NOTABLE_SHARE = 0.05  # Of a departure, for a signal to be named.
 MOST_NAMED = 5
