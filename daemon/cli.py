@@ -1,7 +1,6 @@
 """The `duhamel` program: the list of its commands, and how each of them ends."""
 
 import gc
-import os
 import sys
 from argparse import ArgumentParser
 from collections.abc import Sequence
@@ -46,9 +45,6 @@ INTERRUPTED = 130  # The exit status that shells give to Ctrl-C.
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    # Small matrices gain nothing from threads, and their sums would depend on the machine.
-    for library in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
-        os.environ[library] = "1"
     # Files and fleets make millions of small objects, each of which the collector would walk.
     gc.set_threshold(OBJECTS_PER_COLLECTION)
     arguments = build_parser().parse_args(argv)

@@ -1,1 +1,1 @@
-"""The message formats. Each turns a payload into tagged values; payloads.py routes those."""
+"""The message formats. Each turns a payload into tagged values; decoder.py routes those."""

@@ -89,7 +89,7 @@ def _listen(config: Config, seconds: float) -> _Arrivals:
 
 
 def _show(config: Config, arrivals: _Arrivals) -> None:
-    from .console import figure, plain_console, plain_table, print_skipped
+    from ..console import figure, plain_console, plain_table, print_skipped
 
     table = plain_table("model", "signal", "topic", "readings", "last value", text_columns=3)
     every = every_column(config.models)

@@ -29,7 +29,7 @@ def add_options(parser: ArgumentParser) -> None:
 
 
 def execute(arguments: Namespace) -> None:
-    from .console import plain_console, print_skipped
+    from ..console import plain_console, print_skipped
 
     mqtt = {key: value for key in ("url", *LOGIN_KEYS) if (value := getattr(arguments, key))}
     broker = _broker(arguments.url, mqtt)
@@ -73,7 +73,7 @@ def _survey(broker: Broker, topic: str, seconds: float) -> Survey:
 
 
 def _print_tags(tags: Sequence[Tag]) -> None:
-    from .console import figure, plain_console, plain_table
+    from ..console import figure, plain_console, plain_table
 
     table = plain_table("topic", "field", "format", "every", "range", "good", text_columns=3)
     for tag in tags:

@@ -12,13 +12,13 @@ from ...adapters.mqtt.messages import cleared_model
 from ...adapters.results import seconds
 from ..config.reader import read_config
 from ..config.types import Config, Model
+from ..console import plain_console, plain_table
 from ..engine.engine import Engine
 from ..shards.sharing import saved_shares, saved_stores
 from ..shards.stores import opened_store, replacing_models
 from ..storage import edits, shelf
 from ..storage.database import Database, back_up
 from ..storage.keeper import Keeper
-from .console import plain_console, plain_table
 
 
 def _engine_with(name: str, keeper: Keeper) -> Engine:

@@ -21,8 +21,8 @@ from ...adapters.mqtt.broker import Broker
 from ...adapters.mqtt.embedded_broker import embedded_broker, free_port, require_amqtt
 from ...adapters.mqtt.messages import probe_topics, topic_for
 from ...adapters.mqtt.simple_client import simple_client
-from ..commands.console import figure, plain_console, plain_table
 from ..config.reader import read_config
+from ..console import figure, plain_console, plain_table
 from ..live import process
 from ..live.service import Service
 from ..logs import log

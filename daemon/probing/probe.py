@@ -65,6 +65,8 @@ class Probe:
     def publish(self) -> None:
         """Only zeros are retained, so a controller that connects late never finds an old bias."""
         guard = self.guard
+        if self._running and time.monotonic() > self._sent_at + VALID_FOR:
+            guard.stop("the daemon stood still, and its bias expired")
         running = guard.reason is None
         if running != self._running:
             self._running = running

@@ -11,7 +11,7 @@ from rich.console import Console
 from ...adapters.results import Block, Event, ModelReport, OutputReport, Standing
 from ...adapters.stamps import SECOND
 from ...adapters.tables.table import Table as FileTable
-from ..commands.console import figure, plain_console, plain_table
+from ..console import figure, plain_console, plain_table
 
 MOST_EVENTS = 5
 MOST_CHANNELS = 3  # Named before a reason that they share.

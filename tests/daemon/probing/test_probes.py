@@ -15,6 +15,8 @@ from duhamel.adapters.http.metrics import Traffic
 from duhamel.adapters.mqtt.broker import Broker
 from duhamel.adapters.stamps import SECOND
 from duhamel.daemon.config.types import Input, Model, Output, Probe
+from duhamel.daemon.live.connection import stay_connected
+from duhamel.daemon.probing.probe import Host
 from duhamel.daemon.probing.probes import Probes
 
 PERIOD, AMPLITUDE, BAND = 0.005, 1.0, (396, 404)
@@ -212,10 +214,10 @@ def test_it_does_not_start_once_the_broker_has_refused_its_zero(bench):
     options = Probe(amplitude=AMPLITUDE, longest=60 * SECOND, band={"y": BAND})
     wiring = Model(SECOND, {"u": Input("u", probe=options)}, {"y": Output("y")})
     address = Broker("127.0.0.1", broker.port, client_id="test")
-    probes = Probes(address, Traffic(), print, time.time_ns)
+    probes = Probes(Host(address, stay_connected, Traffic(), print, time.time_ns))
 
     async def start_it():
-        probes.configure(SimpleNamespace(models=[wiring], names=["loop"]))
+        probes.configure(SimpleNamespace(by_name={"loop": wiring}, channels=None))
         async with probes.serving():
             await asyncio.to_thread(until, lambda: broker.heard(BIAS))
             broker.deliver(COMMAND, "start")

@@ -1,4 +1,4 @@
-"""Tables and figures for the terminal. It imports nothing of duhamel, so any file can use it."""
+"""Tables and figures for the terminal."""
 
 import io
 import sys
