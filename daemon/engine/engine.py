@@ -69,6 +69,8 @@ class Engine:
                 for m in wanting:
                     self._analyses_of.setdefault(m, []).append(self._analyses[kind])
         self._timetable = Timetable(self.models, self._analyses_of, worker, least_pause)
+        if earlier:
+            self._timetable.take_over(earlier._timetable, heirs)
 
     def compile(self) -> None:
         """Loads or compiles all that the models need, so that no sample waits for it."""

@@ -62,6 +62,19 @@ class Timetable:
             self._left[m] = min(self._left[m], entry.left)
             start += length
 
+    def take_over(self, earlier: Timetable, heirs: Mapping[int, int]) -> None:
+        """Unchanged models keep their turns, or else frequent edits would put them off for ever.
+
+        Work under way is frozen again at the next row, since its model may have changed pools.
+        """
+        for old, new in heirs.items():
+            if not (before := earlier._entries.get(old)):
+                continue
+            elapsed = min(entry.left for entry in before) - int(earlier._left[old])
+            for entry, was in zip(self._entries[new], before, strict=True):
+                entry.left = 1 if was in earlier._jobs else was.left - elapsed
+            self._left[new] = min(entry.left for entry in self._entries[new])
+
     def advance(self, models: Integers) -> int:
         """Counts rows of these models up to the first that is a stop. Returns how many."""
         if not self._entries:

@@ -26,6 +26,9 @@ class Counting(Analysis):
         super().__init__(fleet, earlier)
         self.rows = np.zeros(len(fleet.models), int)
         self.jobs = [[] for _ in fleet.models]
+        for old, new in fleet.heirs.items():
+            self.rows[new] = earlier.rows[old]
+            self.jobs[new] = earlier.jobs[old]
 
     @staticmethod
     def is_wanted(model):
@@ -50,16 +53,23 @@ class Counting(Analysis):
         report.advice = self.jobs[m]
 
 
-def jobs_of(models, cuts=(), count=3, worker=None):
+def engine_of(count, worker=None, earlier=None):
     model = Model(SECOND, {"u": Input("u")}, {"y": Output("y")}, method_named("rls"))
+    models = {f"m{m}": model for m in range(count)}
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(engines, "ANALYSES", (Counting,))
-        engine = engines.Engine({f"m{m}": model for m in range(count)}, worker)
+        return engines.Engine(models, worker, earlier, earlier.names if earlier else ())
+
+
+def jobs_of(models, cuts=(), count=3, worker=None, edit_at_cuts=False):
+    engine = engine_of(count, worker)
     numbers = np.array([np.count_nonzero(models[:r] == m) for r, m in enumerate(models)])
     never = np.zeros(len(models), bool)
     rows = Rows(models, numbers, never, 0 * numbers, never, np.ones((len(models), 2)))
     for part in np.split(np.arange(len(models)), sorted(cuts)):
         list(engine.learn(rows.part(part)))
+        if edit_at_cuts:
+            engine = engine_of(len(engine.names) + 1, worker, engine)
     return [engine.report(m).advice for m in range(count)]
 
 
@@ -81,3 +91,13 @@ def test_models_take_turns():
 def test_in_a_large_fleet_each_waits_for_the_others():
     first, second = jobs_of(np.zeros(400, int), count=100)[0]
     assert second[0] - first[0] == 300
+
+
+def test_edits_do_not_put_off_an_unchanged_model():
+    (jobs,) = jobs_of(np.zeros(100, int), cuts=(30, 55, 80), count=1, edit_at_cuts=True)
+    assert jobs == [(FIRST_ROW, FIRST_ROW + 3), (FIRST_ROW + 25, FIRST_ROW + 28)]
+
+
+def test_work_that_an_edit_interrupts_is_frozen_again():
+    (jobs,) = jobs_of(np.zeros(70, int), cuts=(FIRST_ROW + 1,), count=1, edit_at_cuts=True)
+    assert jobs == [(FIRST_ROW + 2, FIRST_ROW + 5)]
