@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...adapters.stamps import SECOND
-from ...estimators.core import Integers
+from ...estimators.core import Integers, kernel
 from ...estimators.online import Jobs
 from ..config.types import Model
 from .analyses.analysis import Analysis
@@ -17,6 +17,15 @@ FIRST_ROW = 60  # Fewer support no fit.
 # takes about 4 ms, so a fleet of any size spends under 1 % of a core on them.
 TURN = SECOND
 NEVER = 2**62
+
+
+@kernel
+def _count_down(left: Integers, models: Integers) -> int:
+    for r in range(len(models)):
+        left[models[r]] -= 1
+        if left[models[r]] <= 0:
+            return r + 1
+    return len(models)
 
 
 @dataclass(eq=False, slots=True)
@@ -77,18 +86,7 @@ class Timetable:
 
     def advance(self, models: Integers) -> int:
         """Counts rows of these models up to the first that is a stop. Returns how many."""
-        if not self._entries:
-            return len(models)
-        left = self._left
-        np.subtract.at(left, models, 1)
-        overshot = left[models] <= 0
-        if not overshot.any():
-            return len(models)
-        # A model that has gone n rows too far should have stopped n rows before its last.
-        stops = (np.flatnonzero(models == m)[left[m] - 1] for m in np.unique(models[overshot]))
-        count = int(min(stops)) + 1
-        np.add.at(left, models[count:], 1)
-        return count
+        return _count_down(self._left, models) if self._entries else len(models)
 
     def attend(self, m: int) -> None:
         """Does what is due, once the model has learnt the rows that were counted."""
