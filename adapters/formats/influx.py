@@ -4,8 +4,9 @@ import functools
 import math
 import re
 
+from ..meanings import number
 from .reader import Found, Heard, Reader, Refuse
-from .values import Refusal, Tagged, number
+from .values import Refusal, Tagged
 
 # U+FFFD stands for bytes that are not UTF-8. They do no harm in a string, but do in a name.
 _SERIES = r"(?!#)(?:[^\\ \n\ufffd]++|\\.)++"
@@ -49,17 +50,20 @@ class Influx(Reader):
 
 
 def _values(topic: str, point: re.Match[str]) -> list[Tagged] | None:
-    """None if one of them is malformed."""
+    """None if all of them are malformed. One that is among others is a bad reading."""
     series = _series(point["series"])
     time = point["time"] and int(point["time"])
-    try:
-        return [
-            Tagged(topic, f"{series}/{_unescaped(name)}", _value(text), time)
-            for name, text in _FIELD.findall(point["fields"])
-            if text[0] != '"' or not math.isnan(_value(text))
-        ]
-    except ValueError:
-        return None
+    tags = []
+    well_formed = False
+    for name, text in _FIELD.findall(point["fields"]):
+        try:
+            value = _value(text)
+            well_formed = True
+        except ValueError:
+            value = math.nan
+        if text[0] != '"' or not math.isnan(value):
+            tags.append(Tagged(topic, f"{series}/{_unescaped(name)}", value, time))
+    return tags if well_formed else None
 
 
 @functools.lru_cache(1024)

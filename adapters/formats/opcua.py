@@ -3,8 +3,9 @@
 import math
 from typing import Any
 
+from ..meanings import number
 from .reader import Found, Heard, Reader, Refuse
-from .values import Refusal, Tagged, number, parse_json
+from .values import Refusal, Tagged, parse_json
 
 GOOD, UNCERTAIN, BAD = range(3)  # A status code's two highest bits.
 STATUS_CODE_TYPE = 19

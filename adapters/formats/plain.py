@@ -4,7 +4,8 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-from .values import Tagged, number, parse_json
+from ..meanings import number
+from .values import Tagged, parse_json
 
 TIME_KEYS = ("time", "timestamp", "ts", "timestamp_ms", "Time", "last_seen")
 

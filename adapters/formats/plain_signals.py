@@ -1,16 +1,19 @@
 """Finds the configured signals in plain messages, each by the path in its `field`."""
 
+import math
 from array import array
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
+from ..meanings import number
 from ..readings import Readings
 from .fast_json import FixedLayout, layout_of
 from .plain import time_in
+from .plain_quality import Qualities, may_hold_quality, value_in
 from .sources import Source
 from .stamping import Stamper, only
-from .values import ABSENT, Refusal, find, number, parse_json
+from .values import ABSENT, Refusal, find, parse_json
 
 type Document = dict[Any, Any]  # A bare value or a list stands under the key None.
 
@@ -36,7 +39,9 @@ class PlainSignals:
         self._stamper = stamper
         self._slow_reads = Counter[str]()  # By topic, the messages that took no shortcut.
         self._labels: dict[int, dict[str, int]] = {}  # By signal, the number of each word.
+        self._qualities = defaultdict[str, Qualities](Qualities)  # By topic.
         for source in sources:
+            self._qualities[source.topic].signal_fields.add(source.field)
             groups = self.topics.setdefault(source.topic, {})
             group = groups.setdefault(source.time_field, _Group(array("q"), []))
             group.signals.append(source.signal)
@@ -57,7 +62,9 @@ class PlainSignals:
             try:  # Most messages hold every field, as a number.
                 values = array("d", [document[field] for field in fields])
             except KeyError, TypeError, OverflowError:
-                signals, values = self._search(document, signals, fields)
+                values = None
+            if values is None or may_hold_quality(document, fields):
+                signals, values = self._search(topic, document, signals, fields)
             if not values:
                 continue
             time = time_in(document) if time_field is None else find(document, time_field)
@@ -74,10 +81,14 @@ class PlainSignals:
             raise Refusal("no_field", f"it holds none of the configured fields, but {found!r}")
 
     def _search(
-        self, document: Document, signals: array, fields: list[str | None]
+        self, topic: str, document: Document, signals: array, fields: list[str | None]
     ) -> tuple[array, array]:
         """The signals that are there, and their values, which may be nested or be words."""
-        cells = [find(document, field) for field in fields]
+        cells = [value_in(find(document, field)) for field in fields]
+        is_bad = self._qualities[topic].is_bad
+        for place, field in enumerate(fields):
+            if cells[place] is not ABSENT and is_bad(document, field):
+                cells[place] = math.nan
         if self._labels:
             cells = list(map(self._label_as_number, signals, cells, strict=True))
         present = only(signals, [cell is not ABSENT for cell in cells])
@@ -94,5 +105,7 @@ class PlainSignals:
         if count.bit_count() > 1 or count == 1 or len(self.topics[topic]) > 1:
             return
         [(time_field, group)] = self.topics[topic].items()
+        if may_hold_quality(document, group.fields):
+            return
         if layout := layout_of(document, group.fields, time_field):
             self.shortcuts[topic] = Shortcut(group.signals, layout)

@@ -9,8 +9,9 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta
 
+from ..meanings import number
 from .reader import Found, Heard, Reader
-from .values import ABSENT, Refusal, Tagged, find, number, parse_json
+from .values import ABSENT, Refusal, Tagged, find, parse_json
 
 Text = Annotated[str, Meta(extra={"read": str})]
 Scopes = tuple[Any, ...]  # A record, then each object around it.

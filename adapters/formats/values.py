@@ -1,6 +1,5 @@
-"""What all formats share: JSON, paths into it, and numbers as devices spell them."""
+"""What all formats share: JSON, paths into it, and tagged values."""
 
-import json
 import math
 import re
 from itertools import accumulate
@@ -8,12 +7,14 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from ..meanings import number
+from .loose_json import read_loosely
+
 DEEPEST = 64
-WORDS: dict[str, float] = dict.fromkeys(("false", "off", "man", "manual"), 0.0)
-WORDS |= dict.fromkeys(("true", "on", "auto", "automatic", "cas", "cascade"), 1.0)
 ABSENT: Any = object()
 FROM_NOW: Any = object()  # As a time: no new sample, but what is known from now on.
 
+_WORDS = re.compile(r"(?i)[^\W\d][\w /-]{0,40}|[-+]?(nan(\(\w*\))?|1\.#\w+)")
 _decode_json = msgspec.json.Decoder().decode
 
 
@@ -50,13 +51,18 @@ def parse_json(payload: bytes) -> Any:
     try:
         try:
             return _decode_json(payload)
-        except msgspec.DecodeError:
-            text = payload.decode("utf-8-sig").strip("\0 \t\r\n")
-            if text[:1] in ("{", "["):
-                return json.loads(text)  # It takes the bare NaN that sensors send.
-            return text if re.fullmatch(r"[^\W\d][\w /-]{0,40}", text) else float(text)
+        except ValueError:
+            text = payload.decode("utf-8-sig", "replace").strip("\0 \t\r\n")
+            return read_loosely(text) if text[:1] in ("{", "[") else _bare_value(text)
     except ValueError:
         raise Refusal("unreadable", f"neither JSON nor a number: {bytes(payload[:60])!r}") from None
+
+
+def _bare_value(text: str) -> str:
+    """Raises ValueError unless it is a number, a few words, or a way to write no number."""
+    if math.isnan(number(text)) and not _WORDS.fullmatch(text):
+        raise ValueError(text)
+    return text
 
 
 def find(node: Any, path: str | None) -> Any:
@@ -77,11 +83,3 @@ def find(node: Any, path: str | None) -> Any:
         if path[:cut] in node and (value := find(node[path[:cut]], path[cut + 1 :])) is not ABSENT:
             return value
     return find(node[None], path) if None in node else ABSENT
-
-
-def number(value: Any) -> float:
-    """NaN for null, a word such as "Bad", or anything else that is not a number."""
-    try:
-        return float(WORDS.get(value.lower(), value) if type(value) is str else value)
-    except TypeError, ValueError, OverflowError:
-        return math.nan

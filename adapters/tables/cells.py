@@ -5,18 +5,20 @@ from collections.abc import Sequence
 import polars as pl
 
 from ..errors import UserError
+from ..meanings import UNIT
 from .blocks import LINE, stripped
 from .header import Header, Long
 from .names import Wanted, find_all, folded
 from .numbers import NUMERIC, Numbers
 from .options import FileOptions
 from .quality import find_quality
+from .series_exports import Aliases
 from .sheets import Sheet
 from .time_columns import find_time
 from .times import Times
 
 DATE_AND_CLOCK = r"^\d+[-/.]\d+[-/.]\d+[ T]\d+:[\d:.]+$"
-ONLY_A_NUMBER = r"^[-+\d.,eE\s]*\d$"
+ONLY_A_NUMBER = rf"^[-+\d.,eE\s]*\d(\s*{UNIT})?$"
 
 
 class Cells:
@@ -54,10 +56,10 @@ class Cells:
 
     def read(self, sheet: Sheet) -> None:
         used = sorted({*self.columns, *self._codes, *self._time_columns})
-        for block in stripped(sheet.blocks(self._header.row, used)):
+        for block in stripped(sheet.blocks(self._header, used)):
             block = block.filter(pl.any_horizontal(pl.exclude(LINE) != ""))
             if self._long:
-                block = self._of_wanted_tags(block, str(self._long.tag))
+                block = self._of_wanted_tags(block, str(self._long.tag), sheet.aliases)
             block = block.with_columns(
                 numeric=pl.any_horizontal(pl.col(map(str, self.numbers)).str.contains(NUMERIC))
             )
@@ -73,10 +75,15 @@ class Cells:
     def codes(self, column: int) -> pl.Series:
         return pl.concat(self._codes[column], rechunk=False)
 
-    def _of_wanted_tags(self, block: pl.DataFrame, column: str) -> pl.DataFrame:
+    def _of_wanted_tags(self, block: pl.DataFrame, column: str, aliases: Aliases) -> pl.DataFrame:
         tags = block[column].unique().to_list()
         self.tags.update(tags)
-        return block.filter(pl.col(column).is_in([t for t in tags if folded(t) in self._asked]))
+        wanted = [
+            tag
+            for tag in tags
+            if not self._asked.isdisjoint(map(folded, (tag, *aliases.get(tag, ()))))
+        ]
+        return block.filter(pl.col(column).is_in(wanted))
 
     def _has_full_time(self, block: pl.DataFrame) -> pl.Series:
         """Rows that hold only words, such as `Bad`, also help to tell the layout of dates."""

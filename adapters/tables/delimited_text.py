@@ -17,6 +17,7 @@ import polars as pl
 
 from ..errors import UserError
 from .blocks import CELLS_PER_BLOCK, HEAD_ROWS, LINE
+from .header import Header
 
 SEPARATORS = "\t;,|"  # By preference: a comma may be a decimal mark, and a bar part of a tag.
 SNIFFED_LINES = 40
@@ -31,17 +32,18 @@ class DelimitedText:
         with self._open() as file:
             lines = list(islice(file, HEAD_ROWS))
         self._separator = separator or _sniff(lines)
-        with self._rows() as rows:
+        with self.rows() as rows:
             self.head = [[cell.strip() for cell in row] for row in islice(rows, HEAD_ROWS)]
+        self.aliases: dict[str, set[str]] = {}
         self.description = f"text separated by {self._separator!r}"
         self.point_is_decimal = self._separator != ";"
 
-    def blocks(self, header_row: int, columns: Sequence[int]) -> Iterator[pl.DataFrame]:
-        width = len(self.head[header_row])
+    def blocks(self, header: Header, columns: Sequence[int]) -> Iterator[pl.DataFrame]:
+        width = len(header.names)
         rows_per_block = max(CELLS_PER_BLOCK // width, FEWEST_ROWS_PER_BLOCK)
-        line = header_row + 2  # Lines count from 1.
-        with self._rows() as rows:
-            body = islice(rows, header_row + 1, None)
+        line = header.row + 2  # Lines count from 1.
+        with self.rows() as rows:
+            body = islice(rows, header.row + 1, None)
             while block := list(islice(body, rows_per_block)):
                 if set(map(len, block)) != {width}:
                     _refuse_shifted_cells(block, width, line)
@@ -55,7 +57,7 @@ class DelimitedText:
         return self._path.open(encoding=self._encoding, errors="replace")
 
     @contextmanager
-    def _rows(self) -> Iterator[Iterator[list[str]]]:
+    def rows(self) -> Iterator[Iterator[list[str]]]:
         with self._open() as file:
             rows = csv.reader(file, delimiter=self._separator, skipinitialspace=True, strict=True)
             try:
@@ -82,6 +84,8 @@ def _sniff(lines: list[str]) -> str:
     for line in filled[:: len(filled) // SNIFFED_LINES + 1]:
         with suppress(csv.Error):
             votes.append(sniffer.sniff(line[:SNIFFED_CHARACTERS], SEPARATORS).delimiter)
+    if not votes and len(filled[-1].split()) > 1:
+        return " "
     if not votes:
         raise UserError(
             "cannot tell what separates the columns. Give --separator, such as ';' or ' ', "

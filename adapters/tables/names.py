@@ -1,9 +1,11 @@
 """Matches the names that the user gives with those in a file."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from ..errors import UserError, suggestion
+
+LISTED_SERIES = 6
 
 
 class Wanted(NamedTuple):
@@ -45,6 +47,24 @@ def find_all(wanted: Sequence[Wanted], names: Sequence[str], kind: str = "column
                 f"{names[place]!r}. Give each its own {kind}, named like the signal."
             )
     return places
+
+
+def in_full(signal: Wanted, tags: Collection[str], aliases: Mapping[str, set[str]]) -> Wanted:
+    """Under the full name of its series, if it was asked for by a shorter one."""
+    if not aliases:
+        return signal
+    for name in signal.names:
+        if folded(name) in map(folded, tags):
+            break
+        series = sorted(tag for tag in tags if folded(name) in map(folded, aliases.get(tag, ())))
+        # A device's name means its value, and not the fields that describe it.
+        series = [tag for tag in series if tag.endswith("/value")] or series
+        if len(series) > 1:
+            listed = ", ".join(map(repr, series[:LISTED_SERIES]))
+            raise UserError(f"{len(series)} series go by {name!r}. Name one in full: {listed}.")
+        if series:
+            return signal._replace(names=series)
+    return signal
 
 
 def rejoin(pieces: Sequence[str], names: Iterable[str]) -> list[str]:

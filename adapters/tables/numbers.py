@@ -8,14 +8,13 @@ import polars as pl
 from numpy.typing import NDArray
 
 from ..errors import UserError
+from ..meanings import grouped_number, state, thousands_marks
+from .blocks import place_of
 from .interpretations import Interpretations
+from .units import split_units
 
 # A cell that starts like a number and is none would be lost data. 1.#INF is Windows for infinity.
 NUMERIC = "^[-+\u2212]?[.,]?\\d[^#]*$"
-STATES = {
-    **dict.fromkeys(("true", "on", "yes", "running", "open", "auto", "aut", "cas", "cascade"), 1.0),
-    **dict.fromkeys(("false", "off", "no", "stopped", "closed", "manual", "man"), 0.0),
-}
 
 
 def _with_point(cells: pl.Series) -> pl.Series:
@@ -35,12 +34,10 @@ def _with_comma(cells: pl.Series) -> pl.Series:
 
 def _ungrouped(cells: pl.Series, group: str, decimal: str) -> pl.Series:
     cells = cells.str.replace("\u2212", "-", literal=True)
-    marks = f"[{group}]", "['\u2019]", r"\s"
-    groups = "|".join(rf"({mark}\d{{3}})+" for mark in marks)
-    grouped = cells.str.contains(rf"^[-+]?[1-9]\d{{0,2}}({groups})([{decimal}]\d*)?$")
+    grouped = cells.str.contains(grouped_number(group, decimal))
     if not grouped.any():
         return cells
-    return cells.str.replace_all("|".join(marks), "").zip_with(grouped, cells)
+    return cells.str.replace_all("|".join(thousands_marks(group)), "").zip_with(grouped, cells)
 
 
 class Numbers:
@@ -49,15 +46,33 @@ class Numbers:
         ways = {"point": _with_point, "comma": _with_comma}
         self.interpretations = Interpretations({decimal: ways[decimal]} if decimal else ways)
         self._words: list[pl.Series] = []  # Null where the cell is numeric.
+        self._units: list[pl.Series] = []  # Empty until a cell has one.
+        self.unit_places: dict[str, str] = {}  # Where each unit was first seen.
 
     def add(self, cells: pl.Series, lines: pl.Series) -> None:
         numeric = cells.str.contains(NUMERIC)
-        if failure := self.interpretations.add(cells, numeric, lines):
+        digits = self._without_units(cells, numeric, lines)
+        if failure := self.interpretations.add(digits, numeric, lines):
             raise UserError(
                 f"{failure} in column {self.name!r} is not a number like the others. "
-                "Write it like 1234.5, with no unit, or empty the cell."
+                "Write it like 1234.5, or empty the cell."
             )
         self._words.append(cells.set(numeric, None).cast(pl.Categorical))
+
+    def _without_units(self, cells: pl.Series, numeric: pl.Series, lines: pl.Series) -> pl.Series:
+        digits, units = split_units(cells, numeric)
+        if units is not None:
+            if not self._units:
+                self._units = [_no_units(len(words)) for words in self._words]
+            self._units.append(units.cast(pl.Categorical))
+            for row in (units.is_first_distinct() & units.is_not_null()).arg_true():
+                self.unit_places.setdefault(units[row], place_of(cells, lines, row))
+        elif self._units:
+            self._units.append(_no_units(len(cells)))
+        return digits
+
+    def units(self) -> pl.Series | None:
+        return pl.concat(self._units, rechunk=False) if self._units else None
 
     def words(self) -> pl.Series:
         return pl.concat(self._words, rechunk=False)
@@ -73,6 +88,10 @@ class Numbers:
                 )
             decimal = ways[0]
         return self.interpretations.values(decimal).to_numpy(writable=True)
+
+
+def _no_units(rows: int) -> pl.Series:
+    return pl.repeat(None, rows, dtype=pl.Categorical, eager=True)
 
 
 def decimal_mark(columns: Sequence[Numbers], point_is_decimal: bool) -> str | None:
@@ -97,10 +116,13 @@ def settle_words(
     worded = words.is_not_null().to_numpy()
     words = words.drop_nulls()
     spellings = [str(word) for word in words.unique()]
-    # Among measurements, `Off` is a sensor's excuse and not a zero.
-    states = STATES if np.isin(values[~worded], (0, 1)).all() else {}
-    states = {name.lower(): float(n) for n, name in enumerate(labels)} or states
-    meaning = {word: states.get(word.lower(), np.nan) for word in spellings}
+    if labels:
+        numbers = {name.lower(): float(n) for n, name in enumerate(labels)}
+        meaning = {word: numbers.get(word.lower(), np.nan) for word in spellings}
+    else:
+        # Among measurements, `Off` is a sensor's excuse and not a zero.
+        holds_states = np.isin(values[~worded], (0, 1)).all()
+        meaning = {word: state(word) if holds_states else np.nan for word in spellings}
     values[worded] = words.cast(pl.String).replace_strict(meaning, return_dtype=pl.Float64)
     counts = words.alias("word").value_counts().rows()
     return Counter({word: count for word, count in sorted(counts) if np.isnan(meaning[word])})

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import UserError
+from ..meanings import spaced
 from ..stamps import LATEST, microseconds_per_unit
 from .dates import DAY
-from .header import spaced
 from .options import SECONDS_PER_UNIT, SPREADSHEET_DAYS
 
 UNIT_NAMES = {

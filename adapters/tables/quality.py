@@ -8,12 +8,10 @@ import polars as pl
 from numpy.typing import NDArray
 
 from ..errors import UserError
-from .header import QUALITY, Header, letters
+from ..meanings import BAD_WORDS, GOOD_WORDS, OPC_GOOD, QUALITY, letters
+from .header import Header
 
-GOOD_WORDS = re.compile(r"good.*|ok|valid|true")
-BAD_WORDS = re.compile(r"(bad|uncertain).*|invalid|false")
 SURE_CODES = re.compile(r"(?i)good|bad|uncertain|192$")  # Only a reading's quality is put so.
-OPC_GOOD = {str(code) for code in range(192, 220)}
 
 
 def find_quality(header: Header, column: int, taken: Collection[int]) -> int | None:
@@ -38,7 +36,7 @@ def is_bad(codes: pl.Series, column: str, good: Sequence[str] | None) -> NDArray
 def _good(codes: set[str], column: str) -> set[str]:
     if column.lower() == "validity":  # WinCC
         return {"1", *filter(GOOD_WORDS.fullmatch, codes)}
-    if plainly_good := (codes & OPC_GOOD) | set(filter(GOOD_WORDS.fullmatch, codes)):
+    if plainly_good := (codes & set(map(str, OPC_GOOD))) | set(filter(GOOD_WORDS.fullmatch, codes)):
         return plainly_good
     unclear = {code for code in codes if not BAD_WORDS.fullmatch(code)}
     if len(unclear) <= 1:

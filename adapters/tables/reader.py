@@ -10,7 +10,7 @@ from ..errors import UserError
 from .blocks import stripped
 from .cells import Cells
 from .header import Header, Long, find_header, find_long
-from .names import Wanted, find_all, rejoin
+from .names import Wanted, find_all, in_full, rejoin
 from .options import FileOptions
 from .sheets import open_sheet
 from .table import Table
@@ -44,6 +44,7 @@ class TableFile:
             long = find_long(header, wanted, self._options.long)
             cells = Cells(header, long, wanted, self._options, period)
             cells.read(self._sheet)
+            wanted = [in_full(signal, cells.tags, self._sheet.aliases) for signal in wanted]
             names = sorted(cells.tags) if long else header.names
             places = find_all(wanted, names, "tag") if long and names else cells.columns
             if not cells.rows:
@@ -66,7 +67,7 @@ class TableFile:
     def _first_values_of_tags(self, header: Header, long: Long) -> dict[str, str]:
         tag, value = str(long.tag), str(long.value)
         found: dict[str, str] = {}
-        for block in stripped(self._sheet.blocks(header.row, sorted({long.tag, long.value}))):
+        for block in stripped(self._sheet.blocks(header, sorted({long.tag, long.value}))):
             firsts = block.unique(tag, keep="first")
             found = dict(firsts[tag, value].rows()) | found
         return {name: found[name] for name in sorted(found) if name}

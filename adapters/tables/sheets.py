@@ -7,9 +7,15 @@ from typing import Protocol
 import polars as pl
 import polars.selectors as cs
 
+from ..meanings import letters
 from .blocks import CELLS_PER_BLOCK, HEAD_ROWS, LINE
 from .delimited_text import DelimitedText
+from .header import Header
+from .home_assistant import HOME_ASSISTANT
+from .influxdb import INFLUXDB
+from .labview import LABVIEW
 from .options import FileOptions
+from .series_exports import Aliases, SeriesSheet
 from .workbooks import read_sheet
 
 
@@ -17,8 +23,9 @@ class Sheet(Protocol):
     head: list[list[str]]  # The first rows, which hold the header.
     description: str
     point_is_decimal: bool  # Whether 1.234 can be taken as a little more than one.
+    aliases: Aliases  # Of the tags in the blocks that were read.
 
-    def blocks(self, header_row: int, columns: Sequence[int]) -> Iterator[pl.DataFrame]:
+    def blocks(self, header: Header, columns: Sequence[int]) -> Iterator[pl.DataFrame]:
         """The rows below the header: LINE, and each column under its number."""
         ...
 
@@ -30,7 +37,18 @@ def open_sheet(path: Path, options: FileOptions) -> Sheet:
         case ".parquet" | ".pq":
             return Parquet(path)
         case _:
-            return DelimitedText(path, options.encoding, options.separator)
+            return _open_text(path, options)
+
+
+def _open_text(path: Path, options: FileOptions) -> Sheet:
+    text = DelimitedText(path, options.encoding, options.separator)
+    if options.long or options.header_row is not None:
+        return text  # The user has said how it is laid out.
+    for export in (LABVIEW, HOME_ASSISTANT, INFLUXDB):
+        times_agree = not options.time or letters(options.time[0]) == letters(export.time_column)
+        if times_agree and export.recognises(text.head):
+            return SeriesSheet(text, export)
+    return text
 
 
 class Workbook:
@@ -38,12 +56,13 @@ class Workbook:
 
     def __init__(self, path: Path, name: str | None) -> None:
         found, self._cells = read_sheet(path, name)
+        self.aliases: Aliases = {}
         self.head = _as_rows(self._cells.head(HEAD_ROWS))
         others = " (--sheet takes another)" if found.has_others else ""
         self.description = f"sheet {found.sheet!r}{others}"
 
-    def blocks(self, header_row: int, columns: Sequence[int]) -> Iterator[pl.DataFrame]:
-        body = self._cells.select(map(str, columns)).with_row_index(LINE, 1)[header_row + 1 :]
+    def blocks(self, header: Header, columns: Sequence[int]) -> Iterator[pl.DataFrame]:
+        body = self._cells.select(map(str, columns)).with_row_index(LINE, 1)[header.row + 1 :]
         return body.iter_slices(CELLS_PER_BLOCK // len(columns))
 
 
@@ -56,10 +75,13 @@ class Parquet:
         frame = frame.with_columns(cs.duration().dt.total_microseconds() / 1e6).cast(pl.String)
         names = frame.collect_schema().names()
         self._cells = frame.select(pl.nth(place).alias(str(place)) for place in range(len(names)))
+        self.aliases: Aliases = {}
         self.head = [names, *_as_rows(self._cells.head(HEAD_ROWS).collect())]
 
-    def blocks(self, header_row: int, columns: Sequence[int]) -> Iterator[pl.DataFrame]:
-        body = self._cells.select(map(str, columns)).with_row_index(LINE, 2).slice(header_row)
+    def blocks(self, header: Header, columns: Sequence[int]) -> Iterator[pl.DataFrame]:
+        body = (
+            self._cells.select(map(str, columns)).with_row_index(LINE, 2).slice(max(header.row, 0))
+        )
         return body.collect_batches(chunk_size=CELLS_PER_BLOCK // len(columns))
 
 

@@ -5,17 +5,18 @@ from collections.abc import Collection
 from itertools import pairwise
 
 from ..errors import UserError
-from .header import DATE, TIME, Header, letters, spaced
+from ..meanings import letters, spaced
+from .header import DATE, TIME, Header
 from .names import find
 from .options import NO_TIME, FileOptions
 
 # Unlike "residence time", these are the time whatever they hold.
 ONLY_TIME = re.compile(
     r"(elapsed|epoch|unix)?(date|time|timestamp|datetime|ts|elapsed|epoch|zeit|seconds|minutes|hours)"
-    r"(in)?(utc|local|us|ms|s|secs?|seconds|mins?|minutes|h|hrs?|hours|d|days)?"
+    r"(in)?(utc|local|us|ms|s|secs?|seconds|mins?|minutes|h|hrs?|hours|d|days)?|xvalue"
 )
 DAY_ZERO = r"(1899-12-3[01]|1904-01-01) "  # Where a spreadsheet puts a lone clock time.
-CLOCK = re.compile(rf"({DAY_ZERO})?\d\d?:\d\d")
+CLOCK = re.compile(rf"({DAY_ZERO})?-?(\d+ days?,? )?\d+:\d\d")
 PAST_MIDNIGHT = re.compile(r"\d[ T,]+(?!0?0:00(:00(\.0*)?)?$|12:00(:00)? AM)\d\d?:\d\d")
 
 

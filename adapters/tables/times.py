@@ -11,6 +11,7 @@ from ..errors import UserError
 from ..stamps import LATEST, SECOND
 from .blocks import LINE
 from .dates import CLOCK_ONLY, DAY, OFFSET, possible_layouts, settle_layout, tidied
+from .elapsed_times import ELAPSED, HOURS_FIRST, MINUTES_FIRST, ElapsedTimes
 from .header import Header
 from .numbers import Numbers
 from .numeric_times import SPREADSHEET_1970, in_microseconds, unit_in_header
@@ -40,12 +41,13 @@ class Times:
         numeric = len(columns) == 1 and header.mostly(columns[0], PLAIN_NUMBER)
         numeric = numeric and not options.time_format
         self.numbers = Numbers(self._name, options.decimal) if numeric else None
+        self._elapsed = None if numeric else _elapsed_times(header, columns, options)
         self._dates = possible_layouts(options)
         self._offsets: list[Flags] = []
         self._micro = np.zeros(0, np.int64)  # Each row's time in microseconds, or UNKNOWN.
         self._local = np.zeros(0, np.bool_)  # Which of them name no zone.
         self._rows = 0
-        self._wraps = False  # Clock times without a date begin again at midnight.
+        self._turn: int | None = None  # Times without a date begin again, as at midnight.
         self.zone: str | None = None  # Stays None unless the times are dates.
         self.description = f"time from {self._name!r}"
 
@@ -66,6 +68,8 @@ class Times:
         cells = self.cells(block)
         if self.numbers:
             failure = _add_numbers(self.numbers, cells, required, block[LINE])
+        elif self._elapsed:
+            failure = self._elapsed.add(cells, required, block[LINE])
         else:
             cells = cells if self._options.time_format else tidied(cells)
             failure = self._dates.add(cells, required, block[LINE])
@@ -82,19 +86,22 @@ class Times:
             self._count_rows()
         elif self.numbers:
             self._from_numbers(self.numbers.values(decimal))
+        elif self._elapsed:
+            self._from_elapsed(self._elapsed)
         else:
             self._from_dates()
         # Frees their memory.
-        self.numbers = None
+        self.numbers = self._elapsed = None
         self._dates = possible_layouts(self._options)
         return self._micro != UNKNOWN
 
     def of(self, rows: Flags) -> Stamps:
         """In the file's order, which settles midnight and the repeated autumn hour."""
         micro = self._micro[rows]
-        if self._wraps:
-            micro = np.unwrap(micro, period=DAY).astype(np.int64)
-            micro -= micro.min(initial=0) // DAY * DAY
+        if self._turn:
+            micro = np.unwrap(micro, period=self._turn).astype(np.int64)
+            if (self._micro[rows] >= 0).all():  # A stopwatch may start below zero.
+                micro -= micro.min(initial=0) // self._turn * self._turn
         if self.zone not in (None, "UTC"):
             local = self._local[rows]
             forward = slice(None, None, -1 if runs_backwards(micro) else 1)
@@ -103,21 +110,31 @@ class Times:
         return micro
 
     def _count_rows(self) -> None:
-        period = self._period or SECOND
+        period = self._period
+        if not period:
+            raise UserError(
+                "no column tells the time, and dead times and lags depend on it. Name one with "
+                "--time, or say how far apart the rows are, such as --period 10s."
+            )
         if self._rows * period >= LATEST:
             raise UserError("--period is too long for so many rows")
         self._micro = np.arange(self._rows, dtype=np.int64) * (period // 1000)
         self.description = f"no time column, so rows count as {period / SECOND:g} s apart"
-        if not self._period:
-            self.description += " (see --period and --time)"
 
     def _from_dates(self) -> None:
         layout = settle_layout(self._dates, self._name, self._wincc_start())
         self._micro = self._dates.values(layout).fill_null(UNKNOWN).to_numpy()
         self._local = ~np.concatenate(self._offsets)
-        self._wraps = layout == CLOCK_ONLY
-        self.zone = None if self._wraps else self._options.timezone
+        self._turn = DAY if layout == CLOCK_ONLY else None
+        self.zone = None if self._turn else self._options.timezone
         self.description += f", {ORDER_NAMES[layout.order]}" if layout.order else ""
+
+    def _from_elapsed(self, elapsed: ElapsedTimes) -> None:
+        micro, self._turn, how = elapsed.finish()
+        if (np.abs(micro) >= LATEST // 1000).any():
+            raise UserError(f"column {self._name!r} holds a time of over a century")
+        self._micro = np.nan_to_num(micro, nan=UNKNOWN).astype(np.int64)
+        self.description += how
 
     def _wincc_start(self) -> int | None:
         """WinCC repeats each time in millionths of a spreadsheet's days."""
@@ -142,6 +159,16 @@ class Times:
         self.description += f", in {unit}"
 
 
+def _elapsed_times(
+    header: Header, columns: Sequence[int], options: FileOptions
+) -> ElapsedTimes | None:
+    if len(columns) != 1 or options.time_format not in (None, MINUTES_FIRST, HOURS_FIRST):
+        return None
+    if options.time_format or header.mostly(columns[0], ELAPSED):
+        return ElapsedTimes(header, columns[0], options.time_format)
+    return None
+
+
 def _add_numbers(
     numbers: Numbers, cells: pl.Series, required: pl.Series, lines: pl.Series
 ) -> str | None:
@@ -149,6 +176,8 @@ def _add_numbers(
     is_remark = ~required & ~cells.str.contains(r"^[-+\d.,eE'\s]+$")
     numbers.add(cells.set(is_remark, ""), lines)
     is_word = numbers.words().tail(len(cells)).is_not_null()
+    if (units := numbers.units()) is not None:
+        is_word |= units.tail(len(cells)).is_not_null()
     failures = (is_word & required).arg_true()
     return f"line {lines[failures[0]]}: {cells[failures[0]]!r}" if len(failures) else None
 

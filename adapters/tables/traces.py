@@ -15,9 +15,11 @@ from .numbers import decimal_mark, settle_words
 from .quality import is_bad
 from .table import Trace
 from .times import Flags, Stamps, runs_backwards
+from .units import to_one_unit
 
 # A column with more empty cells than this is logged seldom, and has not lost its values.
 SPARSE = 1 / 3
+NO_READING = ["", "null", "undefined"]  # Grafana writes these where it joins series.
 MOST_CLASHES = 1 / 3
 LISTED_WORDS = 4
 
@@ -48,10 +50,13 @@ class TraceBuilder:
         self._timed = cells.times.finish(decimal)
         self._values: dict[int, NDArray[np.float64]] = {}
         self._words: dict[int, pl.Series] = {}
+        self._units: dict[int, tuple[pl.Series, dict[str, str]]] = {}  # With their first places.
         for column in list(cells.numbers):
             numbers = cells.numbers.pop(column)  # So that only one column is in memory twice.
             self._values[column] = numbers.values(decimal)
             self._words[column] = numbers.words()
+            if (units := numbers.units()) is not None:
+                self._units[column] = units, numbers.unit_places
         self._every_row: _Sorted | None = None  # Shared by the columns that are full.
         self._describe_file(decimal)
 
@@ -59,6 +64,10 @@ class TraceBuilder:
         """An empty cell among `labels` is no label, and not the one before."""
         rows = self._timed if labels and not self._long else self._rows_of(name, column)
         values = self._values[column] if rows.all() else self._values[column][rows]
+        if column in self._units:
+            units, places = self._units[column]
+            if unit := to_one_unit(values, units.filter(rows), name, places):
+                self.form.append(f"{name} in {unit}")
         unknown = settle_words(values, self._words[column].filter(rows), labels)
         causes = Counter({repr(word[:30]) if word else "empty": n for word, n in unknown.items()})
         if bad := self._blank_bad_quality(values, column, rows):
@@ -75,7 +84,9 @@ class TraceBuilder:
 
     def _describe_file(self, decimal: str | None) -> None:
         cells = self._cells
-        if self._header.row > 0:
+        if self._header.by_position:
+            self.form.append("no header, so columns go by position")
+        elif self._header.row > 0:
             self.form.append(f"header in line {self._header.row + 1}")
         if self._long:
             self.form.append("one reading a row")
@@ -103,7 +114,7 @@ class TraceBuilder:
     def _rows_of(self, name: str, column: int) -> Flags:
         if self._long:
             return self._timed & (self._cells.codes(self._long.tag) == name).to_numpy()
-        empty = (self._words[column] == "").fill_null(False).to_numpy()
+        empty = self._words[column].is_in(NO_READING).fill_null(False).to_numpy()
         if empty.mean() <= SPARSE:
             return self._timed
         self.notes.append(f"{name}: empty in {empty.sum():,} rows, so taken as logged seldom.")

@@ -94,12 +94,12 @@ def _add_file_options(parser: ArgumentParser) -> None:
     add("--period", type=_period, metavar="10s", help="between the model's rows")
     add("--time", type=_names, metavar="COLUMN", help="or DATE,CLOCK, or none")
     add("--time-unit", choices=[*SECONDS_PER_UNIT, SPREADSHEET_DAYS], help="of plain numbers")
-    add("--time-format", metavar="FORMAT", help="such as '%%d.%%m.%%Y %%H:%%M'")
+    add("--time-format", metavar="FORMAT", help="such as '%%d.%%m.%%Y %%H:%%M' or %%M:%%S")
     add("--date-order", choices=DATE_ORDERS, help="of day, month and year")
     add("--decimal", choices=DECIMAL_MARKS, help="the decimal mark")
     add("--long", type=_names, metavar="TAG,VALUE[,QUALITY]", help="columns, one reading a row")
     add("--good", type=_names, metavar="CODES", help="the quality codes of good readings")
-    add("--header-row", type=_row, metavar="N", help="the row that names the columns")
+    add("--header-row", type=_row, metavar="N", help="the row that names the columns, or 0")
     add("--sheet", metavar="NAME", help="of a workbook (default: the largest)")
     add("--separator", type=_separator, metavar="CHARACTER", help="or tab")
     add(
@@ -119,8 +119,8 @@ def _period(text: str) -> int:
 
 
 def _row(text: str) -> int:
-    if not text.isdecimal() or not int(text):
-        raise ArgumentTypeError("expected a row number, from 1")
+    if not text.isdecimal():
+        raise ArgumentTypeError("expected a row number, from 1, or 0 for none")
     return int(text)
 
 

@@ -39,15 +39,93 @@ def decode(payload, field, time_field=None, retained=None, keeps=False):
         (b'{"unit 1": {"TIC.PV": 3}}', "unit 1.TIC.PV", 3),
         (b'{"a": 1, "b": NaN}', "a", 1),
         (b"[4, 5]", "1", 5),
+        (b"41,5", None, 41.5),
+        ("41.5 °C".encode(), None, 41.5),
+        (b'{"a": "-58,9"}', "a", -58.9),
+        (b'{"a": "1.234,5"}', "a", 1234.5),
+        (b'{"a": "1,234.5 m3/h"}', "a", 1234.5),
+        (b'{"a": "1,234,567"}', "a", 1_234_567),
+        (b'{"a": 21,5, "b": 1}', "a", 21.5),
+        (b'{"a": +07.5}', "a", 7.5),
+        (b'{"a": [nan, 3,4]}', "a.1", 3),
+        (b'{"a": "Heat"}', "a", 1),
+        (b'{"a": "idle"}', "a", 0),
+        (b'{"a": "RCas"}', "a", 1),
+        (b'{"a": "CAS IMAN"}', "a", 0),
+        (b'{"a": {"value": 3, "quality": "GOOD"}}', "a", 3),
     ],
 )
 def test_values(payload, field, value):
     assert decode(payload, field) == (ARRIVAL, value)
 
 
-@pytest.mark.parametrize("cell", [b"null", b"NaN", b'"Bad"', b"[1]"])
+@pytest.mark.parametrize(
+    "cell",
+    [
+        b"null",
+        b"NaN",
+        b'"Bad"',
+        b"[1]",
+        b"-nan",
+        b"ovf",
+        b'"0xFF"',
+        b'"12:30"',
+        b'"3 Bad"',
+        b'"1,2,3"',
+    ],
+)
 def test_what_is_no_number_is_a_bad_reading(cell):
     assert math.isnan(decode(b'{"a": %s}' % cell, "a")[1])
+
+
+@pytest.mark.parametrize(
+    "odd",
+    [
+        *b"nan NAN -nan(ind) inf -Inf +INFINITY 1.#QNAN None undefined 1e999 .5 1,5".split(),
+        *(b"", b"9" * 5000, b"10:00:00", b"[nan, inf,]", b'"\xb0C"', b'"C:\\dir"', b'"a\nb: nan"'),
+    ],
+    ids=lambda odd: odd[:20],
+)
+def test_an_odd_field_does_not_cost_the_others(odd):
+    assert decode(b'{"b": %s, "a": 7, "c":%s,}' % (odd, odd), "a") == (ARRIVAL, 7)
+
+
+def values_of(messages, *fields):
+    readings = Readings()
+    sources = [Source(n, "t", field, None, False) for n, field in enumerate(fields)]
+    decoder = Decoder(sources, Readers(lambda *why: pytest.fail(str(why)), {}))
+    for message in messages:
+        decoder.decode("t", json.dumps({"time": 5} | message).encode(), None, ARRIVAL, readings)
+    return [None if math.isnan(value) else value for value in readings.values]
+
+
+@pytest.mark.parametrize(
+    ("key", "good", "bad"),
+    [
+        ("quality", "GOOD", "Bad_NotConnected"),
+        ("Quality", 192, 0),
+        ("q", True, False),
+        ("valid", 1, 0),
+        ("status", "running", "Uncertain"),
+        ("StatusCode", {"Code": 0}, {"Code": 0x80310000}),
+    ],
+)
+def test_a_quality_beside_a_value_is_honoured(key, good, bad):
+    cells = [{"value": 3, key: code} for code in [*[good] * 4, bad, good]]
+    right = [3, 3, 3, 3, None, 3]
+    assert values_of(cells, "value") == right
+    for field in ("y", "y.value"):
+        assert values_of([{"y": cell} for cell in cells], field) == right
+    flat = [{"u": 1, "y": 3, f"y_{key}": cell[key]} for cell in cells]
+    assert values_of(flat, "y") == right
+    assert values_of(flat, "u") == [1] * 6
+
+
+def test_what_only_has_the_name_of_a_quality_is_none():
+    messages = [{"y": 3, "q": x, "quality": x / 2, "status": "fault"} for x in (192, 0)]
+    assert values_of(messages, "y") == [3, 3]
+    messages = [{"y": 3, "quality": x} for x in (192, 0)]
+    assert values_of(messages, "y", "quality") == [3, 192, 3, 0]
 
 
 @pytest.mark.parametrize(

@@ -24,6 +24,7 @@ def assert_clean(table, start=0):
 
 SAME_AS_CLEAN = {
     "tabs": CLEAN.replace(",", "\t"),
+    "only spaces": CLEAN.replace(",", "   "),
     "semicolons": SEMICOLONS,
     "decimal commas": SEMICOLONS.replace(".", ","),
     "byte order mark": "\ufeff" + CLEAN.replace("\n", "\r\n"),
@@ -49,7 +50,7 @@ def test_reads_like_the_clean_file(read, kind):
     ("content", "option", "options"),
     [
         (CLEAN.encode("utf-16"), "--encoding", {"encoding": "utf-16"}),
-        (CLEAN.replace(",", "   "), "--separator", {"separator": " "}),
+        (CLEAN.replace(",", "~"), "--separator", {"separator": "~"}),
         ("time,what,amount\n" + LONG, "no column 'u'", {"long": ["what", "amount"]}),
     ],
 )
@@ -63,7 +64,7 @@ def test_an_option_settles_the_layout(read, content, option, options):
     ("content", "message"),
     [
         ("", "empty"),
-        (ROWS, "no row names the columns"),
+        (ROWS, "no column 'u'"),
         (CLEAN.replace("2.5", "2,5"), "line 3 has more cells"),
         (CLEAN.replace("2.5", '"2.5'), "quotation mark"),
         (CLEAN.replace("2.5", "2.5 bar"), "line 3: '2.5 bar' in column 'u'"),
@@ -87,11 +88,49 @@ def test_a_fault_is_named(read, content, message):
         (["1", "I/O Timeout", "#DIV/0!", "", "inf", "NaN", "1.#INF"], [1, *[NAN] * 6]),
         (["TRUE", "Off", "1", "Bad"], [1, 0, 1, NAN]),
         (["2.5", "Off"], [2.5, NAN]),
+        (["heating", "idle", "cooling", "RCAS", "IMAN", "unavailable"], [1, 0, -1, 1, 0, NAN]),
+        (["21,5 °C", "Bad", "-3°C", "0"], [21.5, NAN, -3, 0]),
+        (["40%", "1.5e1 %"], [40, 15]),
+        (["1,234.5 m3/h", "2 m3/h"], [1234.5, 2]),
+        (["950 W", "1.25 kW", "500 mW"], [950, 1250, 0.5]),
+        (["1.25 kW", "2.5 MW"], [1.25, 2500]),
     ],
 )
 def test_numbers(read, cells, values):
     table = read("time;u;y\n" + "".join(f"{t};{cell};7\n" for t, cell in enumerate(cells)))
     assert_array_equal(table.traces[0].values, values)
+
+
+def test_units_that_cannot_be_compared_are_named(read):
+    with pytest.raises(UserError, match="line 4: '70 °F' in column 'u'"):
+        read(HEADER + "0,20 °C,1\n1,21 °C,1\n2,70 °F,1\n")
+
+
+def test_each_tag_has_a_unit_of_its_own(read):
+    rows = "".join(
+        f"{row} {'%' if 'u' in row else 'K'}\n" for row in LONG.replace(" bar", "").split()
+    )
+    assert_clean(read("time,series,value\n" + rows))
+
+
+@pytest.mark.parametrize("title", ["", "Oven 3\n\n", "Exported,2026-03-02\n"])
+@pytest.mark.parametrize("separator", ",\t ")
+def test_columns_without_names_go_by_position(read, title, separator):
+    content = (title.replace(" ", "") + ROWS).replace(",", separator)
+    assert_clean(read(content, ["2", "3"], time=["1"]))
+
+
+def test_a_first_row_of_data_is_not_taken_for_names(read):
+    u, y = read("10:00:00,on,2,3\n10:00:01,Bad,4,5\n", ["2", "3"]).traces
+    assert_array_equal([u.values, y.values], [[1, NAN], [2, 4]])
+
+
+@pytest.mark.parametrize(
+    ("header", "names"),
+    [("0,1,2", ["1", "2"]), ("7,101,102", ["101", "102"]), ("t,3,2", ["3", "2"])],
+)
+def test_numbers_may_be_names(read, header, names):
+    assert_clean(read(f"{header}\n{ROWS}", names, time=[header[0]]))
 
 
 @pytest.mark.parametrize(

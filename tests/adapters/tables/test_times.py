@@ -92,6 +92,35 @@ def test_the_header_gives_the_unit(seconds, header, step):
     assert seconds(0, 2, header=header) == [0, step]
 
 
+@pytest.mark.parametrize(
+    ("header", "cells", "times"),
+    [
+        ("Time (mm:ss)", ["00:00", "00:01", "75:30"], [0, 1, 4530]),
+        ("Time (hh:mm)", ["00:00", "00:01", "25:00"], [0, 60, 90_000]),
+        ("Time1;Time2;BT", ["00:00;;9", "00:01;;9"], [0, 1]),
+        ("time", ["-00:01,5", "00:00,0", "01:00,5"], [-1.5, 0, 60.5]),
+        ("time", ["59:58", "59:59", "00:00"], [3598, 3599, 3600]),
+        ("time", ["30:00", "59:59", "1:00:00"], [1800, 3599, 3600]),
+        ("time", ["08:00", "08:01"], [28_800, 28_860]),
+        ("time", ["23:59", "00:00"], [DAY - 60, DAY]),
+        ("time", ["0:00:00", "25:00:01", "100:00:00"], [0, 90_001, 360_000]),
+        ("time", ["23:59:59", "1 day, 0:00:00", "1.00:00:01"], [DAY - 1, DAY, DAY + 1]),
+        ("time", ["500 ms", "45s", "1m30s", "2 min", "1h 0m 1.5s"], [0.5, 45, 90, 120, 3601.5]),
+    ],
+)
+def test_times_without_a_date(seconds, header, cells, times):
+    assert seconds(*cells, header=header) == times
+
+
+@pytest.mark.parametrize("last", ["00:02", "14:59", "30:00"])
+def test_minutes_are_not_guessed_to_be_hours(seconds, last):
+    cells = "00:00", "00:01", last
+    with pytest.raises(UserError, match=r"line 2: '00:00'.*--time-format %M:%S"):
+        seconds(*cells)
+    assert seconds(*cells, time_format="%M:%S")[1] == 1
+    assert seconds(*cells, time_format="%H:%M")[1] == 60
+
+
 def test_spreadsheet_days_are_not_guessed(seconds):
     cells = "46083,4166666667", "46083,4173611111"
     with pytest.raises(UserError, match="--time-unit excel"):
@@ -107,7 +136,8 @@ def test_a_format_reads_any_other_spelling(seconds):
 
 @pytest.mark.parametrize("header", ["T", "t", "level", "residence time"])
 def test_a_signal_is_not_taken_for_the_time(seconds, header):
-    assert seconds(30, 10, 20, header=header) == [0, 1, 2]
+    with pytest.raises(UserError, match=r"no column tells the time.*--period"):
+        seconds(30, 10, 20, header=header)
     assert seconds(30, 10, 20, header=header, period=5 * 10**9) == [0, 5, 10]
 
 
@@ -115,7 +145,7 @@ def test_a_rising_first_column_is_not_guessed(seconds):
     with pytest.raises(UserError, match="--time 'tid'"):
         seconds(0, 5, 10, header="tid")
     assert seconds(0, 5, 10, header="tid", time=["tid"]) == [0, 5, 10]
-    assert seconds(7, 8, 9, header="id") == [0, 1, 2]
+    assert seconds(7, 8, 9, header="id", period=10**9) == [0, 1, 2]
 
 
 def test_a_time_column_for_each_signal_must_agree(read):
