@@ -5,6 +5,7 @@ Files are read a column at a time, so the patterns here suit both `re` and polar
 
 import math
 import re
+import unicodedata
 from typing import Any
 
 STATES = {
@@ -55,7 +56,7 @@ def thousands_marks(group: str) -> tuple[str, ...]:
 
 def state(word: str) -> float:
     """NaN for a word that names no state, such as `Bad`."""
-    word = word.strip().lower().replace("_", " ")
+    word = unicodedata.normalize("NFKC", word).strip(" \t\r\n\0.").lower().replace("_", " ")
     if word in _WORDS:
         return _WORDS[word]
     # In `CAS IMAN` the loop is set to cascade, and something holds it open.

@@ -12,6 +12,8 @@ VALUE_KEYS = ("value", "Value", "val", "v")
 _FLAG = re.compile(r"(is)?(valid|good)|qual")
 _SHORT = re.compile(r"qc?")  # Also a flow or a heater, unless it is tied to one value.
 _SURELY_BAD = re.compile(r"(bad|uncertain).*|invalid")
+# Part of every name above. A search for it costs far less than one through nested objects.
+QUALITY_HINT = re.compile(rb"q|Q|alid|ALID|tatus|TATUS|ood|OOD")
 _UA_NOT_GOOD = range(1 << 30, 1 << 32)
 
 type Object = dict[Any, Any]

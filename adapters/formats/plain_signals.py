@@ -10,7 +10,7 @@ from ..meanings import number
 from ..readings import Readings
 from .fast_json import FixedLayout, layout_of
 from .plain import time_in
-from .plain_quality import Qualities, may_hold_quality, value_in
+from .plain_quality import QUALITY_HINT, Qualities, may_hold_quality, value_in
 from .sources import Source
 from .stamping import Stamper, only
 from .values import ABSENT, Refusal, find, parse_json
@@ -64,7 +64,8 @@ class PlainSignals:
             except KeyError, TypeError, OverflowError:
                 values = None
             if values is None or may_hold_quality(document, fields):
-                signals, values = self._search(topic, document, signals, fields)
+                qualities = self._qualities[topic] if QUALITY_HINT.search(payload) else None
+                signals, values = self._search(document, signals, fields, qualities)
             if not values:
                 continue
             time = time_in(document) if time_field is None else find(document, time_field)
@@ -81,14 +82,18 @@ class PlainSignals:
             raise Refusal("no_field", f"it holds none of the configured fields, but {found!r}")
 
     def _search(
-        self, topic: str, document: Document, signals: array, fields: list[str | None]
+        self,
+        document: Document,
+        signals: array,
+        fields: list[str | None],
+        qualities: Qualities | None,
     ) -> tuple[array, array]:
         """The signals that are there, and their values, which may be nested or be words."""
         cells = [value_in(find(document, field)) for field in fields]
-        is_bad = self._qualities[topic].is_bad
-        for place, field in enumerate(fields):
-            if cells[place] is not ABSENT and is_bad(document, field):
-                cells[place] = math.nan
+        if qualities:
+            for place, field in enumerate(fields):
+                if cells[place] is not ABSENT and qualities.is_bad(document, field):
+                    cells[place] = math.nan
         if self._labels:
             cells = list(map(self._label_as_number, signals, cells, strict=True))
         present = only(signals, [cell is not ABSENT for cell in cells])

@@ -45,7 +45,7 @@ class Cells:
         coded = {long.tag if long else None, *self.quality_of.values()}
         self._codes: dict[int, list[pl.Series]] = {c: [] for c in coded if c is not None}
         self._time_columns = find_time(header, {*self.columns, *self._codes}, options, bool(period))
-        if long and not self._time_columns:
+        if long and header.below and not self._time_columns:
             raise UserError("a file of tags and values needs a time column. Name it with --time.")
         self.times = Times(header, self._time_columns, options, period)
         self.numbers = {c: Numbers(header.names[c], options.decimal) for c in self.columns}

@@ -66,17 +66,15 @@ class ElapsedTimes:
     def _tell_format(self, times: pl.DataFrame) -> str:
         short = times.filter("short")["seconds"].to_numpy()
         leading = short // 60  # The part before the colon.
-        steps = np.diff(short)
-        backwards = steps < 0 if np.sign(steps).sum() >= 0 else steps > 0  # Or newest first.
-        long_falls = backwards & (np.abs(steps) > 12 * 60)
-        falls_from = np.maximum(leading[1:], leading[:-1])[long_falls]
+        # What stands next to a 0, whichever way the rows run, is where the times begin again.
+        beside_zero = (leading[1:] + leading[:-1])[leading[1:] * leading[:-1] == 0]
         has_hours = (times["colons"] & ~times["short"]).any()
         past_a_day = short.max() > 24 * 60
-        if (short % 1).any() or (past_a_day and (has_hours or 59 in falls_from)):
+        if (short % 1).any() or (past_a_day and (has_hours or 59 in beside_zero)):
             return MINUTES_FIRST
         # A stopwatch starts near zero, and does not begin again after 23.
         may_be_stopwatch = leading.min() <= 0 or _STOPWATCH.search(self._name)
-        if not past_a_day and (has_hours or 23 in falls_from or not may_be_stopwatch):
+        if not past_a_day and (has_hours or 23 in beside_zero or not may_be_stopwatch):
             return HOURS_FIRST
         raise UserError(
             f"{self._first_short} in column {self._name!r} may be minutes and seconds, or hours "

@@ -30,7 +30,7 @@ class SeriesSheet:
         self._export = export
         self.aliases: Aliases = {}
         self.description = f"{export.name}, as {text.description}"
-        self.point_is_decimal = True
+        self.point_is_decimal = text.point_is_decimal
         first = next(self._batches(HEAD_ROWS), ())
         self.head = [[export.time_column, "tag", "value"], *(list(one[1:]) for one in first)]
 

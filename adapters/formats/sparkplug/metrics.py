@@ -6,10 +6,13 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any, NamedTuple
 
+from ...meanings import number
+
 UNKNOWN_TYPE = 0
 SIGNED_BITS = {1: 8, 2: 16, 3: 32, 4: 64}
 NUMERIC = range(1, 12)
 BOOLEAN = 11
+STRINGS = (12, 14)
 DATA_SET, TEMPLATE = 16, 19
 ARRAY_CODES = dict(enumerate("bhiqBHIQfd", 22))  # By data type, for `struct`.
 BOOLEAN_ARRAY = 32
@@ -43,6 +46,7 @@ class Metrics:
         self.trouble: str | None = None  # What in the last message only a birth could explain.
         self._types: dict[str, int] = {}
         self._members: dict[str, list[str]] = {}  # Of each compound metric.
+        self._spelt: set[str] = set()  # The strings that have held a number or a state.
 
     def read(self, body: Any, birth: bool) -> list[Metric]:
         self.trouble = None
@@ -63,6 +67,12 @@ class Metrics:
             if kind in NUMERIC or (kind == UNKNOWN_TYPE and holder in NUMBER_HOLDERS):
                 value = math.nan if bad else self._number(metric, holder, kind)
                 found.append(Metric(name, value, stamp, historical))
+            elif kind in STRINGS or (kind == UNKNOWN_TYPE and holder == "string_value"):
+                value = math.nan if bad else number(metric.string_value)
+                if not math.isnan(value):
+                    self._spelt.add(name)
+                if name in self._spelt:  # Other text is no signal.
+                    found.append(Metric(name, value, stamp, historical))
             elif kind in COMPOUND or holder in ("template_value", "dataset_value"):
                 inner = _Parent(f"{name}/", stamp, historical, bad)
                 found += self._read_compound(metric, holder, kind, inner, birth)

@@ -19,8 +19,8 @@ _MESSAGES = {
         "1 name string, 2 alias uint64, 3 timestamp uint64, 4 datatype uint32, "
         "5 is_historical bool, 7 is_null bool, 9 properties Properties, 10 int_value uint32, "
         "11 long_value uint64, 12 float_value float, 13 double_value double, "
-        "14 boolean_value bool, 16 bytes_value bytes, 17 dataset_value DataSet, "
-        "18 template_value Template"
+        "14 boolean_value bool, 15 string_value string, 16 bytes_value bytes, "
+        "17 dataset_value DataSet, 18 template_value Template"
     ),
     "Payload": "1 timestamp uint64, 2 metrics *Metric, 3 seq uint64",
 }

@@ -20,6 +20,7 @@ from sparkplug_wire import (
     NULL,
     PROPERTIES,
     STAMP,
+    STRING,
     TEMPLATE,
     TYPE,
     payload,
@@ -350,6 +351,13 @@ def test_a_node_that_does_not_count_is_still_read(seq):
     for time in (1, 2):
         gateway.send(time, NODE, payload(seq, ms(time), [(ALIAS, 1), (DOUBLE, -1.0 * time)]))
     assert (gateway.rows(), gateway.refused) == (held(None, range(3)), {})
+
+
+def test_a_string_is_a_signal_if_it_holds_a_state_or_a_number():
+    texts = {b"mode": b"RCAS", b"level": b"2,5", b"model": b"Oven 3000", b"garbled": b"\xff"}
+    metrics = ([(NAME, name), (TYPE, 12), (STRING, text)] for name, text in texts.items())
+    found = discovered((NBIRTH, payload(0, ms(0), *metrics)))
+    assert found == {"mode": ("sparkplug", 1), "level": ("sparkplug", 2.5)}
 
 
 KINDS = st.sampled_from(["NBIRTH", "NDATA", "NDEATH", "DBIRTH", "DDATA", "DDEATH", "reconnect"])

@@ -88,7 +88,7 @@ def test_a_fault_is_named(read, content, message):
         (["1", "I/O Timeout", "#DIV/0!", "", "inf", "NaN", "1.#INF"], [1, *[NAN] * 6]),
         (["TRUE", "Off", "1", "Bad"], [1, 0, 1, NAN]),
         (["2.5", "Off"], [2.5, NAN]),
-        (["heating", "idle", "cooling", "RCAS", "IMAN", "unavailable"], [1, 0, -1, 1, 0, NAN]),
+        (["heating", "idle", "cooling", "RCAS", "IMan.", "unavailable"], [1, 0, -1, 1, 0, NAN]),
         (["21,5 °C", "Bad", "-3°C", "0"], [21.5, NAN, -3, 0]),
         (["40%", "1.5e1 %"], [40, 15]),
         (["1,234.5 m3/h", "2 m3/h"], [1234.5, 2]),

@@ -112,7 +112,7 @@ def test_times_without_a_date(seconds, header, cells, times):
     assert seconds(*cells, header=header) == times
 
 
-@pytest.mark.parametrize("last", ["00:02", "14:59", "30:00"])
+@pytest.mark.parametrize("last", ["00:02", "11:59", "30:00"])
 def test_minutes_are_not_guessed_to_be_hours(seconds, last):
     cells = "00:00", "00:01", last
     with pytest.raises(UserError, match=r"line 2: '00:00'.*--time-format %M:%S"):
