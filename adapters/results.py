@@ -1,7 +1,7 @@
 """What the engine hands to every sink. NaN and None stand for an unknown figure."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -56,6 +56,15 @@ class OutputStanding(msgspec.Struct):
     channels: dict[str, ChannelStanding]  # By input.
 
 
+class SignalTrouble(msgspec.Struct):
+    """Why nothing is learnt from a signal."""
+
+    signal: str
+    cause: str
+    since: float | None  # By this host's clock.
+    message: str  # With the remedy.
+
+
 class Standing(msgspec.Struct):
     """How a model is doing. Cheap to make, unlike its report."""
 
@@ -66,6 +75,18 @@ class Standing(msgspec.Struct):
     refused: dict[str, int]  # Readings kept off the grid, by reason.
     outputs: dict[str, OutputStanding]
     state: str | None = None
+    troubles: list[SignalTrouble] = []
+
+    def fed_outputs(self) -> Iterable[str]:
+        """Those that are sound themselves, and whose inputs are."""
+        if not self.troubles:
+            return self.outputs
+        troubled = {trouble.signal for trouble in self.troubles}
+        return [
+            name
+            for name, output in self.outputs.items()
+            if troubled.isdisjoint([name, *output.channels])
+        ]
 
 
 class Stretch(msgspec.Struct):

@@ -37,6 +37,8 @@ class Decoder:
         every = list(sources)
         self.clock = Clock(zone)
         stamper = Stamper(self.clock, held={source.signal for source in every if source.keeps})
+        self.stopped_stamps = stamper.stopped
+        self._last_stamps = stamper.last_stamps
         plain = [source for source in every if source.format == "plain"]
         tagged = [source for source in every if source.format != "plain"]
         self._plain = PlainSignals(plain, stamper)
@@ -71,14 +73,17 @@ class Decoder:
             signals, (decode, pick) = shortcut
             try:
                 *values, time = pick(decode(payload))
-                readings.stamps += array("q", (read_stamp(time),)) * len(signals)
+                stamp = read_stamp(time)
             except msgspec.DecodeError, ValueError:
                 del self._shortcuts[topic]
             else:
-                readings.signals += signals
-                readings.values.fromlist(values)
-                readings.end_message(arrival)
-                return
+                if stamp != self._last_stamps.get(signals[0]):  # Or it may have stopped.
+                    self._last_stamps[signals[0]] = stamp
+                    readings.stamps += array("q", (stamp,)) * len(signals)
+                    readings.signals += signals
+                    readings.values.fromlist(values)
+                    readings.end_message(arrival)
+                    return
         start = len(readings.signals)
         try:
             if len(payload) > LARGEST_PAYLOAD:

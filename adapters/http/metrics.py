@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import accumulate
+from typing import NamedTuple
 
 from prometheus_client import CollectorRegistry, Metric, ProcessCollector, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
@@ -16,6 +17,11 @@ from ..results import OutputStanding, Standing
 
 LATENCY_BOUNDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1.0, 5.0, math.inf)
 SILENT_PERIODS, SILENT_SECONDS = 10, 60  # After both, a model's gauges go away.
+
+
+class Skipped(NamedTuple):
+    time: float
+    cause: str
 
 
 @dataclass
@@ -28,6 +34,7 @@ class Traffic:
     behind: bool = False
     messages: int = 0
     refused: Counter[str] = field(default_factory=Counter)
+    last_refusals: dict[str, Skipped] = field(default_factory=dict)  # By a signal's topic.
     dropped: int = 0
     rows_lost: int = 0
     probing: dict[tuple[str, str], bool] = field(default_factory=dict)  # By model and input.
@@ -106,8 +113,8 @@ def _model_metrics(every: list[Standing]) -> Iterator[Metric]:
     now = time.time()
     fresh = [m for m in every if now - m.last_seen < max(SILENT_SECONDS, SILENT_PERIODS * m.period)]
 
-    def outputs(standings: list[Standing] = fresh) -> Iterator[tuple[str, str, OutputStanding]]:
-        return ((m.model, name, y) for m in standings for name, y in m.outputs.items())
+    def outputs() -> Iterator[tuple[str, str, OutputStanding]]:
+        return ((m.model, name, m.outputs[name]) for m in fresh for name in m.fed_outputs())
 
     def figure(field: str) -> Iterator[tuple[str, str, str, float]]:
         return (
@@ -134,7 +141,16 @@ def _model_metrics(every: list[Standing]) -> Iterator[Metric]:
         ),
         (
             _counter("samples_skipped", "Rows not learnt from.", *by_output, "reason"),
-            ((m, name, *pair) for m, name, y in outputs(every) for pair in y.skipped.items()),
+            (
+                (m.model, name, *pair)
+                for m in every
+                for name, y in m.outputs.items()
+                for pair in y.skipped.items()
+            ),
+        ),
+        (
+            _gauge("signal_stale", "1 while a signal teaches nothing.", "model", "signal", "cause"),
+            ((m.model, one.signal, one.cause, 1) for m in fresh for one in m.troubles),
         ),
         (
             _gauge("prediction_error", "Recent RMS error one row ahead.", *by_output),
@@ -155,7 +171,7 @@ def _model_metrics(every: list[Standing]) -> Iterator[Metric]:
         ),
         (
             _gauge("state", "1 for the technical state that the plant is in.", "model", "state"),
-            ((m.model, m.state, 1) for m in fresh if m.state),
+            ((m.model, m.state, 1) for m in fresh if m.state and not m.troubles),
         ),
         (
             _gauge("channel_trusted", "1 while gain and dynamics are trusted.", *by_channel),

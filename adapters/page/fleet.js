@@ -2,9 +2,15 @@
 
 const PAGE = 100;
 
-function trustChip({ trusted, channels, code }) {
+function trustChip({ trusted, channels, code, stale_signals }) {
+  if (trusted === channels && stale_signals.length) return chip("doubt", "trusted, but not learning");
   if (trusted === channels) return chip("good", "trusted");
   return chip("doubt", trusted ? `${trusted} of ${channels} trusted` : code ? words(code) : "not trusted");
+}
+
+function staleness({ age: seconds, stale_signals: signals }) {
+  if (seconds == null) return "no data yet";
+  return `stale: ${signals.length > 2 ? `${signals.length} signals` : signals.join(", ") || age(seconds)}`;
 }
 
 function meter(share) {
@@ -28,7 +34,7 @@ function fleetView() {
       el("span.row", trustChip(one), one.probing && chip("plain", "probing")),
       [meter(one.skill), one.skill == null ? "–" : one.skill.toFixed(2).replace("-", "−")],
       stateChip(one.state) || el("span.faint", "–"),
-      one.stale ? chip("bad", one.age == null ? "no data yet" : `stale: ${age(one.age)}`) : age(one.age),
+      one.stale ? chip("bad", staleness(one)) : age(one.age),
     ]);
     list.replaceChildren(rows.length ? table(["Model", "Trust", "Skill over holding", "State", "Last data"], rows) : el("p.faint", "No model matches."));
     count.textContent = `${number(rows.length, 9)} of ${number(found.length, 9)}, worst first`;
@@ -47,7 +53,7 @@ function fleetView() {
       };
       tiles.replaceChildren(
         tile("Models", "plain", () => true),
-        tile("Trusted", "good", (one) => one.trusted === one.channels),
+        tile("Trusted", "good", (one) => one.trusted === one.channels && !one.stale_signals.length),
         tile("Not healthy", "bad", (one) => one.state && one.state !== "healthy"),
         tile("Without fresh data", "bad", (one) => one.stale),
       );

@@ -20,7 +20,8 @@ function modelView(name) {
     ).childNodes);
     body.classList.toggle("stale", summary.stale);
     body.replaceChildren(...[
-      summary.stale && el("p.reason.bad", summary.age == null ? "No data have arrived. Check the signals' topics and fields." : `These data are stale: the last arrived ${age(summary.age)}.`),
+      summary.stale && !summary.stale_signals.length && el("p.reason.bad", summary.age == null ? "No data have arrived. Check the signals' topics and fields." : `These data are stale: the last arrived ${age(summary.age)}.`),
+      ...(view.troubles ?? []).map((one) => el("p.reason.bad", `Stale signal: ${one.message}.`)),
       actionCards(report),
       predictionCard(view, output),
       Object.keys(own.inputs).map((input) => channelCard(view, output, input)),

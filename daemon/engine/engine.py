@@ -7,7 +7,7 @@ from concurrent.futures import Executor
 import numpy as np
 
 from ...adapters.readings import Readings, Step
-from ...adapters.results import Block, Event, ModelReport, Standing, seconds
+from ...adapters.results import Block, Event, ModelReport, SignalTrouble, Standing, seconds
 from ...estimators.core import Floats, Saved, prefixed, under
 from ...estimators.identification import Channel, Excerpt
 from ...estimators.online import NO_PLANS, Pool
@@ -17,10 +17,11 @@ from .analyses import ANALYSES
 from .analyses.analysis import Analysis, Batch, Fleet
 from .encoder import Names, PredictionEncoder
 from .events import data_gap, model_changed
-from .grid import Grid, Rows
+from .grid import CAUSES, Grid, Lapse, Rows
 from .pools import VACANT, Kind, Pools, Share
 from .reports import nonzero_counts, output_reports, output_standings
 from .timetable import Timetable
+from .troubles import signal_troubles
 
 
 class Engine:
@@ -144,12 +145,18 @@ class Engine:
 
     def standing(self, m: int) -> Standing:
         pool, slot = self._pools.place(m)
-        return next(self._standings(pool, slice(slot, slot + 1), [m]))
+        return next(self._standings(pool, slice(slot, slot + 1), [m], self.troubles(m)))
 
     def standings(self) -> Iterator[Standing]:
         """Of all models, a pool at a time."""
+        troubles = self.troubles()
         for group in self._pools.groups:
-            yield from self._standings(group.pool, slice(None), group.members)
+            yield from self._standings(group.pool, slice(None), group.members, troubles)
+
+    def troubles(self, m: int | None = None) -> dict[int, list[SignalTrouble]]:
+        """The signals that nothing is learnt from, by model: of one, or of all."""
+        lapses = [lapse for lapse in self.grid.lapses(m) if not self._is_believed(lapse)]
+        return signal_troubles(self.models, lapses)
 
     def channels(self, m: int) -> list[list[Channel]]:
         """By output and input, with times in rows."""
@@ -228,7 +235,13 @@ class Engine:
         for analysis in self._analyses_of.get(m, ()):
             analysis.see_late(m, number, outputs)
 
-    def _standings(self, pool: Pool, slots: slice, members: list[int]) -> Iterator[Standing]:
+    def _standings(
+        self,
+        pool: Pool,
+        slots: slice,
+        members: list[int],
+        troubles: Mapping[int, list[SignalTrouble]],
+    ) -> Iterator[Standing]:
         """A vacant slot is read as if it held the pool's last member, and then passed over."""
         last = max(members)
         read = [last if m == VACANT else m for m in members]
@@ -246,10 +259,18 @@ class Engine:
                 last_seen=last_seen[place],
                 refused=nonzero_counts(refused, place),
                 outputs=own,
+                troubles=troubles.get(m, []),
             )
             for analysis in self._analyses_of.get(m, ()):
                 analysis.summarise(m, standing)
             yield standing
+
+    def _is_believed(self, lapse: Lapse) -> bool:
+        """A signal may really rest at its full scale, and the estimator then skips nothing."""
+        if CAUSES[lapse.cause] != "fault_code":
+            return False
+        pool, slot = self._pools.place(lapse.model)
+        return not pool.skipped(slice(slot, slot + 1))["sentinel"].any()
 
     def _signal_names(self, m: int) -> list[str]:
         """With their sources: one that has been moved has no history."""

@@ -5,7 +5,7 @@ from collections import Counter, deque
 from collections.abc import Callable, Mapping
 
 from ...adapters.formats import decoder
-from ...adapters.http.metrics import Traffic
+from ...adapters.http.metrics import Skipped, Traffic
 from ...adapters.mqtt.link import Incoming
 from ...adapters.readings import Readings
 from ..config.columns import columns, sources
@@ -26,17 +26,21 @@ class Inbox:
         self.held: deque[Incoming] = deque()  # Received, and not yet read.
         self._held_bytes = 0
         self._config = config
+        self._signal_topics = Counter[str]()
         self.readers = decoder.Readers(self._refuse, config.formats)
         self._reconnected = False
+        self.last_stamps: dict[str, int] = {}  # By topic, as the engine had them at its start.
 
     def configure(self, config: Config, models: Mapping[str, Model]) -> None:
         """`models` are the engine's, which may order their signals otherwise."""
         self.readers.set_rules(config.formats)
         self._decoder = decoder.Decoder(sources(models), self.readers, config.zone)
+        self._decoder.clock.resume(self.last_stamps)
         self.topics = [*self._decoder.topics, *self.taps]
         heard = ({column.signal.topic for column in columns(model)} for model in models.values())
+        self._signal_topics = Counter(topic for topics in heard for topic in topics)
         # The most models that one message feeds.
-        self.fan_out = max(Counter(topic for topics in heard for topic in topics).values())
+        self.fan_out = max(self._signal_topics.values())
 
     def begin(self) -> None:
         """A new connection. The broker sends again what was held."""
@@ -83,6 +87,12 @@ class Inbox:
             )
         return readings
 
+    def take_stopped_stamps(self) -> list[int]:
+        """The signals whose stamps have lately been found to stand still."""
+        signals = self._decoder.stopped_stamps.copy()
+        self._decoder.stopped_stamps.clear()
+        return signals
+
     def take_requests(self) -> list[tuple[str, bytes]]:
         """Sparkplug rebirths. They are commands to the plant, so they go out only if asked for."""
         wanted = getattr(self.readers.get("sparkplug"), "rebirths", {})
@@ -98,4 +108,6 @@ class Inbox:
 
     def _refuse(self, reason: str, topic: str, cause: str) -> None:
         self._traffic.refused[reason] += 1
+        if topic in self._signal_topics:
+            self._traffic.last_refusals[topic] = Skipped(time.time(), cause)
         self._log.warn((reason, topic), "skipped a message on %r: %s", topic, cause)

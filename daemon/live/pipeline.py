@@ -5,6 +5,7 @@ import time
 from ...adapters.mqtt.link import Incoming
 from ...adapters.readings import Readings, Step
 from ...adapters.results import seconds
+from ..config.columns import every_column
 from ..config.types import Config
 from ..engine.engine import Engine
 from ..probing.probes import Probes
@@ -30,6 +31,8 @@ class Pipeline:
         self._encoder = self.engine.encoder(config.publish == "batch")
         self._refresher = Refresher(self.engine, seconds(config.refresh))
         self._watch = SignalWatch(self.engine, time.time_ns())
+        topics = [column.signal.topic for _, column in every_column(self.engine.by_name)]
+        inbox.last_stamps = {topics[s]: t for s, t in self.engine.grid.latest_stamps().items()}
 
     def reconnected(self) -> None:
         self._refresher.forget()
@@ -51,7 +54,9 @@ class Pipeline:
         self._sink.models(self._refresher.some())
 
     def watch_signals(self, behind: bool) -> None:
-        self._sink.events(list(self._watch.look(time.time_ns(), behind)))
+        now = time.time_ns()
+        stopped = self._watch.stopped_stamps(self._inbox.take_stopped_stamps(), now)
+        self._sink.events([*stopped, *self._watch.look(now, behind)])
 
     def publish_models(self, seconds: float) -> None:
         """All that have changed, as far as time allows."""

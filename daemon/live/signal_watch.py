@@ -1,18 +1,20 @@
-"""Notices signals that fall silent or return, and clocks that are steadily off."""
+"""Notices signals that fall silent, come in vain or return, and clocks that are steadily off."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from ...adapters.results import Event, seconds
+from ...adapters.results import Event, SignalTrouble, seconds
 from ...adapters.stamps import SECOND
 from ...estimators.core import Integers
 from ..config.columns import every_column
 from ..engine.engine import Engine
+from ..engine.troubles import stopped_stamp
 
 SKEW = 30 * SECOND  # Less may be a gateway's buffering.
 SKEW_INTERVAL = 60 * SECOND
 STEADY = SKEW // 6  # What a lag may change by in that time, and be a clock's.
+LAPSE_INTERVAL = 2 * SECOND  # After an outage, the signals do not all return at one instant.
 NO_LIMIT = 2**62
 
 
@@ -21,6 +23,7 @@ class SignalWatch:
 
     def __init__(self, engine: Engine, now: int) -> None:
         self.since = now
+        self._engine = engine
         self._grid = engine.grid
         self._columns = every_column(engine.by_name)
         limits = [column.signal.longest_silence or NO_LIMIT for _, column in self._columns]
@@ -29,15 +32,57 @@ class SignalWatch:
         self._lags = np.zeros(len(limits), np.int64)
         self._lags_at = now
         self._skewed_models: set[str] = set()
+        self._lapses_at = now
+        # By model and signal.
+        self._suspected: set[tuple[str, str]] = set()
+        self._told: dict[tuple[str, str], str] = {}  # The cause.
+        self._limited = {
+            (model, column.name) for model, column in self._columns if column.signal.longest_silence
+        }
 
     def look(self, now: int, behind: bool = False) -> Iterator[Event]:
         """While the daemon is `behind`, old stamps say nothing about the plant's clocks."""
         heard, lags = self._grid.arrivals()
         yield from self._silences(heard, now)
+        if now >= self._lapses_at + LAPSE_INTERVAL:
+            self._lapses_at = now
+            yield from self._lapses(seconds(now))
         if behind:
             self._lags_at = now
         elif now >= self._lags_at + SKEW_INTERVAL:
             yield from self._skews(heard, lags, now)
+
+    def stopped_stamps(self, signals: Iterable[int], now: int) -> Iterator[Event]:
+        for s in signals:
+            model, column = self._columns[s]
+            details = {"signal": column.name}
+            yield Event(model, seconds(now), "stamp_stopped", stopped_stamp(column.name), details)
+
+    def _lapses(self, now: float) -> Iterator[Event]:
+        """Each is told once, when two looks running have found it."""
+        names = self._engine.names
+        found = {
+            (names[m], trouble.signal): trouble
+            for m, troubles in self._engine.troubles().items()
+            for trouble in troubles
+            if not self._is_told_elsewhere(names[m], trouble)
+        }
+        for key, trouble in found.items():
+            if key in self._suspected and key not in self._told:
+                self._told[key] = trouble.cause
+                kind = "signal_stale" if trouble.cause == "silent" else "signal_unused"
+                details = {"signal": trouble.signal, "cause": trouble.cause}
+                yield Event(key[0], now, kind, trouble.message, details)
+        for model, signal in sorted(self._told.keys() - found.keys() - self._suspected):
+            cause = self._told.pop((model, signal))
+            news = "is arriving again" if cause == "silent" else "is of use again"
+            yield Event(model, now, "signal_returned", f"{signal} {news}", {"signal": signal})
+        self._suspected = set(found)
+
+    def _is_told_elsewhere(self, model: str, trouble: SignalTrouble) -> bool:
+        """By the subscriptions, or as a silence with a stated limit."""
+        limited = (model, trouble.signal) in self._limited
+        return trouble.cause == "unheard" or (trouble.cause == "silent" and limited)
 
     def _silences(self, heard: Integers, now: int) -> Iterator[Event]:
         silences = now - np.where(self._stale, heard, np.maximum(heard, self.since))

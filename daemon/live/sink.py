@@ -19,6 +19,7 @@ LOG_LEVELS = {
     "rows_lost": logging.ERROR,
     "storage_recovered": logging.INFO,
     "caught_up": logging.INFO,
+    "signal_returned": logging.INFO,
     "data_gap": logging.INFO,
     "model_changed": logging.INFO,
     "fault": logging.INFO,

@@ -67,6 +67,13 @@ def _signal_keys_1(model: Definition) -> list[str]:
 
 def _snapshot_2(model: Definition, saved: Saved) -> Saved:
     saved["grid.legend.refusals"] = as_array("late repeated stray_time out_of_range")
+    signals = len(saved["grid.names"])
+    for name in ("changed", "fate", "in_vain_since", "pace", "speed", "started", "laps"):
+        saved[f"grid.signal.{name}"] = np.zeros(signals, np.int64)
+    for name in ("lap_stamp", "lap_arrival"):
+        saved[f"grid.signal.{name}"] = np.full(signals, -(2**62))
+    saved["grid.signal.latest_stamp"] = saved["grid.signal.newest"]
+    saved["grid.signal.latest"] = np.full(signals, np.nan)
     for place, rival in enumerate(model["compare"]):
         _move(saved, f"compare.{_label_1(rival)}.", f"compare.{place}.")
     if not model["diagnosis"]:

@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from ...adapters.http.metrics import Traffic
-from ...adapters.results import Standing
+from ...adapters.results import SignalTrouble, Standing
+from ..config.columns import columns
 from ..engine.engine import Engine
 from .history import History
 from .model_view import model_view
@@ -41,8 +42,22 @@ class LiveView:
         if (m := self._engine.places.get(name)) is None:
             return None
         view = model_view(self._engine, m, self.history)
-        (summary,) = self._summaries([self._engine.standing(m)])
-        return self._heading() | {"summary": summary} | view
+        standing = self._engine.standing(m)
+        (summary,) = self._summaries([standing])
+        topics = {column.name: column.signal.topic for column in columns(self._engine.models[m])}
+        troubles = [self._explained(one, topics[one.signal]) for one in standing.troubles]
+        return self._heading() | {"summary": summary, "troubles": troubles} | view
+
+    def _explained(self, trouble: SignalTrouble, topic: str) -> SignalTrouble:
+        """To the engine, a signal whose messages are all skipped is silent."""
+        skipped = self._traffic.last_refusals.get(topic)
+        is_silent = trouble.cause in ("silent", "unheard")
+        if not (is_silent and skipped and skipped.time > (trouble.since or 0)):
+            return trouble
+        message = (
+            f"{trouble.signal} is not read, as messages on {topic!r} are skipped: {skipped.cause}"
+        )
+        return SignalTrouble(trouble.signal, "skipped", trouble.since, message)
 
     def _fleet(self) -> dict[str, Any]:
         assert self._engine

@@ -21,6 +21,7 @@ class Summary(msgspec.Struct, gc=False):
     age: float | None
     stale: bool
     probing: bool
+    stale_signals: list[str] = []
 
 
 def summarise(
@@ -32,16 +33,18 @@ def summarise(
     skill = min((output.skill for output in outputs if output.skill is not None), default=None)
     age = max(now - standing.last_seen, 0) if now and standing.last_seen else None
     stale = bool(now) and (age is None or age > max(STALE_SECONDS, STALE_PERIODS * standing.period))
+    troubles = standing.troubles if now and standing.last_seen else []
     return Summary(
         model=standing.model,
         trusted=sum(trusted),
         channels=len(trusted),
         code=None if all(trusted) else codes.get(standing.model),
         skill=skill,
-        state=standing.state,
+        state=None if troubles else standing.state,
         age=age,
-        stale=stale,
+        stale=stale or bool(troubles),
         probing=standing.model in probing,
+        stale_signals=[trouble.signal for trouble in troubles],
     )
 
 

@@ -1,10 +1,12 @@
 """The time grid: readings in any order go in, complete and evenly spaced rows come out.
 
-intake.py judges a reading's stamp, placing.py finds its row, queues.py keeps it until release.py
-lets the row go.
+stamps.py judges a reading's stamp, placing.py finds its row, queues.py keeps it until release.py
+lets the row go. uptime.py dates the stamps that are no dates, and freshness.py finds the signals
+that are of no use.
 """
 
+from .freshness import CAUSES, Lapse
 from .grid import Grid
 from .state import Rows
 
-__all__ = ["Grid", "Rows"]
+__all__ = ["CAUSES", "Grid", "Lapse", "Rows"]

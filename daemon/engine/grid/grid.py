@@ -10,6 +10,7 @@ from ....estimators.core import Floats, Integers, inline, kernel
 from ...config.columns import row_width
 from ...config.types import Model
 from . import saving
+from .freshness import Lapse, lapses
 from .queues import with_room
 from .release import release
 from .stamps import take
@@ -125,6 +126,15 @@ class Grid:
         """By signal: when its last reading arrived, or 0, and how long after its stamp."""
         signals = np.asarray(self._state.signals)
         return signals["heard"], np.where(signals["lag"] == FOREVER, 0, signals["lag"])
+
+    def latest_stamps(self) -> dict[int, int]:
+        """By signal, of those that have had one."""
+        stamps = self._state.signals.newest.tolist()
+        return {s: stamp for s, stamp in enumerate(stamps) if stamp != NEVER}
+
+    def lapses(self, m: int | None = None, patience: int | None = None) -> list[Lapse]:
+        """The signals that are of no use, of one model or of all."""
+        return lapses(self._state, m, patience)
 
     def unheard(self) -> list[int]:
         """The signals that have never had a value."""

@@ -6,13 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ....estimators.core import Flags, Floats, Integers, Records, records
+from ....adapters.stamps import SECOND
+from ....estimators.core import Flags, Floats, Integers, Record, Records, inline, records
 from ...config.columns import columns
 from ...config.types import Model, Output
 
 NONE = -1
 NEVER = -(2**62)
 FOREVER = 2**62
+DAY = 86_400 * SECOND
+JUMP_ROWS = 5
 LATE, REPEATED, STRAY, OUT_OF_RANGE = range(4)
 REASONS = ("late", "repeated", "stray_time", "out_of_range")
 
@@ -40,6 +43,12 @@ class Rows(NamedTuple):
         return Rows._make(array[which] for array in self)
 
 
+@inline
+def jump(model: Record) -> int:
+    """A stamp that is further than this from the others needs to be confirmed."""
+    return JUMP_ROWS * model.period + model.wait
+
+
 def allocate(models: Sequence[Model]) -> State:
     every = [(m, column) for m, model in enumerate(models) for column in columns(model)]
     signals = records(
@@ -52,6 +61,18 @@ def allocate(models: Sequence[Model]) -> State:
         highest=0.0,
         longest_hold=0,
         heard=0,  # When its last reading arrived.
+        latest=math.nan,  # That reading.
+        latest_stamp=0,
+        changed=0,  # When its value first arrived.
+        fate=0,  # What became of it.
+        in_vain_since=0,  # The first arrival after the last that was of use.
+        pace=0,  # Its usual interval, or 0.
+        # If its stamps are an uptime: how fast they count, and from when.
+        speed=0,
+        started=0,
+        lap_stamp=NEVER,
+        lap_arrival=NEVER,
+        laps=0,
         # Its waiting readings, in order of their stamps.
         first=NONE,
         last=NONE,
@@ -106,7 +127,7 @@ def allocate(models: Sequence[Model]) -> State:
         touched=False,
         missed=0,
         missed_told=-(2**32),  # At which count of rows.
-        # A run of stamps far behind, which may be a clock that was set back.
+        # A run of stamps far from the rows, which may be a clock that was set.
         behind=0,
         behind_since=0,
         behind_first=NEVER,

@@ -1,3 +1,5 @@
+import time
+
 import numpy as np
 import pytest
 from known_plants import drift, lag, rms, steps
@@ -61,3 +63,38 @@ def test_a_steady_skew_is_told_once_and_a_backlog_is_not(lag, told):
         engine.run([Step(now, readings)])
         events += watch.look(now)
     assert [event.kind for event in events] == ["clock_skew"] * told
+
+
+def watched(value_of_y, seconds=80):
+    """An engine and its events, after a row each second. A value of None is not sent."""
+    model = Model(SECOND, {"u": Input("u")}, {"y": Output("y")}, method_named("rls"))
+    engine = Engine({"m": model})
+    start = time.time_ns() - seconds * SECOND
+    watch, events = SignalWatch(engine, start), []
+    for t in range(seconds):
+        readings, now = Readings(), start + t * SECOND
+        for signal, value in enumerate([t // 7 % 2, value_of_y(t)]):
+            if value is not None:
+                readings.signals.append(signal), readings.values.append(value)
+                readings.stamps.append(now), readings.end_message(now)
+        engine.run([Step(now, readings)])
+        events += watch.look(now)
+    return engine, [event.kind for event in events]
+
+
+@pytest.mark.parametrize(("bad", "kind"), [(None, "signal_stale"), (-9999, "signal_unused")])
+def test_a_lapse_and_its_end_are_told_once(bad, kind):
+    _, kinds = watched(lambda t: bad if 30 <= t < 60 else t % 5)
+    assert kinds == [kind, "signal_returned"]
+
+
+def test_the_gauges_of_a_dead_output_go_away():
+    engine, _ = watched(lambda t: t % 5 if t < 60 else None)
+    value = make_registry(Traffic(), engine.standings).get_sample_value
+    assert value("duhamel_signal_stale", {"model": "m", "signal": "y", "cause": "silent"}) == 1
+    assert value("duhamel_channel_trusted", {"model": "m", "output": "y", "input": "u"}) is None
+
+
+def test_a_signal_that_really_rests_at_its_full_scale_is_no_trouble():
+    engine, kinds = watched(lambda t: min(32_000 + 20 * t, 32_767))
+    assert (engine.troubles(), kinds) == ({}, [])
