@@ -26,7 +26,9 @@ def read_stamp(stamp: object, zone: tzinfo = UTC) -> int:
             moment = datetime.fromisoformat(str(stamp).strip())
             return _since_epoch(moment if moment.tzinfo else moment.replace(tzinfo=zone))
     if (type(stamp) is float or type(stamp) is int) and abs(stamp) < LATEST:
-        return _in_range(round(stamp * microseconds_per_unit(stamp)) * 1000)
+        nanoseconds = round(stamp * microseconds_per_unit(stamp)) * 1000
+        if abs(nanoseconds) < LATEST:  # Nearly every message passes here, so it is spared a call.
+            return nanoseconds
     raise ValueError("not a time")
 
 

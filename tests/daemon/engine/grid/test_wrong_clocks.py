@@ -38,6 +38,17 @@ def test_rows_come_back_from_a_jump_that_the_hosts_clock_could_not_refute():
     assert measured(bench)[-30:] == list(range(60, 90))
 
 
+def test_rows_that_were_saved_far_in_the_future_come_back():
+    bench = Bench(model(hold=True)).play(outputs(range(20)))
+    bench.play((20 + DAY + k, DAY + k, {U: 9}) for k in range(2)).wait(2 * DAY)
+    saved = bench.grid.save(0, "uy")
+    saved["signal.lag"][U] = -DAY * SECOND  # As if they had come a day early, and been believed.
+    saved["model.waited_until"][:] = saved["model.burst_end"][:] = 0
+    bench = Bench(model(hold=True))
+    bench.grid.restore(0, "uy", saved)
+    assert measured(bench.play(outputs(range(100, 140))))[-20:] == list(range(120, 140))
+
+
 def test_the_only_regular_signal_may_step_its_clock_forward():
     stepped = [(t, t + HOUR, {Y: t}) for t in range(20, 60)]
     bench = Bench(model(hold=True)).play([*outputs(range(20)), *stepped])
