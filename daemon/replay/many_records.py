@@ -3,6 +3,8 @@
 import zoneinfo
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from ...adapters.errors import UserError, suggestion
 from ...adapters.tables.reader import TableFile
 from ...adapters.tables.replay_folder import ReplayFolder
@@ -34,8 +36,9 @@ def replay(options: ReplayOptions) -> None:
     outcomes: dict[str, Outcome] = {}
     with results.replacing():
         for name, model in models.items():
-            table = read_record(source, model, options)
+            table, period = read_record(source, model, options)
             print_reading(table)
+            model = replace(model, period=period or table.period())
             learnt[name] = engine_for(name, model, table, healthy, options)
             draft = results.draft_of(places[name])
             outcomes[name] = replay_record(learnt[name], table, draft, options.file.name)

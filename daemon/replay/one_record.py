@@ -20,6 +20,7 @@ from ..view.report import REVIEWS, Report
 from .look_ahead import Forecasted, LookAhead, joined, on_time
 from .options import ReplayOptions
 from .reading import rows_of, wanted_by
+from .rebuilding import rebuild
 from .summary import Coverage, Outcome
 
 PERIOD_TOLERANCE = 0.05  # The share by which the healthy file's period may differ.
@@ -29,8 +30,6 @@ def engine_for(
     name: str, model: Model, table: Table, healthy: TableFile | None, options: ReplayOptions
 ) -> Engine:
     """It has this one model, compiled. If there is a `healthy` file, it has learnt that."""
-    if not options.config:
-        model = replace(model, period=options.model_options.period or table.period())
     if healthy and not model.diagnosis:
         model = replace(model, diagnosis=Diagnosis())
     engine = Engine({name: model}, least_pause=_row_count(table, model) // REVIEWS)
@@ -81,7 +80,8 @@ def _teach_health(engine: Engine, source: TableFile, options: ReplayOptions) -> 
     unlabelled = replace(model, diagnosis=None)
     table = source.read(wanted_by(unlabelled, options), model.period)
     period_is_stated = options.config or options.model_options.period
-    if not period_is_stated and abs(table.period() / model.period - 1) > PERIOD_TOLERANCE:
+    table, period = rebuild(table, unlabelled, model.period if period_is_stated else None)
+    if abs((period or table.period()) / model.period - 1) > PERIOD_TOLERANCE:
         raise UserError("its rows are not as far apart as the other file's. Give --period")
     rows = joined([on_time(rows) for rows in rows_of(table, Grid([unlabelled]))])
     health = learn_health(model, rows.values, rows.restarts)

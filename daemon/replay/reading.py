@@ -13,17 +13,19 @@ from ..config.columns import Column, columns
 from ..config.types import Model
 from ..engine.grid import Grid, Rows
 from .options import ReplayOptions
+from .rebuilding import Rebuilt, rebuild
 
 READINGS_PER_BLOCK = 1 << 16
 
 
-def read_record(source: TableFile, model: Model, options: ReplayOptions) -> Table:
-    """Within the spans of --only and --skip."""
+def read_record(source: TableFile, model: Model, options: ReplayOptions) -> Rebuilt:
+    """Within the spans of --only and --skip. The period is None if it is still to be found."""
     period = options.model_options.period or model.period
     table = source.read(wanted_by(model, options), period)
+    table, period = rebuild(table, model, period or None)
     only = [_span(text, table.zone) for text in options.only]
     skipped = [_span(text, table.zone) for text in options.skip]
-    return table.within(only, skipped)
+    return Rebuilt(table.within(only, skipped), period)
 
 
 def wanted_by(model: Model, options: ReplayOptions) -> list[Wanted]:

@@ -42,13 +42,13 @@ def feedback(signals: Signals, i: int, errors: Floats, scale: float, lead: int) 
     whole = high_passed(u, scale)
     if not action:
         return Feedback(0.0, whole, 1.0)
-    outside = high_passed(_unexplained(signals, i, moves).cumsum(), scale)
+    outside = high_passed(_unexplained(signals, i, moves, scale).cumsum(), scale)
     return Feedback(float(action), outside, float(outside @ outside / (whole @ whole)))
 
 
-def _unexplained(signals: Signals, i: int, moves: Floats) -> Floats:
+def _unexplained(signals: Signals, i: int, moves: Floats, scale: float) -> Floats:
     """Fits a PID law with a filter to the input's moves, and returns those that it leaves."""
-    y = signals.output
+    y = _bridged(signals.output, scale)
     law = np.stack([moves[2:-1], moves[1:-2], y[3:], y[2:-1], y[1:-2], y[:-3], np.ones(len(y) - 3)])
     acting = np.isfinite(law.sum(axis=0)) & ~signals.manual[3:] & ~signals.at_limit[i, 3:]
     for start in signals.breaks.tolist():
@@ -67,6 +67,18 @@ def _unexplained(signals: Signals, i: int, moves: Floats) -> Floats:
     if abs(weights[1]) < 1 and abs(weights[0]) < 1 - weights[1]:
         whiten(left, 0.0, 0.0, -0.999 * weights[0], -0.998 * weights[1])
     return np.where(signals.manual, moves, left)
+
+
+def _bridged(output: Floats, longest: float) -> Floats:
+    """A controller also saw what a historian left out. A line bridges a short gap."""
+    measured = np.flatnonzero(output == output)
+    if len(measured) == len(output):
+        return output
+    bridged = np.interp(np.arange(len(output)), measured, output[measured])
+    gaps = np.diff(measured)
+    bridged[measured[0] : measured[-1]][np.repeat(gaps > longest, gaps)] = np.nan
+    bridged[measured] = output[measured]
+    return bridged
 
 
 def _regress(columns: Floats, target: Floats) -> Floats:
