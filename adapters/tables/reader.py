@@ -62,7 +62,8 @@ class TableFile:
             }
         form = "; ".join([self._sheet.description, *builder.form])
         notes = [f"Read {cells.rows:,} rows of {self._path.name}: {form}.", *builder.notes]
-        return Table([traces[place] for place in places], cells.times.zone, notes)
+        in_order = [traces[place] for place in places]
+        return Table(in_order, cells.times.zone, notes, cells.times.is_guessed)
 
     def _first_values_of_tags(self, header: Header, long: Long) -> dict[str, str]:
         tag, value = str(long.tag), str(long.value)

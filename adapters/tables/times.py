@@ -37,6 +37,7 @@ class Times:
         self._columns = columns
         self._options = options
         self._period = period
+        self.is_guessed = False  # Nothing has said how far apart the rows are.
         self._name = " and ".join(header.names[column] for column in columns)
         numeric = len(columns) == 1 and header.mostly(columns[0], PLAIN_NUMBER)
         numeric = numeric and not options.time_format
@@ -110,12 +111,8 @@ class Times:
         return micro
 
     def _count_rows(self) -> None:
-        period = self._period
-        if not period:
-            raise UserError(
-                "no column tells the time, and dead times and lags depend on it. Name one with "
-                "--time, or say how far apart the rows are, such as --period 10s."
-            )
+        period = self._period or SECOND
+        self.is_guessed = not self._period
         if self._rows * period >= LATEST:
             raise UserError("--period is too long for so many rows")
         self._micro = np.arange(self._rows, dtype=np.int64) * (period // 1000)

@@ -17,6 +17,7 @@ from ..engine.engine import Engine
 from ..engine.grid import Grid
 from ..live.process import prepare
 from ..view.report import REVIEWS, Report
+from .guessed_period import EngineOnGuessedPeriod
 from .look_ahead import Forecasted, LookAhead, joined, on_time
 from .options import ReplayOptions
 from .reading import rows_of, wanted_by
@@ -32,7 +33,8 @@ def engine_for(
     """It has this one model, compiled. If there is a `healthy` file, it has learnt that."""
     if healthy and not model.diagnosis:
         model = replace(model, diagnosis=Diagnosis())
-    engine = Engine({name: model}, least_pause=_row_count(table, model) // REVIEWS)
+    kind = EngineOnGuessedPeriod if table.period_is_guessed else Engine
+    engine = kind({name: model}, least_pause=_row_count(table, model) // REVIEWS)
     prepare(engine.compile, Console(stderr=True).print)
     if healthy:
         try:

@@ -136,8 +136,7 @@ def test_a_format_reads_any_other_spelling(seconds):
 
 @pytest.mark.parametrize("header", ["T", "t", "level", "residence time"])
 def test_a_signal_is_not_taken_for_the_time(seconds, header):
-    with pytest.raises(UserError, match=r"no column tells the time.*--period"):
-        seconds(30, 10, 20, header=header)
+    assert seconds(30, 10, 20, header=header) == [0, 1, 2]
     assert seconds(30, 10, 20, header=header, period=5 * 10**9) == [0, 5, 10]
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
-from known_plants import lag, steps
+from known_plants import lag, record, steps
 
 RNG, TIME = np.random.default_rng(0), 2 * np.arange(4000)
 U = steps(RNG, 4000, 40)
@@ -50,3 +50,20 @@ def test_reports_a_change_in_the_plants_units(replay):
 def test_takes_or_leaves_out_spans(replay, options, gain):
     output, events, _ = replay(*options)
     assert (output["inputs"]["gas"]["gain"], events) == (pytest.approx(gain, rel=0.03), [])
+
+
+def test_on_a_guessed_period_only_the_gain_is_trusted(duhamel):
+    np.savetxt(
+        "log.csv",
+        np.transpose(record(2000, hold=30, dead_time=3)),
+        "%.4f",
+        ",",
+        header="u,y",
+        comments="",
+    )
+    for options, code in (([], "period_unknown"), (["--period", "1s"], None)):
+        assert duhamel("replay", "log.csv", "--inputs=u", "--outputs=y", *options)[0] == 0
+        output = json.loads(Path("log-replay/model.json").read_text())["outputs"]["y"]
+        channel = output["inputs"]["u"]
+        assert (channel["code"], channel["trusted"]) == (code, not code)
+        assert (channel["gain_trusted"], "tuning" in output) == (True, not code)
