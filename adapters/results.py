@@ -77,6 +77,11 @@ class Standing(msgspec.Struct):
     state: str | None = None
     troubles: list[SignalTrouble] = []
 
+    @property
+    def known_state(self) -> str | None:
+        """A fault can be seen without one of the signals, but health cannot."""
+        return None if self.troubles and self.state == "healthy" else self.state
+
     def fed_outputs(self) -> Iterable[str]:
         """Those that are sound themselves, and whose inputs are."""
         if not self.troubles:
@@ -147,6 +152,7 @@ class ModelReport(msgspec.Struct, omit_defaults=True):
     outputs: dict[str, OutputReport]
     diagnosis: Condition | None = None
     advice: Advice | None = None
+    stale_signals: list[str] = []
 
 
 class Event(msgspec.Struct, omit_defaults=True):

@@ -171,7 +171,7 @@ def _model_metrics(every: list[Standing]) -> Iterator[Metric]:
         ),
         (
             _gauge("state", "1 for the technical state that the plant is in.", "model", "state"),
-            ((m.model, m.state, 1) for m in fresh if m.state and not m.troubles),
+            ((m.model, m.state, 1) for m in fresh if m.known_state),
         ),
         (
             _gauge("channel_trusted", "1 while gain and dynamics are trusted.", *by_channel),

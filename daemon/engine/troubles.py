@@ -21,7 +21,9 @@ def signal_troubles(
         column = columns(model)[lapse.place]
         cause = CAUSES[lapse.cause]
         if cause == "unheard" and lapse.place >= len(model.inputs) + len(model.outputs):
-            continue  # A set point or a label may be long in coming.
+            continue  # A set point may be long in coming.
+        if model.diagnosis and column.signal is model.diagnosis.label:
+            continue  # Most of the time there is rightly no label.
         message = _message(model, column, cause, lapse)
         trouble = SignalTrouble(column.name, cause, seconds(lapse.since) or None, message)
         troubles.setdefault(lapse.model, []).append(trouble)

@@ -4,7 +4,7 @@ import time
 
 from ...adapters.mqtt.link import Incoming
 from ...adapters.readings import Readings, Step
-from ...adapters.results import seconds
+from ...adapters.results import ModelReport, seconds
 from ..config.columns import every_column
 from ..config.types import Config
 from ..engine.engine import Engine
@@ -51,7 +51,7 @@ class Pipeline:
             self._sink.rows(blocks, self._encoder, messages[0].arrival if messages else None)
             self._sink.events(self.engine.take_events())
             self._probes.see(blocks)
-        self._sink.models(self._refresher.some())
+        self._sink.models(map(self._with_stale_signals, self._refresher.some()))
 
     def watch_signals(self, behind: bool) -> None:
         now = time.time_ns()
@@ -60,4 +60,8 @@ class Pipeline:
 
     def publish_models(self, seconds: float) -> None:
         """All that have changed, as far as time allows."""
-        self._sink.models(self._refresher.rest(seconds))
+        self._sink.models(map(self._with_stale_signals, self._refresher.rest(seconds)))
+
+    def _with_stale_signals(self, report: ModelReport) -> ModelReport:
+        report.stale_signals = self._watch.stale_signals.get(report.model, [])
+        return report

@@ -32,6 +32,7 @@ class SignalWatch:
         self._lags = np.zeros(len(limits), np.int64)
         self._lags_at = now
         self._skewed_models: set[str] = set()
+        self.stale_signals: dict[str, list[str]] = {}  # By model, as of the last look.
         self._lapses_at = now
         # By model and signal.
         self._suspected: set[tuple[str, str]] = set()
@@ -61,9 +62,11 @@ class SignalWatch:
     def _lapses(self, now: float) -> Iterator[Event]:
         """Each is told once, when two looks running have found it."""
         names = self._engine.names
+        every = self._engine.troubles()
+        self.stale_signals = {names[m]: [one.signal for one in own] for m, own in every.items()}
         found = {
             (names[m], trouble.signal): trouble
-            for m, troubles in self._engine.troubles().items()
+            for m, troubles in every.items()
             for trouble in troubles
             if not self._is_told_elsewhere(names[m], trouble)
         }

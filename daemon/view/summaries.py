@@ -40,7 +40,7 @@ def summarise(
         channels=len(trusted),
         code=None if all(trusted) else codes.get(standing.model),
         skill=skill,
-        state=None if troubles else standing.state,
+        state=standing.known_state if now else standing.state,
         age=age,
         stale=stale or bool(troubles),
         probing=standing.model in probing,

@@ -95,6 +95,13 @@ def test_the_gauges_of_a_dead_output_go_away():
     assert value("duhamel_channel_trusted", {"model": "m", "output": "y", "input": "u"}) is None
 
 
+@pytest.mark.parametrize(("state", "known"), [("healthy", None), ("fouled", "fouled")])
+def test_a_dead_signal_hides_health_but_no_fault(state, known):
+    standing = watched(lambda t: t % 5 if t < 60 else None)[0].standing(0)
+    standing.state = state
+    assert standing.known_state == known
+
+
 def test_a_signal_that_really_rests_at_its_full_scale_is_no_trouble():
     engine, kinds = watched(lambda t: min(32_000 + 20 * t, 32_767))
     assert (engine.troubles(), kinds) == ({}, [])

@@ -145,6 +145,11 @@ def test_an_event_the_log_and_the_page_tell_of_it(daemon, client, name, signal, 
     assert [trouble["cause"] for trouble in shown["troubles"]] == [cause]
 
 
+def test_the_model_message_lists_it(daemon, client):
+    messages = client.heard["duhamel/model/dead_output"]
+    daemon.until(lambda: messages and messages[-1].get("stale_signals") == ["y"])
+
+
 def test_the_page_says_why_messages_are_skipped(daemon, client):
     (trouble,) = until(lambda: view(daemon, "undatable")["troubles"])
     assert (trouble["cause"], "'noon'" in trouble["message"]) == ("skipped", True)
