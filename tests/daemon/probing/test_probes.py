@@ -217,7 +217,7 @@ def test_it_does_not_start_once_the_broker_has_refused_its_zero(bench):
     probes = Probes(Host(address, stay_connected, Traffic(), print, time.time_ns))
 
     async def start_it():
-        probes.configure(SimpleNamespace(by_name={"loop": wiring}, channels=None))
+        probes.configure(SimpleNamespace(by_name={"loop": wiring}, channels=lambda m: []))
         async with probes.serving():
             await asyncio.to_thread(until, lambda: broker.heard(BIAS))
             broker.deliver(COMMAND, "start")
