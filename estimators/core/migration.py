@@ -124,6 +124,13 @@ _RENAMED_1 = {
 }
 
 
+# Format 1 followed no leaps. These fields of a gate begin at zero.
+_NEW_IN_GATES_1 = (
+    "last_code leap leap_age landed strayed stood latest lowest_before highest_before "
+    "on_trial away output_then output_range"
+)
+
+
 def _renamed_from_1(name: str) -> str:
     parts = f".{name}."
     for old, new in _RENAMED_1.items():
@@ -132,10 +139,15 @@ def _renamed_from_1(name: str) -> str:
 
 
 def _from_1(saved: Saved) -> Saved:
-    """Renames arrays, and spells out the codes and the options."""
+    """Renames arrays, adds new ones, and spells out the codes and the options."""
     saved = {_renamed_from_1(name): array for name, array in saved.items()}
     if "skipped" in saved:
         saved["legend.skips"] = as_array(_SKIPS_1)
+    if "gates.origin" in saved:
+        for field in _NEW_IN_GATES_1.split():
+            saved[f"gates.{field}"] = np.zeros_like(saved["gates.origin"])
+        saved["row.audit"] = np.full_like(saved["row.number"], 2**62)
+        saved["row.input_leapt"] = np.full_like(saved["row.number"], -100)
     if "known.channels.code" in saved:
         saved["legend.doubts"] = as_array(_DOUBTS_1)
     if "structure" in saved:  # Such as "rls{'lags': 6}, feedthrough False".

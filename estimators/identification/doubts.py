@@ -5,6 +5,11 @@ from ..core.state import Legend
 REASONS = {
     "warming_up": "Too few measurements so far. Leave it running.",
     "input_still": "The input has not moved. A few small steps of it would show its effect.",
+    "step_not_logged": (
+        "The output settles as it would after a step, but the input is the same from the first row "
+        "on. If the log begins at the step, the step's size is missing: add a row before it, with "
+        "the input's earlier value. Otherwise, step the input."
+    ),
     "little_movement": (
         "The input has not yet moved enough beside the disturbances. "
         "More, larger or longer moves would help."

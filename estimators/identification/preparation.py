@@ -15,6 +15,8 @@ NOISE_FLOOR = 0.01
 DITHER = np.random.default_rng(0).normal(size=CAPACITY)
 LONG_GAP = 5  # Times the usual spacing of the measurements.
 LEAD_IN = 100  # Samples.
+STILL = 0.03  # Of a signal's range. Within this, it is at rest.
+SHORTEST_REST = 5  # Measurements.
 GLITCH = 20  # Times the range of all later values.
 
 
@@ -43,7 +45,7 @@ def prepare(record: Excerpt, limits: Floats) -> Signals | None:
     places = _without_held(places, output[places])
     if len(places) < 8:
         return None
-    raw = np.array([_without_glitches(u, output) for u in record.samples[INPUTS:]])
+    raw = record.samples[INPUTS:]
     moves = np.zeros(raw.shape)
     np.subtract(raw[:, 1:], raw[:, :-1], out=moves[:, 1:], dtype=float)
     moves[:, breaks] = 0
@@ -58,7 +60,7 @@ def prepare(record: Excerpt, limits: Floats) -> Signals | None:
     inputs /= spreads[:, None]
 
     if len(places) > 3 * LEAD_IN and not any(map(is_lone_early_step, inputs)):
-        places = _without_lead_ins(places, breaks, len(output))
+        places = _without_lead_ins(places, breaks, len(output), _begins_at_rest(inputs, output))
     measured = output[places]
     centre, spread = measured.mean(), measured.std() or 1.0
     starts = [0, len(places), *np.searchsorted(places, breaks)]
@@ -87,11 +89,22 @@ def is_lone_early_step(u: Floats) -> bool:
     return bool(np.ptp(u[: len(u) // 10 + 2]) > 2 * np.ptp(u[len(u) // 10 + 1 :]))
 
 
-def _without_lead_ins(places: Integers, breaks: Integers, samples: int) -> Integers:
+def _begins_at_rest(inputs: Floats, output: Floats) -> bool:
+    """As a planned test does. Its first step is then the cleanest of all."""
+    moving = (np.abs(inputs) > STILL * np.ptp(inputs, axis=1, keepdims=True)).any(axis=0)
+    before = output[: moving.argmax()]
+    before = before[np.isfinite(before)]
+    whole_range = np.nanmax(output) - np.nanmin(output)
+    return len(before) >= SHORTEST_REST and bool(np.ptp(before) < STILL * whole_range)
+
+
+def _without_lead_ins(places: Integers, breaks: Integers, samples: int, at_rest: bool) -> Integers:
     """After a start, the output still answers to inputs that were never seen."""
     starts = np.r_[0, breaks]
     lengths = np.diff(starts, append=samples)
     lead_ins = np.minimum(lengths // np.where(starts, 4, 8), LEAD_IN)
+    if at_rest:
+        lead_ins[0] = 0
     usable_from = np.repeat(starts + lead_ins, lengths)  # By sample.
     return places[places >= usable_from[places]]
 
@@ -105,22 +118,3 @@ def _without_held(places: Integers, values: Floats) -> Integers:
     usual = np.median(runs)
     steady = usual > 2 and np.mean(np.abs(runs - usual) <= usual // 10) > 0.6
     return places[fresh] if steady else places
-
-
-def _without_glitches(u: Singles, output: Floats) -> Singles:
-    """A few samples far outside an input's range, to which the output is indifferent."""
-    away = np.abs(u - u.mean())
-    far = away > away.max() / 4
-    if (
-        len(u) < 2 * LEAD_IN
-        or not 0 < far.sum() <= 10
-        or not 0 < GLITCH * np.ptp(u[~far]) < away.max()
-    ):
-        return u
-    first = far.argmax()
-    if first < LEAD_IN:
-        return u
-    before, after = (np.nanmax(np.abs(np.r_[0, part])) for part in np.split(output, [first]))
-    if after > 5 * before:
-        return u
-    return u[np.maximum.accumulate(np.where(far, 0, np.arange(len(u))))]

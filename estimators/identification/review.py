@@ -7,6 +7,7 @@ import numpy as np
 from ..core.compiling import Floats
 from . import changes
 from .doubts import MISLEADING
+from .false_readings import without_false_inputs
 from .figures import Figures, differ, figures
 from .fitting import Analysis, Fit, analyse, fit, parameters
 from .innovations import Data, Noise
@@ -59,7 +60,8 @@ def review(request: Request) -> Finding | None:
     """None while there is nothing to fit."""
     with np.errstate(all="ignore"):
         try:
-            return _review(request, may_split=True)
+            record = without_false_inputs(request.record)
+            return _review(request._replace(record=record), may_split=True)
         except np.linalg.LinAlgError:
             return None
 

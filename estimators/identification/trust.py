@@ -10,9 +10,9 @@ from .changes import CLEAR_SHIFT
 from .doubts import MISLEADING
 from .feedback import Feedback, feedback, high_passed, oscillation, repetition
 from .figures import Figures, figures
-from .fitting import Analysis, Fit, fit, index_of
+from .fitting import Analysis, Fit, fit, index_of, parameters
 from .preparation import Signals
-from .search import best_matches
+from .search import ROUNDS, best_matches
 from .structures import Structure
 
 # The largest standard errors that are trusted, as shares. Three of the step's stay under 20 %.
@@ -26,6 +26,11 @@ SCATTER = 0.2  # Of the gain, from one part of the record to another.
 LEFT_OVER = 0.1  # Of the gain, in a response that the model has missed.
 SUDDEN = 0.87  # Of the gain within two samples, as with a lag of one.
 FEWEST_MEASUREMENTS = 50
+CLEAR = 30.0  # Chi-squared, for something that the model has missed.
+INTERACTS = 16.0  # The same for one more channel, which needs no search.
+AMPLE = 15  # Lags. A record this long shows a response's end many times over.
+STAGES = 10  # Parts of a record, whose means show the output's course.
+ONE_WAY = 0.85  # Of the output's travel over those. A wandering load nets about a third.
 
 
 class Verdict(NamedTuple):
@@ -97,7 +102,7 @@ def judge(case: Case, i: int, shift: float) -> Verdict:
         return verdict("feedback_only")
     if not gain_sound:
         return verdict(_why_vague(case, i, responds, enough, found.scatter))
-    if found.scatter > SCATTER or _left_over(case, i):
+    if found.scatter > SCATTER or _left_over(case, i) or _depends_on_another_input(case, i):
         return verdict("poor_fit")
     # Data that barely support a model would barely show its change.
     if shift > CLEAR_SHIFT / (2 if found.step_error > 0.75 * STEP_ERROR else 1):
@@ -116,8 +121,20 @@ def _why_left_out(signals: Signals, i: int) -> str:
     if signals.at_limit[i].mean() > 0.5:
         return "saturated"
     if not signals.data.inputs[i].any():
-        return "input_still"
+        return "step_not_logged" if _begins_at_a_step(signals) else "input_still"
     return "no_response" if len(signals.data.output) > FEWEST_MEASUREMENTS else "warming_up"
+
+
+def _begins_at_a_step(signals: Signals) -> bool:
+    """No input has moved, yet the output goes one way from the start, and ever more slowly."""
+    y = signals.output[np.isfinite(signals.output)]
+    if signals.data.inputs.any() or len(y) < 2 * STAGES:
+        return False
+    changes = np.diff([y[0], *(stage.mean() for stage in np.array_split(y, STAGES))])
+    noise = np.abs(np.diff(y, 2)).mean() / 2  # About its standard deviation.
+    early, late = (abs(half.sum()) for half in np.array_split(changes, 2))
+    one_way = abs(changes.sum()) > ONE_WAY * np.abs(changes).sum()
+    return bool(one_way and early > max(1.5 * late, 2 * RESPONDS * noise))
 
 
 def _entanglement(case: Case, i: int) -> tuple[float, float, float]:
@@ -237,7 +254,9 @@ def _left_over(case: Case, i: int) -> bool:
     """Whether the errors still hold a response to the input, or to the set point."""
     data, channel = case.signals.data, case.model.channels[i]
     size = abs(channel.gain) * (10 * channel.time_scale if channel.integrating else 1)
-    sources = [(data.inputs[i], size)]
+    # A sample that is barred to the model holds the controller's answer to the errors.
+    barred = int(case.shortest_delay)
+    sources = [(np.pad(data.inputs[i], (barred, 0))[: data.inputs.shape[1]], size)]
     if case.signals.setpoint is not None and np.ptp(case.signals.setpoint) > 0:
         sources.append((case.signals.setpoint - case.signals.setpoint[0], 1.0))
     limit = 3 * math.sqrt(case.analysis.variance)  # Feedback would tie an upset to the input.
@@ -245,8 +264,28 @@ def _left_over(case: Case, i: int) -> bool:
     for source, size in sources:
         for match in best_matches(data, errors, source, case.model.noise):
             seen = abs(match.gain) * -math.expm1(-50 * channel.time_scale / match.lag)
-            if match.strength > 30 and seen > LEFT_OVER * size:
+            if match.strength > CLEAR and seen > LEFT_OVER * size:
                 return True
+    return False
+
+
+def _depends_on_another_input(case: Case, i: int) -> bool:
+    """As with two heaters on one supply. A long record shows that as scatter. In a short one,
+    the other channel and the drift take it up, and the gain is bent with them."""
+    data, model = case.signals.data, case.model
+    channel = model.channels[i]
+    if channel.integrating or data.inputs.shape[1] > AMPLE * channel.lag:
+        return False
+    start = parameters([*model.channels, channel.scaled(LEFT_OVER)], model.noise)
+    for other, level in enumerate(data.inputs):
+        if other == i or not level.any():
+            continue
+        product = data.inputs[i] * level / np.ptp(level)
+        joint = data._replace(inputs=np.vstack([data.inputs, product]))
+        rival = fit(joint, start, case.shortest_delay, ROUNDS)
+        variation = abs(rival.channels[-1].gain / channel.gain)  # Over the other input's range.
+        if rival.deviance < model.deviance - INTERACTS and variation > LEFT_OVER:
+            return True
     return False
 
 
@@ -257,7 +296,7 @@ def _seen_in_full(case: Case, i: int) -> bool:
     ending = channel.other_ending()
     if longest < channel.delay + 2.5 * ending.lag:
         return False
-    if not channel.integrating and longest > 15 * ending.lag:
+    if not channel.integrating and longest > AMPLE * ending.lag:
         return True
     held = None if ending.held is None else index_of(i, ending.held)
     rival = fit(data, case.model.with_channel(i, ending.rival), case.shortest_delay, 6, held)

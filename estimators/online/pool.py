@@ -14,6 +14,7 @@ from ..identification import doubts, informative_spans, knowledge
 from ..identification.record import Excerpt, excerpt
 from ..identification.response import Channel, explained
 from ..options import Method, read_method
+from .false_starts import audit
 from .forecasts import forecast
 from .interface import Shape, Status
 from .periodic import Job, Jobs
@@ -22,6 +23,7 @@ from .stream import Track, Wiring, allocate_track, step
 NO_PLANS, NO_TICKS = np.empty((0, 0, 0)), np.empty(0, np.int64)
 ALL = slice(None)
 LEGENDS = (skips.LEGEND, doubts.LEGEND)
+OUTLAST_A_FALSE_START = ("past", "gates.", "row.", "skipped", "model.store.")
 
 
 class Predictions(NamedTuple):
@@ -79,7 +81,7 @@ class _Batch(NamedTuple):
 def _advance(
     track: Track, model: Any, shape: Shape, batch: _Batch, plan: Floats, start: int
 ) -> int:
-    """Returns the row after which a unit's alarm is due, or -1 at the end."""
+    """Returns the row after which a unit's alarm or audit is due, or -1 at the end."""
     for r in range(start, len(batch.rows)):
         due = False
         for output in range(shape.outputs):
@@ -97,7 +99,7 @@ def _advance(
             if shape.horizon:
                 inputs = batch.plans[r] if len(batch.plans) else plan[:0]
                 forecast(track, model, shape, unit, inputs, plan, batch.forecasts[r, output])
-            due |= row.number >= row.alarm
+            due |= row.number >= min(row.alarm, row.audit)
         if due:
             return r
     return -1
@@ -173,6 +175,8 @@ class Pool:
         while (r := _advance(self._track, self._model, self.shape, batch, self._plan, r + 1)) >= 0:
             for unit in self._unit_range(int(slots[r])):
                 row = np.asarray(self._track.row)[unit]
+                if row["number"] >= row["audit"]:
+                    self._audit(unit)
                 if row["number"] >= row["alarm"]:
                     self._attend(unit)
         return Predictions(*results.transpose(2, 0, 1), forecasts=forecasts)
@@ -229,6 +233,17 @@ class Pool:
 
     def _attend(self, unit: int) -> None:
         """Does a unit's periodic work, and sets its next alarm."""
+
+    def _audit(self, unit: int) -> None:
+        """After a false start, the estimator begins anew. The sound part of its record stays."""
+        if not audit(self._track, self._model.store, unit, self.shape.feedthrough):
+            return
+        self._jobs.drop(unit)
+        blank = type(self)(self.method, self.shape, 1)
+        for name, array in self._arrays.items():
+            if not name.startswith(OUTLAST_A_FALSE_START):
+                array[unit] = blank._arrays[name][0]
+        self._track.row.alarm[unit] = self._track.row.number[unit] + blank._track.row.alarm[0]
 
     def record(self, slot: int, output: int) -> tuple[Excerpt, Floats]:
         """A copy of the rows that it keeps, and their origins: the output's, then the inputs'."""

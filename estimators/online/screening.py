@@ -9,6 +9,7 @@ import math
 import numpy as np
 
 from ..core.compiling import Flags, Floats, Record, Records, inline, records, subroutine
+from .leaps import LEAP_FIELDS, note_leap
 
 BELIEVED, CONFIRMED, FRESH, ABSENT, FAULT_CODE, DOUBTED = range(6)
 
@@ -19,10 +20,12 @@ HUGE = 1e30
 LONG_ABSENCE = 10_000
 LEAP = 10.0  # Times the largest jump so far, and beyond the range so far.
 EXILE = 30  # Readings for which an output that has leapt is not learnt from, unless it returns.
+# The ends of an integer's range. A switch or a saturated signal really has these values.
+FULL_SCALES = (32767.0, -32767.0, -32768.0, 65535.0)
 # What devices and historians write for "no value".
 FAULT_CODES = (
     -999.0, -999.25, -999.9, 9999.0, -9999.0, 99999.0, -99999.0, 999999.0, -999999.0,
-    32767.0, -32767.0, -32768.0, 65535.0, 3276.7, -3276.8, 6553.5,
+    *FULL_SCALES, 3276.7, -3276.8, 6553.5,
     2147483647.0, -2147483648.0, 4294967295.0,
 )  # fmt: skip
 
@@ -47,6 +50,8 @@ def gates(units: int, signals: int) -> Records:
         doubted=math.nan,
         odd_jump=0.0,
         odd_count=0,
+        last_code=0.0,
+        **LEAP_FIELDS,
     )
 
 
@@ -58,7 +63,11 @@ def screen(gate: Record, reading: float, is_input: bool) -> int:
     """
     value = reading - gate.origin
     usual = abs(value - gate.value) <= FAR * gate.reach and math.isnan(gate.doubted)
-    verdict = BELIEVED if usual and gate.readings else _examine(gate, reading, is_input)
+    verdict = BELIEVED
+    if not (usual and gate.readings):
+        verdict = _examine(gate, reading, is_input)
+        if verdict < FRESH:
+            note_leap(gate, reading, is_input)
     if verdict > FRESH:
         gate.missed += 1
         return verdict
@@ -98,6 +107,14 @@ def _watch_output(gate: Record, value: float, jump: float, verdict: int) -> None
         gate.reach = max(jump, FADE * gate.reach)
 
 
+@inline
+def believe_leap(gate: Record, start: float) -> None:
+    """Ends an output's exile, if that has just begun."""
+    if gate.exile == EXILE:
+        gate.exile = 0
+        gate.reach = abs(gate.value - start)
+
+
 @subroutine
 def expect_jump(gate: Record, reading: float) -> None:
     """A test signal, and the answer to it, look like spikes."""
@@ -127,6 +144,16 @@ def fault_codes(values: Floats) -> Flags:
     return (np.abs(values) >= HUGE) | np.isin(values, FAULT_CODES)
 
 
+@inline
+def _switches_full_scale(gate: Record, reading: float) -> bool:
+    """The input has shown no finer scale: it has only stood at zero, or at a count of this size."""
+    if reading not in FULL_SCALES:
+        return False
+    if gate.readings == 0:
+        return gate.last_code in FULL_SCALES and gate.last_code * reading < 0
+    return gate.reach == 0 and (gate.origin == 0 or 10 * abs(gate.origin) > abs(reading))
+
+
 @subroutine
 def _examine(gate: Record, reading: float, is_input: bool) -> int:
     if not math.isfinite(reading):
@@ -134,7 +161,10 @@ def _examine(gate: Record, reading: float, is_input: bool) -> int:
     value = reading - gate.origin
     jump = abs(value - gate.value)
     if is_fault_code(reading) and (gate.readings == 0 or jump > FAR * gate.reach):
-        return FAULT_CODE
+        is_real = is_input and _switches_full_scale(gate, reading)
+        gate.last_code = reading
+        if not is_real:
+            return FAULT_CODE
     if gate.readings == 0:
         gate.origin = reading
         return FRESH

@@ -8,8 +8,9 @@ import numpy as np
 from ..core import skips
 from ..core.compiling import Floats, Integers, Record, Records, inline, records, subroutine
 from ..core.vectors import copy_past, fill, push
-from .activity import activities, has_moved, is_idle
+from .activity import PATIENCE, activities, has_moved, is_idle
 from .interface import Shape, absorb, expect
+from .leaps import TRIAL, YOUNG, follow_leap, is_absurd
 from .scoring import FIRST_PREDICTION, half_width, record_error, scores
 from .screening import (
     ABSENT,
@@ -17,6 +18,7 @@ from .screening import (
     FAULT_CODE,
     FRESH,
     LONG_ABSENCE,
+    believe_leap,
     expect_jump,
     gates,
     is_fault_code,
@@ -27,6 +29,7 @@ from .screening import (
 
 PREDICTED, LOW, HIGH, NEXT = range(4)
 LARGEST_CHANGE = 5.0  # Times the output's largest jump so far.
+NO_AUDIT = 2**62  # As a row's number.
 
 
 class Wiring(NamedTuple):
@@ -61,6 +64,8 @@ def allocate_track(units: int, shape: Shape, depth: int) -> Track:
             number=0,
             tick=0,  # Its place on the time grid.
             alarm=2**62,  # The number at which the pool must attend to this unit.
+            audit=NO_AUDIT,  # The number at which it must check the unit's first readings.
+            input_leapt=-PATIENCE,  # The number at which an input last did.
             origin=0.0,  # Outputs are kept as distances from this.
             output=0.0,  # Measured where believed, else predicted.
             seen=False,  # The output has a reading,
@@ -103,8 +108,8 @@ def step(
     row = track.row[unit]
     score = track.score[unit]
     wired, limits = track.fixed_wiring.columns[unit], track.fixed_wiring.limits[unit]
-    row.restarted = restart or gate[0].readings == 0
-    if row.restarted:
+    row.restarted = lost = restart or gate[0].readings == 0
+    if lost:
         _lose_history(row, gate)
     last, blind = gate[0].value, min(gate[0].missed, 1000)
 
@@ -116,11 +121,14 @@ def step(
         if wired.credulous:
             expect_jump(gate[i], reading)
         skip = _skip_for(_admit(gate[i], past[i], row, reading, True), skips.MISSING_INPUT) or skip
+        if gate[i].leap:
+            skip = _after_leap(gate[i], gate[0], past[i], row, reading) or skip
+            row.input_leapt = row.number if gate[i].leap_age == 1 else row.input_leapt
         moved |= has_moved(gate[i])
         row.inputs_missed = max(row.inputs_missed, gate[i].missed)
         if shape.feedthrough:
             push(past[i], gate[i].value)
-    if shape.feedthrough and not row.restarted:
+    if shape.feedthrough and not lost:
         row.expected = _bounded(expect(model, unit, past), past, gate[0])
     predicted, width = row.expected, half_width(score, blind)
     result[PREDICTED] = gate[0].origin + predicted if row.number >= FIRST_PREDICTION else math.nan
@@ -129,10 +137,14 @@ def step(
     if wired.credulous:
         expect_jump(gate[0], values[shape.inputs + output])
     verdict = _admit(gate[0], past[0], row, values[shape.inputs + output], False)
+    if verdict == CONFIRMED and 0 < row.number - row.input_leapt + shape.feedthrough < PATIENCE:
+        believe_leap(gate[0], last)  # It is the answer to the input's.
+    if gate[0].leap:
+        _after_leap(gate[0], gate[0], past[0], row, values[shape.inputs + output])
     row.origin = gate[0].origin
     row.restarted |= verdict == FRESH
     row.seen = verdict <= FRESH
-    row.output = gate[0].value if row.seen or row.restarted else predicted
+    row.output = gate[0].value if row.seen or lost else predicted
     flaw = _skip_for(verdict, skips.MISSING_OUTPUT) or _flaw(gate[0])
     enabled = wired.enabled < 0 or abs(values[wired.enabled]) > 0
     row.measured = enabled and not flaw
@@ -184,6 +196,20 @@ def _admit(gate: Record, lags: Floats, row: Record, reading: float, is_input: bo
     if row.restarted or verdict == FRESH:
         fill(lags, gate.value)
     return verdict
+
+
+@subroutine
+def _after_leap(gate: Record, output: Record, lags: Floats, row: Record, reading: float) -> int:
+    """Returns why the row is not to be learnt from, if so."""
+    if follow_leap(gate, reading, output):
+        fill(lags, gate.value)
+        row.restarted = True
+        row.sound_rows = 0
+    if is_absurd(gate):
+        row.audit = row.number
+    elif gate.leap_age == 1 and row.number < YOUNG:
+        row.audit = min(row.audit, 2 * row.number + 2 * TRIAL)
+    return skips.SPIKE if gate.away else skips.LEARNT
 
 
 @inline

@@ -119,11 +119,36 @@ def test_a_plant_sampled_far_faster_than_it_moves(rng):
     assert not run.pool.changes
 
 
+def test_a_slow_loop_logged_fast_through_a_filter(rng):
+    sp = np.repeat([0, 3, -2, 2, -3, 1, -2, 3], 4000)
+    load = drift(rng, len(sp), 0.3, 900) + drift(rng, len(sp), 0.1, 4)
+    u, y = control_loop(rng, sp, 2, 300, 100, kc=0.5, ti=400, load=load)
+    assert_trusted(Run(u, y, setpoint=sp).channel, 2, 100, 300)
+
+
+@pytest.mark.parametrize("sag", [0, 0.2, 0.35])
+def test_a_short_test_of_two_heaters_on_one_supply(rng, sag):
+    first = np.repeat([0, 80, 0, 50], [15, 185, 180, 220])
+    second = np.repeat([0, 60, 100, 10], [110, 170, 240, 80])
+    heat = lag(first * (1 - sag * second / 100), 0.5, 140) + lag(second, 0.08, 250)
+    channel = Run(np.c_[first, second], noisy(rng, lag(heat, 1, 15), 0.06)).channel
+    assert channel.gain_trusted or sag
+    assert not channel.gain_trusted or 0.48 * (1 - sag) < channel.gain < 0.52
+
+
 def test_zeros_before_the_first_readings(rng):
     u = steps(rng, 3000, 60)
     u, y = u + 1000, noisy(rng, lag(u, 2, 15, 3)) + 1000
     u[:3] = y[:3] = 0
     assert_trusted(Run(u, y).channel, 2, 3, 15)
+
+
+@pytest.mark.parametrize("rows", [60, 600])
+def test_a_log_that_begins_at_its_only_step_is_told_what_is_missing(rng, rows):
+    u = np.full(rows, 5.0)
+    channel = Run(u, noisy(rng, lag(u, 2, 20, 4), 0.1)).channel
+    assert_doubted(channel, "step_not_logged")
+    assert "earlier value" in channel.reason
 
 
 def test_one_row_before_the_only_step(rng):

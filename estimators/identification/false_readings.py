@@ -1,0 +1,122 @@
+"""Finds, with hindsight, the readings in a record that were never the plant's.
+
+They lie far from all others. So do those of a real, large move, which the other signals bear out.
+"""
+
+import numpy as np
+
+from ..core.compiling import Flags, Floats, Singles
+from .innovations import Data, Noise
+from .record import INPUTS, MISSING_INPUTS, OUTPUT, Excerpt
+from .search import PLAIN_NOISE, WHITE_NOISE, best_matches, whitened
+
+FAR = 3.0  # Times the range of the other readings.
+FAR_AT_FIRST = 200.0  # Added to FAR, over the moves squared: a few levels lie close by chance.
+MOST_CODES = 3  # Different false levels in one input.
+BRIEF = 30  # Samples. A longer stay is false only if the output plainly follows the other readings.
+PLAINLY = 25.0  # Chi-squared, which the best of hundreds of shapes does not reach by chance.
+FEWEST_MEASUREMENTS = 20
+
+
+def without_false_inputs(record: Excerpt) -> Excerpt:
+    """Each input holds its last sound value through its false ones, as it would if it had none.
+
+    After more than a few, the plant's state is unknown, and the record breaks.
+    """
+    false = false_inputs(record)
+    if not false.any():
+        return record
+    samples = record.samples.copy()
+    samples[INPUTS:] = [_held(u, own) for u, own in zip(samples[INPUTS:], false, strict=True)]
+    ticks = record.ticks.copy()
+    edges = np.flatnonzero(np.diff(false.any(axis=0), prepend=False, append=False))
+    for start, stop in edges.reshape(-1, 2).tolist():
+        if stop - start > MISSING_INPUTS:
+            samples[OUTPUT, start:stop] = np.nan
+            ticks[stop:] += 1
+    return Excerpt(samples, ticks, record.stride)
+
+
+def false_inputs(record: Excerpt) -> Flags:
+    """By input and sample."""
+    output = record.samples[OUTPUT].astype(float)
+    false = np.zeros(record.samples[INPUTS:].shape, np.bool_)
+    if np.isfinite(output).sum() < FEWEST_MEASUREMENTS:
+        return false
+    for u, own in zip(record.samples[INPUTS:], false, strict=True):
+        far = _far_levels(u)
+        if far.any() and _is_better_without(u, far, output):
+            own[:] = far
+    return false
+
+
+def sound_from(record: Excerpt) -> int:
+    """The sample after the last false reading in the record's earlier half, or 0."""
+    false = false_inputs(record).any(axis=0) | _false_outputs(record)
+    half = len(false) // 2
+    return 0 if false[half:].any() else int(np.flatnonzero(false).max(initial=-1)) + 1
+
+
+def _false_outputs(record: Excerpt) -> Flags:
+    """Those before a jump that dwarfs the output's later range, though the inputs move as much."""
+    output, inputs = record.samples[OUTPUT], record.samples[INPUTS:]
+    false = np.zeros(len(output), np.bool_)
+    half = len(output) // 2
+    places = np.flatnonzero(np.isfinite(output))
+    later = output[places[places >= half]]
+    if len(later) < FEWEST_MEASUREMENTS:
+        return false
+    jumps = np.flatnonzero(np.abs(np.diff(output[places])) > FAR * np.ptp(later))
+    if len(jumps):
+        left, landed = places[jumps[-1] : jumps[-1] + 2]
+        moves_before = np.ptp(inputs[:, : left + 2], axis=1)  # All that may have caused it.
+        moves_later = np.ptp(inputs[:, half:], axis=1)
+        if moves_later.any() and (2 * moves_later >= moves_before).all():
+            false[:landed] = True
+    return false
+
+
+def _far_levels(u: Singles) -> Flags:
+    """The samples that wide gaps part from the range in which the input does its moving."""
+    far = np.zeros(len(u), np.bool_)
+    rest = np.ones(len(u), np.bool_)
+    for _ in range(MOST_CODES):
+        levels = np.unique(u[rest])
+        if len(levels) < 3:
+            break
+        widest = np.diff(levels).argmax()
+        sides = rest & (u <= levels[widest]), rest & (u > levels[widest])
+        rest = max(sides, key=lambda side: (_moves(u[side]), side.sum()))
+        lowest, highest = u[rest].min(), u[rest].max()
+        gap = np.maximum(u - highest, lowest - u)[~rest].min()
+        moves = _moves(u[rest])
+        if moves and gap > (FAR + FAR_AT_FIRST / moves**2) * (highest - lowest):
+            far = ~rest
+    return far
+
+
+def _moves(u: Singles) -> int:
+    return int(np.count_nonzero(np.diff(u)))
+
+
+def _is_better_without(u: Singles, far: Flags, output: Floats) -> bool:
+    """Quick moves show best in the output's changes, and slow ones in its level. Both count."""
+    held = _held(u, far)
+    quick, slow = (_strength(held, output, noise) for noise in (PLAIN_NOISE, WHITE_NOISE))
+    as_read = sum(_strength(u, output, noise) for noise in (PLAIN_NOISE, WHITE_NOISE))
+    is_brief = int(far.sum()) <= BRIEF
+    return quick + slow > max(as_read, PLAINLY) and (quick > PLAINLY or is_brief)
+
+
+def _strength(u: Singles, output: Floats, noise: Noise) -> float:
+    """The chi-squared of the delayed lag of `u` that best explains the output."""
+    places = np.flatnonzero(np.isfinite(output))
+    moved = u.astype(float) - u[0]
+    data = Data(output[places] - output[places[0]], places, moved[None], np.array([0, len(places)]))
+    matches = best_matches(data, whitened(data.output, noise, data), moved, noise)
+    return matches[0].strength if matches else 0.0
+
+
+def _held(u: Singles, false: Flags) -> Singles:
+    """Before its first sound value, it has that one."""
+    return u[np.maximum.accumulate(np.where(false, false.argmin(), np.arange(len(u))))]
