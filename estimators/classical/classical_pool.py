@@ -109,7 +109,7 @@ class ClassicalPool(Pool):
             describe_by_test(self._track, self._model, self.shape, unit, index, period, verdict)
             for index, verdict in enumerate(judged)
         ]
-        self._standing.figures[unit] = [_in_rows(c, period) for c in channels]
+        self._standing.figures[unit] = np.array([_in_rows(c, period) for c in channels])
         return channels
 
     def statuses(self, slot: int) -> list[Status]:
