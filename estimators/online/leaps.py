@@ -7,6 +7,7 @@ Or the readings before the leap were the wrong ones, and then the model must sta
 from ..core.compiling import Record, inline, subroutine
 
 FAR = 3.0  # Times the range so far.
+ACQUAINTED = 16  # Readings. The range of fewer is often so narrow that an ordinary move is far.
 TRIAL = 30  # Rows for which an input that has leapt is not learnt from, unless the output answers.
 # A leap of this many times all later moves leaves them under 7 of the record's 24 bits.
 ABSURD = 1e5
@@ -44,7 +45,8 @@ def note_leap(gate: Record, reading: float, is_input: bool) -> None:
     gate.strayed = 0.0
     if not gate.on_trial:
         gate.lowest_before, gate.highest_before = gate.lowest, gate.highest
-        gate.on_trial = is_input and gate.highest > gate.lowest  # A first move has no measure.
+        has_measure = gate.readings >= ACQUAINTED and gate.highest > gate.lowest
+        gate.on_trial = is_input and has_measure
 
 
 @subroutine

@@ -15,7 +15,7 @@ from duhamel.adapters.mqtt.messages import split_batch
 from duhamel.adapters.mqtt.wire import Ping
 from duhamel.daemon.live.acknowledgement import COMMIT_INTERVAL, Acknowledgements
 from duhamel.daemon.live.backlog import Backlog
-from duhamel.daemon.live.service import TICK
+from duhamel.daemon.live.service import GATHERING
 
 SECONDS, STEP, WORK = 20, 0.0005, 0.0005  # WORK is what one turn of the service's loop takes.
 
@@ -98,7 +98,7 @@ def run(published, window, delay=0.0, exempt=0):
             acknowledgements.send(0, line.now)
         if backlog.behind:
             outcome.behind.append(line.now)
-        line.wait(began + acknowledgements.pause(TICK) - line.now)
+        line.wait(began + acknowledgements.pause(GATHERING) - line.now)
     return outcome
 
 
