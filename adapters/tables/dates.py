@@ -75,6 +75,7 @@ def _parse(layout: Layout, cells: pl.Series) -> pl.Series:
 
 def settle_layout(layouts: Interpretations[Layout], column: str, known_day: int | None) -> Layout:
     """`known_day` is a day in the file, where another column tells one."""
+    layouts.drop_fruitless()
     if layouts.agree():
         return layouts.ways[0]
     if known_day is not None:

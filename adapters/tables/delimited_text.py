@@ -17,7 +17,7 @@ import polars as pl
 
 from ..errors import UserError
 from .blocks import CELLS_PER_BLOCK, HEAD_ROWS, LINE
-from .header import Header
+from .header import NUMBER, Header
 
 SEPARATORS = "\t;,|"  # By preference: a comma may be a decimal mark, and a bar part of a tag.
 SNIFFED_LINES = 40
@@ -47,6 +47,8 @@ class DelimitedText:
             while block := list(islice(body, rows_per_block)):
                 if set(map(len, block)) != {width}:
                     _refuse_shifted_cells(block, width, line)
+                    if self._separator == " ":
+                        _refuse_blank_cells(block, width, line)
                     block = [row + [""] * (width - len(row)) for row in block]
                 frame = pl.DataFrame([_column_of(block, column) for column in columns])
                 yield frame.with_row_index(LINE, line)
@@ -100,4 +102,16 @@ def _refuse_shifted_cells(block: list[list[str]], width: int, first_line: int) -
             raise UserError(
                 f"line {first_line + place} has more cells than the {width} of the header. "
                 "Quote cells that hold the separator, or give --separator or --header-row."
+            )
+
+
+def _refuse_blank_cells(block: list[list[str]], width: int, first_line: int) -> None:
+    """Between spaces an empty cell leaves no trace, and those after it would move to the left."""
+    usual = mode(len(list(filter(None, row))) for row in block)
+    for place, row in enumerate(block[:-1]):  # The last may be cut short.
+        cells = list(filter(None, row))
+        if 1 < len(cells) < min(usual, width) and all(map(NUMBER.fullmatch, cells[1:])):
+            raise UserError(
+                f"line {first_line + place} lacks a cell, and spaces do not tell which. "
+                "Fill it with nan, or export the file with commas."
             )

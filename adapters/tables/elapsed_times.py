@@ -21,7 +21,8 @@ _SECONDS_PER_UNIT = {"d": 86400, "h": 3600, "m(?:ins?)?": 60, "s(?:ecs?)?": 1, "
 _WITH_UNITS = "^{}$".format(
     "".join(rf"(?:(\d{{1,9}}(?:\.\d+)?) ?{unit} ?)?" for unit in _SECONDS_PER_UNIT)
 )
-_STOPWATCH = re.compile(r"(?i)elapsed|duration|run.?time|timer")
+_STOPWATCH = re.compile(r"(?i)elapsed|duration|run.?time|timer|stop.?watch")
+_CLOCK = re.compile(r"(?i)clock|time.?of.?day|uhrzeit")
 ELAPSED = re.compile(f"{_WITH_COLONS}|{_WITH_UNITS}".replace(r"\.\d+", r"[.,]\d+"))
 
 
@@ -32,6 +33,7 @@ class ElapsedTimes:
         self._name = header.names[column]
         self._format = time_format or _format_in_header(header, column)
         self._blocks: list[pl.DataFrame] = []
+        self.guess = ""  # What had to be guessed, if anything, and what would settle it.
         self._first_short = ""  # The place of the first time that has two parts.
 
     def add(self, cells: pl.Series, required: pl.Series, lines: pl.Series) -> str | None:
@@ -73,13 +75,18 @@ class ElapsedTimes:
         if (short % 1).any() or (past_a_day and (has_hours or 59 in beside_zero)):
             return MINUTES_FIRST
         # A stopwatch starts near zero, and does not begin again after 23.
-        may_be_stopwatch = leading.min() <= 0 or _STOPWATCH.search(self._name)
-        if not past_a_day and (has_hours or 23 in beside_zero or not may_be_stopwatch):
+        like_stopwatch = leading.min() <= 0 or _STOPWATCH.search(self._name)
+        if not past_a_day and (has_hours or 23 in beside_zero or _CLOCK.search(self._name)):
             return HOURS_FIRST
-        raise UserError(
+        doubt = (
             f"{self._first_short} in column {self._name!r} may be minutes and seconds, or hours "
             f"and minutes. Give --time-format {MINUTES_FIRST} or --time-format {HOURS_FIRST}."
         )
+        if past_a_day or like_stopwatch:
+            raise UserError(doubt)
+        # A clock is likelier, but a stopwatch's log may lack its first minutes.
+        self.guess = f"The times were taken for times of day, but {doubt}"
+        return HOURS_FIRST
 
 
 def _format_in_header(header: Header, column: int) -> str | None:

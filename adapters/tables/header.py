@@ -74,7 +74,8 @@ def find_header(head: list[list[str]], wanted: Sequence[Wanted], given_row: int 
         positions = set(_by_position(head).names)
         asks_by_position = all(positions.intersection(signal.names) for signal in wanted)
         is_certain = merit(row).names_signals and not asks_by_position
-        if not is_certain and not _could_be_header(head[row], len(positions)):
+        may_be = _could_be_header(head[row], len(positions)) and not _is_footer(head, row)
+        if not is_certain and not may_be:
             return _by_position(head)
     elif (row := given_row - 1) >= len(head) or not any(head[row]):
         raise UserError(f"--header-row {given_row} is not a filled row near the top of the file")
@@ -87,6 +88,11 @@ def _could_be_header(row: list[str], width: int) -> bool:
     if cells == [str(place) for place in range(len(cells))]:  # As pandas names columns.
         return bool(cells)
     return 2 * len(cells) > min(width, 2) and not _is_data(cells)
+
+
+def _is_footer(head: list[list[str]], row: int) -> bool:
+    """As a row of totals is: there are data above it, and none below."""
+    return any(map(_is_data, head[:row])) and not any(map(_is_data, head[row + 1 :]))
 
 
 def _is_data(row: list[str]) -> bool:

@@ -6,7 +6,9 @@ A file may hold several tables, each under a header of its own.
 import math
 import re
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import chain, groupby, islice, pairwise
+from operator import itemgetter
+from typing import NamedTuple
 
 from ..meanings import BAD_WORDS, QUALITY, letters, number
 from .series_exports import Aliases, Export, Reading, Rows
@@ -15,6 +17,8 @@ from .series_exports import Aliases, Export, Reading, Rows
 FLUX_COLUMNS = ("", "result", "table", "_start", "_stop", "_time", "_measurement", "_field")
 SHELL_COLUMNS = ("name", "tags", "time")
 SHELL_TIME = re.compile(r"\d{10,19}$|\d{4}-\d\d-\d\dT")
+TAG_PAIR = re.compile(r"((?:\\.|[^,=])+)=((?:\\.|[^,])+)")  # A space or a comma is escaped.
+TELLING_ROWS = 200  # Of a table, that tell its tags from its fields. The first may be odd.
 
 
 def _is_flux_header(row: list[str]) -> bool:
@@ -38,15 +42,22 @@ def _recognises(head: list[list[str]]) -> bool:
     return False
 
 
+class _Heading(NamedTuple):
+    names: list[str]
+    grouping: list[int]  # The columns that `#group` marks as telling series apart.
+
+
 class _Table:
-    def __init__(self, header: list[str], first_row: list[str], aliases: Aliases) -> None:
+    def __init__(self, heading: _Heading, first_rows: list[list[str]], aliases: Aliases) -> None:
+        header = heading.names
         is_flux = _is_flux_header(header)
         reserved = FLUX_COLUMNS if is_flux else SHELL_COLUMNS
         free = [i for i, name in enumerate(header) if name and name not in reserved]
         if "_value" in header:
             self._fields = [header.index("_value")]
-        else:  # Nothing marks the tags here, but they are text.
-            self._fields = [i for i in free if not _is_text(first_row[i])]
+        else:  # Where nothing marks the tags, they are text.
+            unmarked = [i for i in free if i not in heading.grouping]
+            self._fields = [i for i in unmarked if not _holds_text([row[i] for row in first_rows])]
         self._tags = [i for i in free if i not in self._fields]
         self._time = header.index("_time" if is_flux else "time")
         naming = ("_measurement", "_field") if is_flux else ("name", "tags")
@@ -69,7 +80,9 @@ class _Table:
         tags = {self._header[i]: row[i] for i in self._tags if row[i]}
         if _is_shell_header(self._header):
             measurement = cells["name"]
-            tags |= dict(re.findall(r"([^,=]+)=([^,]+)", cells.get("tags", "")))
+            for pair in TAG_PAIR.findall(cells.get("tags", "")):
+                key, value = (re.sub(r"\\(.)", r"\1", part) for part in pair)
+                tags[key] = value
         else:
             measurement = cells.get("_measurement", "")
         field = cells.get("_field") or self._header[place].removeprefix("_")
@@ -83,21 +96,36 @@ class _Table:
         return name
 
 
+def _holds_text(cells: list[str]) -> bool:
+    filled = list(filter(None, cells))
+    return 2 * sum(map(_is_text, filled)) > len(filled)
+
+
 def _is_text(cell: str) -> bool:
     is_missing = cell.lower() in ("", "nan", "null") or BAD_WORDS.fullmatch(cell.lower())
     return not is_missing and math.isnan(number(cell))
 
 
 def _readings(rows: Rows, aliases: Aliases) -> Iterator[Reading]:
-    header: list[str] = []
-    table = None
+    for heading, body in groupby(_under_headers(rows), key=itemgetter(0)):
+        first = list(islice(body, TELLING_ROWS))
+        table = _Table(heading, [row for *_, row in first], aliases)
+        for _, line, row in chain(first, body):
+            yield from table.readings(line, row)
+
+
+def _under_headers(rows: Rows) -> Iterator[tuple[_Heading, int, list[str]]]:
+    """Each row of data, with its header and its line."""
+    heading = None
+    grouping: list[int] = []
     for line, row in rows:
         if _is_flux_header(row) or _is_shell_header(row):
-            header, table = row, None
-        elif header and any(row) and not row[0].startswith("#"):
-            row += [""] * (len(header) - len(row))
-            table = table or _Table(header, row, aliases)
-            yield from table.readings(line, row)
+            heading = _Heading(row, grouping)
+            grouping = []
+        elif row[:1] == ["#group"]:
+            grouping = [place for place, cell in enumerate(row) if cell.lower() == "true"]
+        elif heading and any(row) and not row[0].startswith("#"):
+            yield heading, line, row + [""] * (len(heading.names) - len(row))
 
 
 INFLUXDB = Export("InfluxDB's export", "time", _recognises, _readings)

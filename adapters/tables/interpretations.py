@@ -36,6 +36,11 @@ class Interpretations[Way]:
             self._read[way].append(values)
         return None if self._read else place_of(cells, lines, furthest)
 
+    def drop_fruitless(self) -> None:
+        """Where no cell was required, a way that has read nothing is still there."""
+        fruitful = {way: read for way, read in self._read.items() if self.values(way).count()}
+        self._read = fruitful or self._read
+
     @property
     def ways(self) -> list[Way]:
         return list(self._read)

@@ -62,8 +62,10 @@ class TableFile:
             }
         form = "; ".join([self._sheet.description, *builder.form])
         notes = [f"Read {cells.rows:,} rows of {self._path.name}: {form}.", *builder.notes]
+        if cells.times.guess:
+            notes.append(cells.times.guess)
         in_order = [traces[place] for place in places]
-        return Table(in_order, cells.times.zone, notes, cells.times.is_guessed)
+        return Table(in_order, cells.times.zone, notes, cells.times.guess)
 
     def _first_values_of_tags(self, header: Header, long: Long) -> dict[str, str]:
         tag, value = str(long.tag), str(long.value)

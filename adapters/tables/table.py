@@ -39,7 +39,7 @@ class Table:
     traces: list[Trace]
     zone: str | None  # None where the file's times are not dates.
     notes: list[str]  # For the user: how the file was understood, and what was left out.
-    period_is_guessed: bool = False
+    period_guess: str = ""  # Why its times are only a guess, if they are, and the remedy.
 
     @property
     def size(self) -> int:

@@ -23,6 +23,10 @@ Stamps = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 
 UNKNOWN = np.iinfo(np.int64).min
+NO_TIMES = (
+    "The file tells no time, so its rows were taken to be 1 s apart. "
+    "Say how far apart they are with --period, or name a column with --time."
+)
 ORDER_NAMES = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 PLAIN_NUMBER = re.compile(r"[-+]?[\d,'\s]*\.?\d*([eE][-+]?\d+)?$|[\d.\s]*,\d*$|\d{1,3}(\.\d{3})+$")
 
@@ -37,7 +41,7 @@ class Times:
         self._columns = columns
         self._options = options
         self._period = period
-        self.is_guessed = False  # Nothing has said how far apart the rows are.
+        self.guess = ""  # Why it is only a guess how far apart the rows are, if it is.
         self._name = " and ".join(header.names[column] for column in columns)
         numeric = len(columns) == 1 and header.mostly(columns[0], PLAIN_NUMBER)
         numeric = numeric and not options.time_format
@@ -112,7 +116,7 @@ class Times:
 
     def _count_rows(self) -> None:
         period = self._period or SECOND
-        self.is_guessed = not self._period
+        self.guess = "" if self._period else NO_TIMES
         if self._rows * period >= LATEST:
             raise UserError("--period is too long for so many rows")
         self._micro = np.arange(self._rows, dtype=np.int64) * (period // 1000)
@@ -132,6 +136,7 @@ class Times:
             raise UserError(f"column {self._name!r} holds a time of over a century")
         self._micro = np.nan_to_num(micro, nan=UNKNOWN).astype(np.int64)
         self.description += how
+        self.guess = elapsed.guess
 
     def _wincc_start(self) -> int | None:
         """WinCC repeats each time in millionths of a spreadsheet's days."""

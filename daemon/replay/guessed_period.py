@@ -1,19 +1,21 @@
-"""For a file that tells no time: its figures in seconds rest on a guess, so none is trusted."""
+"""For a file whose times are a guess: no figure in seconds is trusted."""
 
 import math
+from collections.abc import Mapping
 
 from ...adapters.results import ModelReport, Standing
+from ..config.types import Model
 from ..engine.engine import Engine
 
 CODE = "period_unknown"
-REASON = (
-    "The file tells no time, so its rows were taken to be 1 s apart. "
-    "Say how far apart they are with --period, or name a column with --time."
-)
 
 
 class EngineOnGuessedPeriod(Engine):
     """A gain has no time in it, and stays trusted. A ramp's slope does not."""
+
+    def __init__(self, models: Mapping[str, Model], least_pause: int, reason: str) -> None:
+        super().__init__(models, least_pause=least_pause)
+        self._reason = reason
 
     def report(self, m: int) -> ModelReport:
         report = super().report(m)
@@ -26,7 +28,7 @@ class EngineOnGuessedPeriod(Engine):
                     channel.trusted = False
                     channel.gain_trusted = not channel.integrating
                     channel.code = CODE
-                    channel.reason = REASON
+                    channel.reason = self._reason
         return report
 
     def standing(self, m: int) -> Standing:

@@ -33,8 +33,11 @@ def engine_for(
     """It has this one model, compiled. If there is a `healthy` file, it has learnt that."""
     if healthy and not model.diagnosis:
         model = replace(model, diagnosis=Diagnosis())
-    kind = EngineOnGuessedPeriod if table.period_is_guessed else Engine
-    engine = kind({name: model}, least_pause=_row_count(table, model) // REVIEWS)
+    least_pause = _row_count(table, model) // REVIEWS
+    if table.period_guess:
+        engine = EngineOnGuessedPeriod({name: model}, least_pause, table.period_guess)
+    else:
+        engine = Engine({name: model}, least_pause=least_pause)
     prepare(engine.compile, Console(stderr=True).print)
     if healthy:
         try:

@@ -81,6 +81,40 @@ def test_the_names_of_a_series(read, name):
     assert points(read(EXPORTS["shell"], [name])) == [[(0, 20), (10, 21.5)]]
 
 
+def test_an_odd_first_row_does_not_make_a_field_a_tag_or_a_tag_a_field(read):
+    content = f"name,time,zone,u\noven,{T0},,#N/A\noven,{T1},north,1\noven,{T2},north,2\n"
+    assert points(read(content, ["oven/north/u"])) == [[(10, 1), (20, 2)]]
+
+
+def test_a_tag_may_hold_a_space_or_a_comma(read):
+    content = f'name,tags,time,u\noven,"line=1,zone=far\\ end\\,top",{T0},5\n'
+    assert points(read(content, ["oven/1/far end,top/u"])) == [[(0, 5)]]
+
+
+def test_totals_under_rows_without_a_header_are_not_the_header(read):
+    content = f"{T0},1,20\n{T1},2,21\nTotal,3,41\n"
+    assert points(read(content, ["2"])) == [[(0, 1), (10, 2)]]
+
+
+def test_a_list_of_readings_with_no_values_is_refused(read):
+    with pytest.raises(UserError, match="'u' holds no numbers"):
+        read(f"Series;Time;Value\nu;{T0};\ny;{T0};\n")
+
+
+def test_a_tag_that_is_a_number_is_told_by_its_annotation(read):
+    heading = "#group,false,false,false,true,false\n,result,table,_time,line,u\n"
+    content = f"{heading},,0,{T0},1,5\n,,0,{T2},1,6\n,,1,{T1},2,90\n"
+    assert points(read(content, ["1/u"])) == [[(0, 5), (20, 6)]]
+
+
+def test_the_shells_table_is_read_unless_a_cell_is_blank(read):
+    rows = [f"{T0} 1 20 5", f"{T1} 2 21 5", f"{T2} 3 22 5"]
+    content = "name: oven\ntime u y z\n---- - - -\n" + "\n".join(rows)
+    assert points(read(content, ["u"])) == [[(0, 1), (10, 2), (20, 3)]]
+    with pytest.raises(UserError, match="line 5 lacks a cell"):
+        read(content.replace(" 2 21", "   21"))
+
+
 def test_the_gaps_of_joined_series_are_no_readings(read):
     content = f"Time,u,y\n{T0},1,20\n{T1},undefined,21\n{T2},undefined,22\n"
     assert points(read(content))[0] == [(0, 1)]

@@ -121,6 +121,22 @@ def test_minutes_are_not_guessed_to_be_hours(seconds, last):
     assert seconds(*cells, time_format="%H:%M")[1] == 60
 
 
+@pytest.mark.parametrize(
+    ("header", "cells", "options", "is_guessed"),
+    [
+        ("time", ["01:00", "01:01"], {}, True),
+        ("time", ["08:00", "08:01"], {"period": 60 * 10**9}, True),
+        ("time", ["01:00", "01:01"], {"time_format": "%M:%S"}, False),
+        ("time", ["23:59", "00:00"], {}, False),
+        ("clock time", ["08:00", "08:01"], {}, False),
+    ],
+)
+def test_a_stopwatch_that_looks_like_a_clock_is_named(read, header, cells, options, is_guessed):
+    table = read(f"{header},u,y\n" + "".join(f"{cell},1,2\n" for cell in cells), **options)
+    assert bool(table.period_guess) == is_guessed
+    assert any("--time-format %M:%S" in note for note in table.notes) == is_guessed
+
+
 def test_spreadsheet_days_are_not_guessed(seconds):
     cells = "46083,4166666667", "46083,4173611111"
     with pytest.raises(UserError, match="--time-unit excel"):

@@ -67,3 +67,19 @@ def test_on_a_guessed_period_only_the_gain_is_trusted(duhamel):
         channel = output["inputs"]["u"]
         assert (channel["code"], channel["trusted"]) == (code, not code)
         assert (channel["gain_trusted"], "tuning" in output) == (True, not code)
+
+
+def test_a_stopwatch_that_may_be_a_clock_gives_no_trusted_dynamics(duhamel):
+    rows = enumerate(zip(*record(1200, hold=30, dead_time=3), strict=True), 60)
+    lines = (f"{t // 60:02}:{t % 60:02},{u:.4f},{y:.4f}\n" for t, (u, y) in rows)
+    Path("log.csv").write_text("time,u,y\n" + "".join(lines))
+
+    def channel(*options):
+        assert duhamel("replay", "log.csv", "--inputs=u", "--outputs=y", *options)[0] == 0
+        return json.loads(Path("log-replay/model.json").read_text())["outputs"]["y"]["inputs"]["u"]
+
+    guessed = channel()
+    assert (guessed["code"], guessed["gain_trusted"]) == ("period_unknown", True)
+    assert "--time-format %M:%S" in guessed["reason"]
+    told = channel("--time-format=%M:%S")
+    assert (told["trusted"], round(told["dead_time"])) == (True, 3)
