@@ -16,8 +16,11 @@ import numba
 import numpy as np
 from numba.core import config
 from numba.core.compiler import Compiler
+from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import overload, register_jitable
 from numpy.typing import NDArray
+
+from .taking_turns import turn
 
 Floats = NDArray[np.float64]
 Singles = NDArray[np.float32]
@@ -130,16 +133,45 @@ def _cached[F: Callable[..., Any]](function: F) -> F:
     folder = Path(inspect.getfile(function)).parent
     chosen = settings.CACHE_DIR
     library = Path(__file__).parents[1]
-    root = library if folder.is_relative_to(library) else folder
-    settings.CACHE_DIR = str(Path(chosen or folder / "__pycache__", _digest(root)))
+    # A kernel outside the library may call the library's steps too.
+    roots = (library,) if folder.is_relative_to(library) else (library, folder)
+    settings.CACHE_DIR = str(Path(chosen or folder / "__pycache__", _digest(roots)))
     with contextlib.suppress(RuntimeError):  # Nowhere to write: compile at every start.
         dispatcher.enable_caching()
+        _compile_in_turns(dispatcher)
     settings.CACHE_DIR = chosen
     return dispatcher
 
 
+def _compile_in_turns(dispatcher: Any) -> None:
+    """Of shards that start together, one compiles a kernel and the others load it."""
+    compile_or_load = dispatcher.compile
+
+    def compile_in_turn(signature: Any) -> Any:
+        folder = dispatcher.stats.cache_path
+        if folder is None:
+            return compile_or_load(signature)
+        # An estimator's state is known by its class, whose module numba's name for it leaves out.
+        classes = [getattr(one, "instance_class", None) for one in signature]
+        job = _hashed(f"{dispatcher.__name__} {signature} {classes}".encode())
+        # numba's own lock comes first, or two threads could each hold what the other needs.
+        with global_compiler_lock, turn(Path(folder, f"{job}.lock")):
+            return compile_or_load(signature)
+
+    dispatcher.compile = compile_in_turn
+
+
 @functools.cache
-def _digest(folder: Path) -> str:
-    """Names the cache after all of a folder's source: numba misses edits in other files."""
-    sources = [path.read_bytes() for path in (Path(__file__), *sorted(folder.rglob("*.py")))]
-    return f"kernels-{hashlib.sha256(b''.join(sources)).hexdigest()[:12]}"
+def _digest(folders: tuple[Path, ...]) -> str:
+    """Names the cache after all the folders' source: numba misses edits in other files."""
+    return f"kernels-{_hashed(b''.join(map(_source_hash, folders)))}"
+
+
+@functools.cache
+def _source_hash(folder: Path) -> bytes:
+    sources = [path.read_bytes() for path in sorted(folder.rglob("*.py"))]
+    return hashlib.sha256(b"".join(sources)).digest()
+
+
+def _hashed(text: bytes) -> str:
+    return hashlib.sha256(text).hexdigest()[:12]

@@ -44,6 +44,7 @@ def test_the_cache_is_named_after_the_source_and_is_used(tmp_path, monkeypatch):
     second(np.ones(2))
     assert [folder.name.split("-")[0] for folder in tmp_path.iterdir()] == ["kernels"]
     assert sum(second.stats.cache_hits.values()) == 1
+    assert len(list(tmp_path.rglob("*.lock"))) == 1  # They took turns.
 
 
 def test_no_other_file_imports_numba():
