@@ -1,7 +1,7 @@
 """What the engine hands to every sink. NaN and None stand for an unknown figure."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -76,13 +76,14 @@ class Standing(msgspec.Struct):
     outputs: dict[str, OutputStanding]
     state: str | None = None
     troubles: list[SignalTrouble] = []
+    longest_rest: float = 0  # Seconds of silence that are usual, if it reports by exception.
 
     @property
     def known_state(self) -> str | None:
         """A fault can be seen without one of the signals, but health cannot."""
         return None if self.troubles and self.state == "healthy" else self.state
 
-    def fed_outputs(self) -> Iterable[str]:
+    def fed_outputs(self) -> Collection[str]:
         """Those that are sound themselves, and whose inputs are."""
         if not self.troubles:
             return self.outputs
@@ -110,6 +111,13 @@ class Rank(msgspec.Struct):
     trusted: bool = False
 
 
+class ByException(msgspec.Struct):
+    """An output is sent only once it has moved by about `deadband`, or `heartbeat` has passed."""
+
+    deadband: float
+    heartbeat: float | None
+
+
 class OutputReport(msgspec.Struct, omit_defaults=True):
     error: float | None
     skill: float | None
@@ -118,6 +126,7 @@ class OutputReport(msgspec.Struct, omit_defaults=True):
     status: dict[str, Any] = {}
     ranking: list[Rank] = []
     tuning: Any = None
+    by_exception: ByException | None = None
 
 
 class Condition(msgspec.Struct):

@@ -109,9 +109,13 @@ def _traffic_metrics(traffic: Traffic) -> Iterator[Metric]:
     )
 
 
+def _longest_silence(model: Standing) -> float:
+    return max(SILENT_SECONDS, SILENT_PERIODS * model.period, model.longest_rest)
+
+
 def _model_metrics(every: list[Standing]) -> Iterator[Metric]:
     now = time.time()
-    fresh = [m for m in every if now - m.last_seen < max(SILENT_SECONDS, SILENT_PERIODS * m.period)]
+    fresh = [m for m in every if now - m.last_seen < _longest_silence(m)]
 
     def outputs() -> Iterator[tuple[str, str, OutputStanding]]:
         return ((m.model, name, m.outputs[name]) for m in fresh for name in m.fed_outputs())

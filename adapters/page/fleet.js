@@ -3,7 +3,7 @@
 const PAGE = 100;
 
 function trustChip({ trusted, channels, code, stale_signals }) {
-  if (trusted === channels && stale_signals.length) return chip("doubt", "trusted, but not learning");
+  if (trusted === channels && stale_signals.length) return chip("doubt", "trusted, but a signal is stale");
   if (trusted === channels) return chip("good", "trusted");
   return chip("doubt", trusted ? `${trusted} of ${channels} trusted` : code ? words(code) : "not trusted");
 }

@@ -64,6 +64,8 @@ function predictionCard({ report, rows, forecast, faults }, output) {
   if (ahead) lines.push({ label: "forecast, inputs held", values: coming(ahead.path), low: coming(ahead.low), high: coming(ahead.high), tone: "ahead", style: "dashes" });
   const shades = faults.map(([from, to]) => [from, to, "bad"]);
   const facts = [`recent error ${number(own.error)} ${report.units[output] ?? ""}`, `skill over holding ${number(own.skill, 2)}`];
+  if (own.by_exception) facts.push(`reports by exception, deadband about ${number(own.by_exception.deadband, 2)}`);
+  if (own.by_exception?.heartbeat) facts.push(`heartbeat ${duration(own.by_exception.heartbeat)}`);
   if (shades.length) facts.push("red: not healthy");
   if (rows.every > 1) facts.push(`one row in ${number(rows.every, 9)} is drawn`);
   return card(

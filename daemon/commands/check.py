@@ -108,6 +108,7 @@ def _in_vain(config: Config, arrivals: _Arrivals, seconds: float) -> list[str]:
             list(grid.expire(clock))
         list(grid.feed(readings, clock))
     lapses = grid.lapses(patience=round(seconds * IN_VAIN_SHARE * SECOND))
+    lapses = [lapse for lapse in lapses if not _is_believed(models, arrivals, lapse)]
     lapses += _lagging(models, grid, arrivals, seconds, {lapse.model for lapse in lapses})
     return [
         f"{names[m]}: {trouble.message}."
@@ -115,6 +116,23 @@ def _in_vain(config: Config, arrivals: _Arrivals, seconds: float) -> list[str]:
         for trouble in troubles
         if trouble.cause not in ("silent", "unheard")
     ]
+
+
+def _is_believed(models: list[Model], arrivals: _Arrivals, lapse: Lapse) -> bool:
+    """A signal may really rest at its full scale. Only inputs and outputs are screened."""
+    import numpy as np
+
+    from ...estimators.online import ends_in_fault_code
+    from ..engine.grid import CAUSES
+
+    model = models[lapse.model]
+    if CAUSES[lapse.cause] != "fault_code":
+        return False
+    if lapse.place >= len(model.inputs) + len(model.outputs):
+        return True
+    number = sum(map(row_width, models[: lapse.model])) + lapse.place
+    values = [np.array(one.values)[np.array(one.signals) == number] for one in arrivals.received]
+    return not ends_in_fault_code(np.concatenate(values), lapse.place < len(model.inputs))
 
 
 def _lagging(

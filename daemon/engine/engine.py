@@ -7,11 +7,19 @@ from concurrent.futures import Executor
 import numpy as np
 
 from ...adapters.readings import Readings, Step
-from ...adapters.results import Block, Event, ModelReport, SignalTrouble, Standing, seconds
-from ...estimators.core import Floats, Saved, prefixed, under
+from ...adapters.results import (
+    Block,
+    ByException,
+    Event,
+    ModelReport,
+    SignalTrouble,
+    Standing,
+    seconds,
+)
+from ...estimators.core import Flags, Floats, Integers, Saved, prefixed, under
 from ...estimators.identification import Channel, Excerpt
 from ...estimators.online import NO_PLANS, Pool
-from ..config.columns import columns
+from ..config.columns import columns, row_width
 from ..config.types import Model
 from .analyses import ANALYSES
 from .analyses.analysis import Analysis, Batch, Fleet
@@ -139,19 +147,36 @@ class Engine:
             units={one.name: one.signal.unit for one in columns(model) if one.signal.unit},
             outputs=output_reports(model, self._pools.place(m)),
         )
+        for name, found in self.by_exception(m).items():
+            report.outputs[name].by_exception = found
         for analysis in self._analyses_of.get(m, ()):
             analysis.report(m, report)
         return report
 
+    def by_exception(self, m: int) -> dict[str, ByException]:
+        """The outputs that report so, by name."""
+        every = columns(self.models[m])
+        return {
+            every[place].name: ByException(size, seconds(heartbeat) or None)
+            for place, size, heartbeat in self.grid.deadbands(m)
+        }
+
+    def fault_codes(self, m: int, rows: Floats) -> Flags:
+        """Which inputs and outputs of these rows the model takes for fault codes."""
+        pool, slot = self._pools.place(m)
+        return pool.fault_codes(slot, rows)
+
     def standing(self, m: int) -> Standing:
         pool, slot = self._pools.place(m)
-        return next(self._standings(pool, slice(slot, slot + 1), [m], self.troubles(m)))
+        rests = self.grid.longest_rests()
+        return next(self._standings(pool, slice(slot, slot + 1), [m], self.troubles(m), rests))
 
     def standings(self) -> Iterator[Standing]:
         """Of all models, a pool at a time."""
         troubles = self.troubles()
+        rests = self.grid.longest_rests()
         for group in self._pools.groups:
-            yield from self._standings(group.pool, slice(None), group.members, troubles)
+            yield from self._standings(group.pool, slice(None), group.members, troubles, rests)
 
     def troubles(self, m: int | None = None) -> dict[int, list[SignalTrouble]]:
         """The signals that nothing is learnt from, by model: of one, or of all."""
@@ -241,6 +266,7 @@ class Engine:
         slots: slice,
         members: list[int],
         troubles: Mapping[int, list[SignalTrouble]],
+        longest_rests: Integers,
     ) -> Iterator[Standing]:
         """A vacant slot is read as if it held the pool's last member, and then passed over."""
         last = max(members)
@@ -249,6 +275,7 @@ class Engine:
         rows = self.grid.rows[read].tolist()
         last_seen = seconds(self.grid.last_seen[read]).tolist()
         refused = self.grid.refused(read)
+        rests = seconds(longest_rests[read]).tolist()
         for place, (m, own) in enumerate(zip(members, outputs, strict=True)):
             if m == VACANT:
                 continue
@@ -260,17 +287,19 @@ class Engine:
                 refused=nonzero_counts(refused, place),
                 outputs=own,
                 troubles=troubles.get(m, []),
+                longest_rest=rests[place],
             )
             for analysis in self._analyses_of.get(m, ()):
                 analysis.summarise(m, standing)
             yield standing
 
     def _is_believed(self, lapse: Lapse) -> bool:
-        """A signal may really rest at its full scale, and the estimator then skips nothing."""
+        """A signal may really rest at its full scale. Only inputs and outputs are screened."""
         if CAUSES[lapse.cause] != "fault_code":
             return False
-        pool, slot = self._pools.place(lapse.model)
-        return not pool.skipped(slice(slot, slot + 1))["sentinel"].any()
+        row = np.full(row_width(self.models[lapse.model]), np.nan)
+        row[lapse.place] = lapse.value
+        return not self.fault_codes(lapse.model, row).any()
 
     def _signal_names(self, m: int) -> list[str]:
         """With their sources: one that has been moved has no history."""

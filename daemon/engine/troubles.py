@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 
-from ...adapters.results import SignalTrouble, seconds
+from ...adapters.results import ByException, SignalTrouble, seconds
 from ..config.columns import Column, columns
 from ..config.types import Model
 from .grid import CAUSES, Lapse
@@ -34,6 +34,14 @@ def stopped_stamp(name: str) -> str:
     return (
         f"the stamp of {name} stands still while the values change, so arrival counts instead. "
         "Set its device's clock, or name the right stamp with `time_field`"
+    )
+
+
+def reports_by_exception(name: str, found: ByException) -> str:
+    return (
+        f"{name} reports by exception, with a deadband of about {found.deadband:.2g}. Only its "
+        "readings count as measurements, and silence means that nothing has moved. Unless it has "
+        "a heartbeat, give it a `longest_silence` to be told when it dies"
     )
 
 

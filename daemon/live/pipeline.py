@@ -8,6 +8,7 @@ from ...adapters.results import ModelReport, seconds
 from ..config.columns import every_column
 from ..config.types import Config
 from ..engine.engine import Engine
+from ..engine.staleness import with_staleness
 from ..probing.probes import Probes
 from ..storage.keeper import Keeper
 from .inbox import Inbox
@@ -56,12 +57,14 @@ class Pipeline:
     def watch_signals(self, behind: bool) -> None:
         now = time.time_ns()
         stopped = self._watch.stopped_stamps(self._inbox.take_stopped_stamps(), now)
-        self._sink.events([*stopped, *self._watch.look(now, behind)])
+        events = [*stopped, *self._watch.look(now, behind)]
+        self._sink.events(events)
+        # Its retained message is out of date, even if no row comes to renew it.
+        self._refresher.renew(event.model for event in events if event.model)
 
     def publish_models(self, seconds: float) -> None:
         """All that have changed, as far as time allows."""
         self._sink.models(map(self._with_stale_signals, self._refresher.rest(seconds)))
 
     def _with_stale_signals(self, report: ModelReport) -> ModelReport:
-        report.stale_signals = self._watch.stale_signals.get(report.model, [])
-        return report
+        return with_staleness(report, self._watch.troubles.get(report.model, []))

@@ -2,7 +2,7 @@
 
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -27,6 +27,10 @@ class Refresher:
     def forget(self) -> None:
         """The broker may have lost its retained messages: describe every model again."""
         self._described_rows = np.zeros(len(self._engine.names), np.int64)
+
+    def renew(self, names: Iterable[str]) -> None:
+        """Describe these again, if they have had any rows."""
+        self._described_rows[[self._engine.places[name] for name in names]] = 0
 
     def some(self) -> Iterator[ModelReport]:
         began = time.monotonic()

@@ -9,7 +9,7 @@ from ...adapters.stamps import SECOND
 from ...estimators.core import Integers
 from ..config.columns import every_column
 from ..engine.engine import Engine
-from ..engine.troubles import stopped_stamp
+from ..engine.troubles import reports_by_exception, stopped_stamp
 
 SKEW = 30 * SECOND  # Less may be a gateway's buffering.
 SKEW_INTERVAL = 60 * SECOND
@@ -32,7 +32,8 @@ class SignalWatch:
         self._lags = np.zeros(len(limits), np.int64)
         self._lags_at = now
         self._skewed_models: set[str] = set()
-        self.stale_signals: dict[str, list[str]] = {}  # By model, as of the last look.
+        self.troubles: dict[str, list[SignalTrouble]] = {}  # By model, as of the last look.
+        self._by_exception = np.zeros(len(limits), np.bool_)  # As told.
         self._lapses_at = now
         # By model and signal.
         self._suspected: set[tuple[str, str]] = set()
@@ -48,6 +49,7 @@ class SignalWatch:
         if now >= self._lapses_at + LAPSE_INTERVAL:
             self._lapses_at = now
             yield from self._lapses(seconds(now))
+            yield from self._deadbands(seconds(now))
         if behind:
             self._lags_at = now
         elif now >= self._lags_at + SKEW_INTERVAL:
@@ -63,7 +65,7 @@ class SignalWatch:
         """Each is told once, when two looks running have found it."""
         names = self._engine.names
         every = self._engine.troubles()
-        self.stale_signals = {names[m]: [one.signal for one in own] for m, own in every.items()}
+        self.troubles = {names[m]: own for m, own in every.items()}
         found = {
             (names[m], trouble.signal): trouble
             for m, troubles in every.items()
@@ -81,6 +83,16 @@ class SignalWatch:
             news = "is arriving again" if cause == "silent" else "is of use again"
             yield Event(model, now, "signal_returned", f"{signal} {news}", {"signal": signal})
         self._suspected = set(found)
+
+    def _deadbands(self, now: float) -> Iterator[Event]:
+        """Each is told once for each start."""
+        for s in np.flatnonzero(self._grid.by_exception & ~self._by_exception).tolist():
+            self._by_exception[s] = True
+            model, column = self._columns[s]
+            found = self._engine.by_exception(self._engine.places[model])[column.name]
+            message = reports_by_exception(column.name, found)
+            details = {"signal": column.name, "deadband": found.deadband}
+            yield Event(model, now, "reports_by_exception", message, details)
 
     def _is_told_elsewhere(self, model: str, trouble: SignalTrouble) -> bool:
         """By the subscriptions, or as a silence with a stated limit."""

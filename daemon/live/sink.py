@@ -20,6 +20,7 @@ LOG_LEVELS = {
     "storage_recovered": logging.INFO,
     "caught_up": logging.INFO,
     "signal_returned": logging.INFO,
+    "reports_by_exception": logging.INFO,
     "data_gap": logging.INFO,
     "model_changed": logging.INFO,
     "fault": logging.INFO,

@@ -6,9 +6,8 @@ from collections.abc import Callable
 import numpy as np
 
 from ...adapters.stamps import SECOND
-from ...estimators.core import Floats
+from ...estimators.core import Flags, Floats
 from ...estimators.identification import Channel
-from ...estimators.online import fault_codes
 from ...estimators.signals import Perturbation
 from ..config.columns import place_of
 from ..config.types import Model
@@ -21,16 +20,24 @@ GRACE = 2 * SECOND
 
 
 class Guard:
-    """Times are nanoseconds. `channels` gives the model's, by output and input, in rows."""
+    """Times are nanoseconds. `channels` gives the model's, by output and input, in rows.
+
+    `fault_codes` gives the model's verdict on a row's inputs and outputs.
+    """
 
     def __init__(
-        self, model: Model, source: str, channels: Callable[[], list[list[Channel]]]
+        self,
+        model: Model,
+        source: str,
+        channels: Callable[[], list[list[Channel]]],
+        fault_codes: Callable[[Floats], Flags],
     ) -> None:
         options = model.inputs[source].probe
         assert options
         self._options = options
         self._model = model
         self._channels = channels
+        self._fault_codes = fault_codes
         self._input = list(model.inputs).index(source)
         self._names = [*model.inputs, *model.outputs]
         self._band = np.array([options.band[name] for name in model.outputs], float)
@@ -48,6 +55,7 @@ class Guard:
         self._still = np.zeros(len(model.outputs))  # The rows since each moved,
         self._liveliness = np.zeros(len(model.outputs))  # and the share of rows in which it did.
         self._newest = 0
+        self._reach = 0  # Of its readings, past that row's time.
         self._trouble: str | None = None  # In the newest row.
         self._signal: Perturbation | None = None
         self._scale = FIRST_SCALE
@@ -70,12 +78,13 @@ class Guard:
             self.bias = 0.0
             self.reason = reason
 
-    def see(self, time: int, row: Floats) -> None:
+    def see(self, time: int, row: Floats, reach: int = 0) -> None:
         """Call `tick` after a batch's last row, which alone shows whether the data are fresh."""
         skipped = (time - self._newest) // self._model.period - 1
         if skipped > 0 and self._missing.max() + skipped >= MISSING_ROWS:
             self.stop(f"the signals were stale for {skipped} row(s)")
         self._newest = time
+        self._reach = reach
         self._trouble = self._trouble_in(row)
         self.stop(self._trouble)
         self.stop(self._takeover(row))
@@ -94,14 +103,14 @@ class Guard:
 
     def _staleness(self, now: int) -> str | None:
         """A backlog's rows are old when they come, so they count as none."""
-        if abs(now - self._newest) > self._patience:
+        if abs(now - self._newest - self._reach) > self._patience:
             return "the newest row is stale, or its stamp is off this host's clock"
         return None
 
     def _trouble_in(self, row: Floats) -> str | None:
         values = row[: len(self._names)]
         inputs = len(self._model.inputs)
-        known = ~(np.isnan(values) | fault_codes(values))
+        known = ~(np.isnan(values) | self._fault_codes(values))
         low, high = self._band.T
         # Within its band, what looks like a fault code is a measurement.
         known[inputs:] |= (low <= values[inputs:]) & (values[inputs:] <= high)

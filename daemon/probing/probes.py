@@ -29,13 +29,13 @@ class Probes:
         self._changed.set()
 
     def see(self, blocks: Iterable[Block]) -> None:
-        if not self._by_model:
+        if not (self._engine and self._by_model):
             return
         seen: set[Probe] = set()
         for block in blocks:
             for r, m in enumerate(block.models.tolist()):
                 for probe in self._by_model.get(m, ()):
-                    probe.guard.see(int(block.times[r]), block.rows[r])
+                    probe.guard.see(int(block.times[r]), block.rows[r], self._engine.grid.reach(m))
                     seen.add(probe)
         for probe in seen:
             probe.guard.tick(self._host.clock())
@@ -75,7 +75,8 @@ class Probes:
         for m, (name, model) in enumerate(engine.by_name.items()):
             for source, signal in model.inputs.items():
                 if signal.probe:
-                    guard = Guard(model, source, functools.partial(engine.channels, m))
+                    channels = functools.partial(engine.channels, m)
+                    guard = Guard(model, source, channels, functools.partial(engine.fault_codes, m))
                     by_model.setdefault(m, []).append(Probe(self._host, name, source, guard))
         return by_model
 

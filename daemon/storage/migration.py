@@ -72,6 +72,12 @@ def _snapshot_2(model: Definition, saved: Saved) -> Saved:
         saved[f"grid.signal.{name}"] = np.zeros(signals, np.int64)
     for name in ("lap_stamp", "lap_arrival"):
         saved[f"grid.signal.{name}"] = np.full(signals, -(2**62))
+    for name in ("evidence", "heartbeat", "last_interval", "idle_interval"):
+        saved[f"grid.signal.{name}"] = np.zeros(signals, np.int64)
+    saved["grid.signal.by_exception"] = np.zeros(signals, np.bool_)
+    saved["grid.signal.deadband"] = np.zeros(signals)
+    for name in ("centre", "reach"):
+        saved[f"grid.model.{name}"] = np.zeros(1, np.int64)
     saved["grid.signal.latest_stamp"] = saved["grid.signal.newest"]
     saved["grid.signal.latest"] = np.full(signals, np.nan)
     for place, rival in enumerate(model["compare"]):

@@ -9,6 +9,7 @@ from ...adapters.http.metrics import Traffic
 from ...adapters.results import SignalTrouble, Standing
 from ..config.columns import columns
 from ..engine.engine import Engine
+from ..engine.staleness import with_staleness
 from .history import History
 from .model_view import model_view
 from .summaries import Summary, summarise, worst_first
@@ -41,11 +42,12 @@ class LiveView:
         assert self._engine
         if (m := self._engine.places.get(name)) is None:
             return None
-        view = model_view(self._engine, m, self.history)
         standing = self._engine.standing(m)
-        (summary,) = self._summaries([standing])
         topics = {column.name: column.signal.topic for column in columns(self._engine.models[m])}
         troubles = [self._explained(one, topics[one.signal]) for one in standing.troubles]
+        report = with_staleness(self._engine.report(m), troubles)
+        view = model_view(self._engine, m, report, self.history)
+        (summary,) = self._summaries([standing])
         return self._heading() | {"summary": summary, "troubles": troubles} | view
 
     def _explained(self, trouble: SignalTrouble, topic: str) -> SignalTrouble:

@@ -8,12 +8,11 @@ import numpy as np
 from ...adapters.results import ModelReport, seconds
 from ...estimators.core import Floats
 from ...estimators.identification import OUTPUT, WRAP
-from ...estimators.online import fault_codes
 from ..config.types import Model
 from ..engine.analyses.diagnosis import HEALTHY, state_names
 from ..engine.engine import Engine
 from .history import TREND, History
-from .recent_rows import BAND, BANDS, STATE, TIME, inputs_in, outputs_in
+from .recent_rows import BAND, STATE, TIME, inputs_in, outputs_in
 from .residuals import check_residuals
 
 RECORD_POINTS = 1500
@@ -28,15 +27,14 @@ class Thinned(NamedTuple):
 
 
 def model_view(
-    engine: Engine, m: int, history: History, whole: Thinned | None = None
+    engine: Engine, m: int, report: ModelReport, history: History, whole: Thinned | None = None
 ) -> dict[str, Any]:
     """`whole` is drawn in place of the recent rows."""
     model = engine.models[m]
-    report = engine.report(m)
     history.add_report(report)
-    recent = _believable(history.recent.lines(m))
+    recent = _believable(engine, m, history.recent.lines(m))
     drawn = whole or Thinned(recent, 1)
-    lines = _with_gaps(_believable(drawn.lines), drawn.every * report.period)
+    lines = _with_gaps(_believable(engine, m, drawn.lines), drawn.every * report.period)
     forecast = None if whole else history.forecasts.get(m)
     return {
         "report": report,
@@ -53,10 +51,11 @@ def model_view(
     }
 
 
-def _believable(lines: Floats) -> Floats:
+def _believable(engine: Engine, m: int, lines: Floats) -> Floats:
     """One fault code would flatten a whole chart."""
-    values = lines[:, BANDS:]
-    values[fault_codes(values)] = np.nan
+    model = engine.models[m]
+    signals = lines[:, -len(model.inputs) - len(model.outputs) :]
+    signals[engine.fault_codes(m, signals)] = np.nan
     return lines
 
 

@@ -87,6 +87,7 @@ class Report:
 
     def page(self, events: Sequence[Event], source: str, zone: str | None) -> bytes:
         self._history.add_events(events)
-        view = model_view(self._engine, 0, self._history, self._whole.thinned())
+        report = self._engine.report(0)
+        view = model_view(self._engine, 0, report, self._history, self._whole.thinned())
         view["summary"] = summarise(self._engine.standing(0), self._history.codes, (), None)
         return render_page({"source": source, "zone": zone or "UTC", "model": view})

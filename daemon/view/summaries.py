@@ -29,10 +29,16 @@ def summarise(
 ) -> Summary:
     """A report has no `now`."""
     outputs = standing.outputs.values()
-    trusted = [channel.trusted for output in outputs for channel in output.channels.values()]
+    fed = standing.fed_outputs() if now else standing.outputs
+    trusted = [
+        channel.trusted and name in fed
+        for name, output in standing.outputs.items()
+        for channel in output.channels.values()
+    ]
     skill = min((output.skill for output in outputs if output.skill is not None), default=None)
     age = max(now - standing.last_seen, 0) if now and standing.last_seen else None
-    stale = bool(now) and (age is None or age > max(STALE_SECONDS, STALE_PERIODS * standing.period))
+    oldest = max(STALE_SECONDS, STALE_PERIODS * standing.period, standing.longest_rest)
+    stale = bool(now) and (age is None or age > oldest)
     troubles = standing.troubles if now and standing.last_seen else []
     return Summary(
         model=standing.model,

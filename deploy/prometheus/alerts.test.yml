@@ -134,6 +134,19 @@ tests:
     exp_alerts:
     - exp_labels: {model: m, output: y, severity: warning}
       exp_annotations: {summary: 'm cannot learn y: it, or an input, is missing.'}
+- name: a signal that is stale for one cause after another, beside one that soon returns
+  interval: 1m
+  input_series:
+  - {series: 'duhamel_signal_stale{model="m",signal="y",cause="no_value"}', values: 1x5 stale}
+  - {series: 'duhamel_signal_stale{model="m",signal="y",cause="silent"}', values: _x6 1x10}
+  - {series: 'duhamel_signal_stale{model="n",signal="u",cause="silent"}', values: 1x5 stale}
+  alert_rule_test:
+  - {eval_time: 9m, alertname: DuhamelSignalStale}
+  - eval_time: 12m
+    alertname: DuhamelSignalStale
+    exp_alerts:
+    - exp_labels: {model: m, signal: y, severity: warning}
+      exp_annotations: {summary: m learns nothing from y. Its page and its log say why.}
 - name: faults that take turns, beside a plant that is healthy in between
   interval: 1m
   input_series:

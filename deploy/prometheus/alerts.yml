@@ -56,6 +56,12 @@ groups:
     for: 15m
     labels: {severity: warning}
     annotations: {summary: '{{ $labels.model }} cannot learn {{ $labels.output }}: it, or an input, is missing.'}
+  # Without `cause`, or the wait would start again when one cause gave way to another.
+  - alert: DuhamelSignalStale
+    expr: max without (cause) (duhamel_signal_stale) == 1
+    for: 10m
+    labels: {severity: warning}
+    annotations: {summary: '{{ $labels.model }} learns nothing from {{ $labels.signal }}. Its page and its log say why.'}
   # Not `for: 10m`, which would start again each time that one fault gave way to another.
   - alert: DuhamelPlantNotHealthy
     expr: >-

@@ -3,7 +3,7 @@
 from .interface import Shape
 from .periodic import Job, Jobs
 from .pool import NO_PLANS, Change, Errors, Pool, TrustedFigures
-from .screening import fault_codes
+from .screening import ends_in_fault_code, fault_codes, is_fault_code
 
 __all__ = [
     "NO_PLANS",
@@ -14,5 +14,7 @@ __all__ = [
     "Pool",
     "Shape",
     "TrustedFigures",
+    "ends_in_fault_code",
     "fault_codes",
+    "is_fault_code",
 ]

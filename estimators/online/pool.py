@@ -18,6 +18,7 @@ from .false_starts import audit
 from .forecasts import forecast
 from .interface import Shape, Status
 from .periodic import Job, Jobs
+from .screening import refused_codes
 from .stream import Track, Wiring, allocate_track, step
 
 NO_PLANS, NO_TICKS = np.empty((0, 0, 0)), np.empty(0, np.int64)
@@ -256,6 +257,13 @@ class Pool:
         """The rows not learnt from, by reason, then by slot and output."""
         counts = self._by_slot(self._track.skipped)[slots]
         return {name: counts[:, :, code].copy() for code, name in skips.REASONS.items()}
+
+    def fault_codes(self, slot: int, rows: Floats) -> Flags:
+        """Which inputs and outputs of `rows` are codes that screening does not believe."""
+        gates = np.asarray(self._track.gates)[self._units(slot)]
+        # Each output's unit screens the inputs too, and they see the same readings.
+        by_column = np.concatenate([gates[0, 1:], gates[:, 0]])
+        return refused_codes(by_column, rows[..., : len(by_column)])
 
     def errors(self, slots: int | slice = ALL) -> Floats:
         """By slot and output, the fields of `Errors`."""

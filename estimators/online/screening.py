@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from ..core.compiling import Flags, Floats, Record, Records, inline, records, subroutine
+from ..core.compiling import Flags, Floats, Record, Records, inline, kernel, records, subroutine
 from .leaps import LEAP_FIELDS, note_leap
 
 BELIEVED, CONFIRMED, FRESH, ABSENT, FAULT_CODE, DOUBTED = range(6)
@@ -142,6 +142,34 @@ def is_fault_code(reading: float) -> bool:
 def fault_codes(values: Floats) -> Flags:
     """`is_fault_code` for a whole array. An infinity is one, and NaN is not."""
     return (np.abs(values) >= HUGE) | np.isin(values, FAULT_CODES)
+
+
+def refused_codes(gate: np.ndarray, values: Floats) -> Flags:
+    """The values that are fault codes for their signal. `gate` has one for each of their columns.
+
+    A code within the range that screening has believed is a reading, unless it is being refused.
+    """
+    distances = values - gate["origin"]
+    in_range = (
+        (gate["readings"] > 0) & (gate["lowest"] <= distances) & (distances <= gate["highest"])
+    )
+    being_refused = (gate["missed"] > 0) & (values == gate["last_code"]) & np.isnan(gate["doubted"])
+    is_last_believed = (gate["readings"] > 0) & (distances == gate["value"])
+    return fault_codes(values) & ~is_last_believed & (being_refused | ~in_range)
+
+
+def ends_in_fault_code(readings: Floats, is_input: bool) -> bool:
+    """The same verdict on a signal's last reading, where no estimator has seen the signal."""
+    gate = gates(1, 1)[0]
+    _screen_all(gate, readings, is_input)
+    return bool(refused_codes(np.asarray(gate), readings[-1:])[0])
+
+
+@kernel
+def _screen_all(gate: Records, readings: Floats, is_input: bool) -> None:
+    for reading in readings:
+        if screen(gate[0], reading, is_input) == CONFIRMED:
+            take_doubted(gate[0])
 
 
 @inline

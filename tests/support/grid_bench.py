@@ -16,7 +16,7 @@ U, Y, ENABLED = range(3)
 def model(period=1, hold=None, enabled=False, estimator="rls"):
     inputs, outputs = {"u": Input("u", hold=hold)}, {"y": Output("y")}
     return Model(
-        period * SECOND,
+        round(period * SECOND),
         inputs,
         outputs,
         method_named(estimator),

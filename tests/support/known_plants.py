@@ -57,3 +57,21 @@ def control_loop(
         valve.append(us[-1] if abs(us[-1] - valve[-1]) > stiction else valve[-1])
         state = pole * state + (1 - pole or 1) * gain * (valve[-1 - dead_time] + extra)
     return np.array(us), np.array(ys)
+
+
+def sent_by_exception(values, deadband, heartbeat=np.inf):
+    """The rows in which a gateway sends a signal: once it has moved, or has long been silent."""
+    sent = [0]
+    for row, value in enumerate(values):
+        if abs(value - values[sent[-1]]) > deadband or row - sent[-1] >= heartbeat:
+            sent.append(row)
+    return sent
+
+
+def resting_plant(rows, seed=0):
+    """Gain 2, time constant 15, dead time 5. It settles, and rests long, between its steps."""
+    rng = np.random.default_rng(seed)
+    holds = rng.integers(200, 600, rows // 200)
+    levels = rng.uniform(1, 3, len(holds)) * (-1) ** np.arange(len(holds))
+    u = np.repeat(levels, holds)[:rows]
+    return 40 + u, 70 + lag(u, 2, 15, 5) + 0.01 * rng.normal(size=rows)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ....adapters.stamps import SECOND
-from ....estimators.core import Record, inline
+from ....estimators.core import Flags, Integers, Record, inline
 from ....estimators.online import fault_codes
 from ...config.columns import HELD_IF_SPARSE, MEASURED
 from .state import DAY, FOREVER, NEVER, State
@@ -34,7 +34,7 @@ class Lapse(NamedTuple):
 
     model: int
     place: int  # Of the signal in the model's rows.
-    cause: int
+    cause: int  # FAULT_CODE is only a suspicion, until screening has been asked.
     since: int = 0  # An arrival.
     value: float = math.nan  # Its latest.
     offset: int = 0  # By which its stamps are behind those of the model's other signals.
@@ -70,18 +70,16 @@ def lapses(state: State, m: int | None, patience: int | None) -> list[Lapse]:
     owners = signals["model"]
     now = models["last_seen"][owners]
     heard = signals["heard"]
+    # Whether the signal really has such a value is for screening to say: see `Lapse.cause`.
     coded = (signals["fate"] == USED) & fault_codes(signals["latest"])
     fate = np.where(coded, FAULT_CODE, signals["fate"])
     since = np.where(coded, signals["changed"], signals["in_vain_since"])
 
     # A signal that reports by exception has no pace, and may repeat the stamp of its last change.
-    kinds = signals["kind"]
-    holds = np.where(kinds == HELD_IF_SPARSE, signals["sparse"], kinds != MEASURED)
+    holds = _holds(signals)
     usual = np.maximum(np.where(holds, 0, signals["pace"]), models["period"][owners])
     limit = np.maximum(MISSES * usual, PATIENCE)
-    paced = ~holds & (signals["pace"] > 0)
-    longest = signals["longest_hold"]
-    silent = now - heard > np.where(paced & (longest == FOREVER), limit, longest)
+    silent = now - heard > _longest_silences(signals, limit)
 
     # A bad value stands until the next one. Bad stamps must keep coming: a resend soon ends.
     until = np.where(fate <= OUTSIDE_RANGE, now, heard)
@@ -102,6 +100,32 @@ def lapses(state: State, m: int | None, patience: int | None) -> list[Lapse]:
         )
         for s in np.flatnonzero(causes).tolist()
     ]
+
+
+def longest_rests(state: State) -> Integers:
+    """By model: for how long all its signals may rightly be silent, or 0 if any is regular."""
+    signals = np.asarray(state.signals)
+    rests = MISSES * np.maximum(signals["heartbeat"], signals["pace"])
+    rests = np.select([signals["by_exception"], _holds(signals)], [rests, FOREVER], 0)
+    return np.minimum.reduceat(rests, state.models.start)
+
+
+def _holds(signals: np.ndarray) -> Flags:
+    kinds = signals["kind"]
+    return np.where(kinds == HELD_IF_SPARSE, signals["sparse"], kinds != MEASURED)
+
+
+def _longest_silences(signals: np.ndarray, by_pace: Integers) -> Integers:
+    """A stated limit goes first. An output that reports by exception owes only its heartbeat."""
+    stated = signals["longest_hold"]
+    heartbeat = signals["heartbeat"]
+    by_heartbeat = np.where(heartbeat > 0, np.maximum(MISSES * heartbeat, by_pace), FOREVER)
+    is_paced = ~_holds(signals) & (signals["pace"] > 0)
+    return np.select(
+        [stated != FOREVER, signals["by_exception"], is_paced],
+        [stated, by_heartbeat, by_pace],
+        FOREVER,
+    )
 
 
 def _offset(models: np.ndarray, signals: np.ndarray, signal: np.void) -> int:

@@ -6,11 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ....adapters.readings import Readings
-from ....estimators.core import Floats, Integers, inline, kernel
+from ....estimators.core import Flags, Floats, Integers, inline, kernel
 from ...config.columns import row_width
 from ...config.types import Model
 from . import saving
-from .freshness import Lapse, lapses
+from .by_exception import Deadband, deadbands
+from .freshness import Lapse, lapses, longest_rests
 from .queues import with_room
 from .release import release
 from .stamps import take
@@ -135,6 +136,23 @@ class Grid:
     def lapses(self, m: int | None = None, patience: int | None = None) -> list[Lapse]:
         """The signals that are of no use, of one model or of all."""
         return lapses(self._state, m, patience)
+
+    def deadbands(self, m: int) -> list[Deadband]:
+        """Of the model's outputs that report by exception."""
+        return deadbands(self._state, m)
+
+    @property
+    def by_exception(self) -> Flags:
+        """By signal: whether it is an output that reports by exception."""
+        return self._state.signals.by_exception
+
+    def longest_rests(self) -> Integers:
+        """By model: for how long all its signals may rightly be silent, or 0."""
+        return longest_rests(self._state)
+
+    def reach(self, m: int) -> int:
+        """How far past its time the inputs of the model's last row go. It waited for them."""
+        return int(self._state.models.reach[m])
 
     def unheard(self) -> list[int]:
         """The signals that have never had a value."""

@@ -3,10 +3,12 @@
 import math
 
 from ....adapters.stamps import SECOND
-from ....estimators.core import Record, inline, subroutine
-from ...config.columns import HELD, HELD_IF_SPARSE, MEASURED, SETTING
+from ....estimators.core import Floats, Record, inline, subroutine
+from ...config.columns import HELD, MEASURED, SETTING
+from .averaging import acting_mean, has_means, is_incomplete, note_centre, reach_of
+from .by_exception import LONGEST_REST, is_rest, note_move
 from .queues import remove_first
-from .state import FOREVER, NEVER, NONE, Rows, State
+from .state import FOREVER, NEVER, NONE, Rows, State, holds
 
 LONGEST_GAP = 60  # Rows. A longer gap gives none, and the lag history starts again.
 GAP_NEWS = 100  # Rows from one report of a short gap to the next.
@@ -45,12 +47,20 @@ def release(state: State, m: int, clock: int, out: Rows) -> bool:
                 return False
             _release_late(state, m, row, out)
             continue
-        restart = row > model.next_row + LONGEST_GAP
-        empty = row > model.next_row and not restart
-        row = model.next_row if empty else row
+        silent_rows = 0 if model.next_row == NEVER else row - model.next_row
+        at_rest = silent_rows > 0 and is_rest(state, model, silent_rows * model.period)
+        restart = row > model.next_row + (LONGEST_REST if at_rest else LONGEST_GAP)
+        empty = silent_rows > 0 and (at_rest or not restart)
+        if empty:
+            # The move that ends a long rest needs the rest's last rows before it.
+            row = row - LONGEST_REST if restart else model.next_row
+        averaged = has_means(state, model)
         until = NEVER
         for s in range(model.start, model.stop):
-            until = max(until, _waits_until(state, model, state.signals[s], row, since, stored))
+            signal = state.signals[s]
+            until = max(until, _waits_until(state, model, signal, row, since, stored))
+            if averaged and signal.is_input and is_incomplete(state, model, signal, row):
+                until = max(until, _full_wait(model, since + reach_of(model), stored))
         model.waited_until = max(model.waited_until, until, since + model.wait)
         if clock < until and not crowded:
             model.deadline = until
@@ -63,13 +73,29 @@ def release(state: State, m: int, clock: int, out: Rows) -> bool:
         out.numbers[r] = row
         out.restarts[r] = restart
         out.late[r] = False
-        out.missed[r] = _news_of_gap(state, model, row, empty)
-        for s in range(model.start, model.stop):
-            signal = state.signals[s]
-            out.values[r, signal.place] = _consume(state, signal, row, empty)
+        out.missed[r] = 0 if at_rest else _news_of_gap(state, model, row, empty)
+        _fill_row(state, model, row, empty, at_rest, out.values[r])
         shared.rows += 1
         model.next_row = row + 1
         model.rows += 1
+
+
+@inline
+def _fill_row(
+    state: State, model: Record, row: int, empty: bool, at_rest: bool, values: Floats
+) -> None:
+    averaged = has_means(state, model)
+    model.reach = reach_of(model) if averaged else 0
+    for s in range(model.start, model.stop):  # The inputs come first, before the centre moves.
+        signal = state.signals[s]
+        mean = math.nan
+        if signal.is_output:
+            note_centre(state, model, signal, row)
+        elif averaged and signal.is_input:
+            mean = acting_mean(state, model, signal, row)
+        signal.polled &= not at_rest
+        value = _consume(state, signal, row, empty and not at_rest)
+        values[signal.place] = value if math.isnan(value) or math.isnan(mean) else mean
 
 
 @inline
@@ -127,8 +153,7 @@ def _waits_until(
     else:
         due = min(signal.gap, signal.gap_before) == 1
     if due:
-        waits = STORED_PATIENCE if stored and not passed else 1
-        return max(since + waits * model.wait, model.waited_until)
+        return _full_wait(model, since, stored and not passed)
     if passed:
         return NEVER
     if since < model.burst_end:
@@ -137,8 +162,15 @@ def _waits_until(
 
 
 @inline
-def _consume(state: State, signal: Record, row: int, empty: bool) -> float:
+def _full_wait(model: Record, since: int, stored: bool) -> int:
+    waits = STORED_PATIENCE if stored else 1
+    return max(since + waits * model.wait, model.waited_until)
+
+
+@inline
+def _consume(state: State, signal: Record, row: int, outage: bool) -> float:
     """The signal's value in `row`: the mean of its good readings there, else held, else NaN."""
+    model = state.models[signal.model]
     total = 0.0
     least = math.inf
     good = 0
@@ -153,32 +185,28 @@ def _consume(state: State, signal: Record, row: int, empty: bool) -> float:
             good += 1
         remove_first(state, signal)
     if stamp != NEVER:
-        note_reading(signal, stamp, value, signal.silence + 1, 0)
+        note_reading(model, signal, stamp, value, signal.silence + 1, 0)
         # A unit that was off for part of a row was not enabled in it.
         return math.nan if not good else least if signal.kind == SETTING else total / good
-    if not empty:  # An outage of all signals says nothing about this one's habits.
+    if not outage:  # An outage of all signals says nothing about this one's habits.
         signal.silence += 1
         signal.sparse |= signal.silence >= SPARSE_SILENCE and not signal.polled
         due = signal.silence >= min(signal.gap, signal.gap_before)
         signal.overdue |= due and signal.first == NONE
-    if (
-        signal.used != NEVER
-        and row * state.models[signal.model].period - signal.used > signal.longest_hold
-    ):
+    if signal.used != NEVER and row * model.period - signal.used > signal.longest_hold:
         return math.nan
     return signal.held if holds(signal) and math.isfinite(signal.held) else math.nan
 
 
 @inline
-def holds(signal: Record) -> bool:
-    return signal.sparse if signal.kind == HELD_IF_SPARSE else signal.kind != MEASURED
-
-
-@inline
-def note_reading(signal: Record, stamp: int, value: float, gap: int, rows_ago: int) -> None:
+def note_reading(
+    model: Record, signal: Record, stamp: int, value: float, gap: int, rows_ago: int
+) -> None:
     """`gap` is the rows from the signal's last reading to this one."""
     signal.gap, signal.gap_before = max(gap, 1), signal.gap
-    signal.streak += 1 if signal.gap == 1 else 0
+    signal.streak = signal.streak + 1 if signal.gap == 1 else 0
+    if signal.is_output:
+        note_move(model, signal, stamp, value)
     if min(signal.gap, signal.gap_before) > 1:
         signal.sparse = True
         signal.polled = False

@@ -13,6 +13,7 @@ _LEGEND = Legend("refusals", REASONS, counts=("refused",))
 # These follow from the configuration, or from where the nodes happen to lie.
 _LAYOUT = {"period", "wait", "start", "stop", "touched", "model", "place", "kind", "welcome_late"}
 _LAYOUT |= {"first", "last", "waiting", "before", "after", "lowest", "highest", "longest_hold"}
+_LAYOUT |= {"is_input", "is_output", "feedthrough"}
 
 
 def save(state: State, m: int, names: Sequence[str]) -> dict[str, np.ndarray]:

@@ -5,6 +5,7 @@ import math
 from ....adapters.readings import UNDATED
 from ....estimators.core import Record, inline, subroutine
 from ...config.columns import MEASURED
+from .by_exception import is_rest
 from .freshness import (
     AHEAD,
     BEHIND,
@@ -17,8 +18,20 @@ from .freshness import (
 )
 from .placing import place
 from .queues import insert, remove_first
-from .release import LONGEST_GAP, STORED_PATIENCE, holds, note_reading
-from .state import FOREVER, JUMP_ROWS, LATE, NEVER, NONE, OUT_OF_RANGE, REPEATED, STRAY, State, jump
+from .release import LONGEST_GAP, STORED_PATIENCE, note_reading
+from .state import (
+    FOREVER,
+    JUMP_ROWS,
+    LATE,
+    NEVER,
+    NONE,
+    OUT_OF_RANGE,
+    REPEATED,
+    STRAY,
+    State,
+    holds,
+    jump,
+)
 from .uptime import may_be_uptime, recognise, time_of
 
 # Messages sent again look like a clock set back. But they come in a burst, which ends: MQTT
@@ -65,7 +78,8 @@ def _take_dated(
         _watch_lag(model, signal, stamp, arrival - stamp, clock)
         if signal.parked != NEVER:
             _settle_parked(state, model, signal, stamp, arrival, clock)
-    if model.frontier != NEVER and stamp > model.frontier + jump(model):
+    jumps = model.frontier != NEVER and stamp > model.frontier + jump(model)
+    if jumps and not _ends_a_rest(state, model, stamp, arrival):
         signal.parked = stamp
         signal.parked_value = value
         model.parked = min(model.parked, stamp)
@@ -85,6 +99,12 @@ def _take_dated(
         # The others have caught up with a rare signal's stamp. Was it true when it came?
         least_lag = min(arrival - stamp, 0) - jump(model)
         _unpark(state, model, model.frontier + jump(model), least_lag, arrival, clock)
+
+
+@inline
+def _ends_a_rest(state: State, model: Record, stamp: int, arrival: int) -> bool:
+    """The next stamp may be minutes away, so this host's clock confirms it instead."""
+    return abs(stamp - arrival) <= jump(model) and is_rest(state, model, stamp - model.frontier)
 
 
 @subroutine
@@ -150,7 +170,7 @@ def _admit(
         excused = rows_ago == 0 or stamp - signal.used > RARE * model.period
         if not (excused and (signal.welcome_late or holds(signal))):
             fate = BEHIND
-        note_reading(signal, stamp, value, signal.silence - rows_ago, rows_ago)
+        note_reading(model, signal, stamp, value, signal.silence - rows_ago, rows_ago)
         if not (signal.welcome_late and math.isfinite(value)):
             state.refused[signal.model, LATE] += rows_ago > 0 or not holds(signal)
             note_fate(signal, fate, arrival)

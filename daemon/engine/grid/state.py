@@ -8,8 +8,8 @@ import numpy as np
 
 from ....adapters.stamps import SECOND
 from ....estimators.core import Flags, Floats, Integers, Record, Records, inline, records
-from ...config.columns import columns
-from ...config.types import Model, Output
+from ...config.columns import HELD_IF_SPARSE, MEASURED, columns
+from ...config.types import Input, Model, Output
 
 NONE = -1
 NEVER = -(2**62)
@@ -49,6 +49,11 @@ def jump(model: Record) -> int:
     return JUMP_ROWS * model.period + model.wait
 
 
+@inline
+def holds(signal: Record) -> bool:
+    return signal.sparse if signal.kind == HELD_IF_SPARSE else signal.kind != MEASURED
+
+
 def allocate(models: Sequence[Model]) -> State:
     every = [(m, column) for m, model in enumerate(models) for column in columns(model)]
     signals = records(
@@ -56,6 +61,8 @@ def allocate(models: Sequence[Model]) -> State:
         model=0,
         place=0,
         kind=0,
+        is_input=False,
+        is_output=False,
         welcome_late=False,
         lowest=0.0,
         highest=0.0,
@@ -98,10 +105,19 @@ def allocate(models: Sequence[Model]) -> State:
         sparse=False,
         polled=False,  # It comes whether or not it has changed, so its silence is a failure.
         overdue=False,
+        # Whether an output is sent only once it has moved.
+        by_exception=False,
+        evidence=0,
+        deadband=0.0,
+        heartbeat=0,  # The interval at which it is sent anyway, or 0.
+        last_interval=0,
+        idle_interval=0,  # The last that ended with no move.
     )
     signals.model = [m for m, _ in every]
     signals.place = [column.place for _, column in every]
     signals.kind = [column.kind for _, column in every]
+    signals.is_input = [isinstance(column.signal, Input) for _, column in every]
+    signals.is_output = [isinstance(column.signal, Output) for _, column in every]
     signals.lowest, signals.highest = zip(
         *(column.signal.range for _, column in every), strict=True
     )
@@ -113,12 +129,15 @@ def allocate(models: Sequence[Model]) -> State:
         len(models),
         period=0,
         wait=0,
+        feedthrough=False,
         start=0,
         stop=0,
         next_row=NEVER,
         rows=0,
         frontier=NEVER,  # The latest stamp accepted.
         phase=NEVER,
+        centre=0,  # The usual mean stamp of the outputs in a row, from the row's time.
+        reach=0,  # How far past the last row's time its inputs went.
         deadline=FOREVER,
         waited_until=NEVER,  # No row's full wait ends before that of the row ahead of it.
         burst_end=NEVER,  # Until then, stored data may still come for any signal.
@@ -135,6 +154,7 @@ def allocate(models: Sequence[Model]) -> State:
     )
     table.period = [model.period for model in models]
     table.wait = [model.longest_wait for model in models]
+    table.feedthrough = [model.feedthrough for model in models]
     table.start = np.searchsorted(signals.model, np.arange(len(models)))
     table.stop = np.searchsorted(signals.model, np.arange(len(models)), "right")
     refused = np.zeros((len(models), len(REASONS)), np.int64)

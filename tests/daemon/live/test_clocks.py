@@ -148,6 +148,8 @@ def test_an_event_the_log_and_the_page_tell_of_it(daemon, client, name, signal, 
 def test_the_model_message_lists_it(daemon, client):
     messages = client.heard["duhamel/model/dead_output"]
     daemon.until(lambda: messages and messages[-1].get("stale_signals") == ["y"])
+    for report in (messages[-1], view(daemon, "dead_output")["report"]):
+        assert report["outputs"]["y"]["inputs"]["u"]["code"] == "signal_stale"
 
 
 def test_the_page_says_why_messages_are_skipped(daemon, client):

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from functools import partial
 
 import numpy as np
 import pytest
@@ -10,6 +11,9 @@ from duhamel.adapters.stamps import SECOND
 from duhamel.daemon.config.types import Input, Mode, Model, Output, Probe
 from duhamel.daemon.probing.guard import Guard
 from duhamel.estimators.identification.response import Channel
+from duhamel.estimators.online import Shape
+from duhamel.estimators.options import method_named
+from duhamel.estimators.pools import make_pool
 
 
 class Unit:
@@ -18,13 +22,16 @@ class Unit:
         inputs = {"u": Input(topic="u", probe=probe)}
         outputs = {"y": Output(topic="y", mode=Mode(topic="mode"))}
         model = Model(period=SECOND, inputs=inputs, outputs=outputs)
-        self.guard, self.now = Guard(model, "u", lambda: [[Channel()]]), 10_000 * SECOND
+        self.pool = make_pool(method_named("rls"), Shape(1, 1), 1)
+        self.guard = Guard(model, "u", lambda: [[Channel()]], partial(self.pool.fault_codes, 0))
+        self.now = 10_000 * SECOND
         self.noise = itertools.cycle([0.1, -0.1])
 
     def run(self, rows=1, u=0.0, y=None, mode=1):
         for _ in range(rows):
             self.now += SECOND
             row = np.array([u, next(self.noise) if y is None else y, mode], float)
+            self.pool.update(np.zeros(1, np.int64), row[None], np.zeros(1, np.bool_))
             self.guard.see(self.now, row)
             self.guard.tick(self.now)
         return self
@@ -51,6 +58,20 @@ def test_a_change_of_mode_stops_it(first, then):
 
 def test_a_fault_code_is_a_missing_input():
     assert Unit().run().start().run(3, u=-9999).is_off("u is stale")
+
+
+def test_an_input_that_really_uses_its_full_scale_is_no_fault_code():
+    assert Unit().run(20).start().run(10, u=32767).guard.bias
+    assert Unit().run(10, u=40).run(10, u=41).start().run(3, u=32767).is_off("u is stale")
+
+
+def test_a_row_that_waited_for_its_inputs_is_as_fresh_as_they_are():
+    unit = Unit().run().start()
+    unit.guard.see(unit.now + SECOND, np.array([0, 0.2, 1.0]), reach=SECOND)
+    unit.guard.tick(unit.now + 6 * SECOND)
+    assert unit.guard.bias
+    unit.guard.tick(unit.now + 7 * SECOND)
+    assert unit.is_off("stale")
 
 
 def test_rows_that_never_came_are_missing():

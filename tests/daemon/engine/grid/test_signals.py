@@ -6,6 +6,7 @@ import tracemalloc
 
 import pytest
 from grid_bench import DAY, ENABLED, Bench, U, Y, model, nanoseconds, pairs, readings_of
+from msgspec.structs import replace
 
 
 @pytest.mark.parametrize(("period", "wait"), [(1, 2), (60, 60)])
@@ -31,22 +32,51 @@ def test_a_bad_value_is_unknown_and_is_not_held_over(bad):
 
 @pytest.mark.parametrize("step", [1, 2, 5])
 @pytest.mark.parametrize("offset", [0, 4])
-def test_a_faster_signal_is_averaged_over_the_period_that_ends_at_the_row(step, offset):
-    fast = [(t, t, {U: t}) for t in range(0, 301, step)]
+def test_a_faster_output_is_averaged_over_the_period_that_ends_at_the_row(step, offset):
+    fast = [(t, t, {Y: t}) for t in range(0, 301, step)]
+    slow = [(t + offset, t + offset, {U: 1}) for t in range(0, 301, 10)]
+    rows = Bench(model(10)).play(fast + slow).rows
+    assert rows[5:] == [(t, 1, pytest.approx(t - (10 - step) / 2)) for t in range(50, 301, 10)]
+
+
+@pytest.mark.parametrize("step", [1, 2, 5])
+@pytest.mark.parametrize("offset", [0, 4])
+def test_a_faster_input_is_averaged_from_one_measurement_to_the_next(step, offset):
+    fast = [(t, t, {U: t}) for t in range(0, 321, step)]
     slow = [(t + offset, t + offset, {Y: t}) for t in range(0, 301, 10)]
     rows = Bench(model(10)).play(fast + slow).rows
-    assert rows[5:] == [(t, pytest.approx(t - (10 - step) / 2), t) for t in range(50, 301, 10)]
+    means = [(t, pytest.approx(t + offset + (10 - step) / 2), t) for t in range(50, 301, 10)]
+    assert rows[5:] == means
 
 
-def test_a_faster_signal_completes_a_row_with_a_stamp_past_it():
-    bench = Bench(model(10)).live(t + 0.5 for t in range(30))
+def test_with_feedthrough_all_means_end_at_the_row_and_a_stamp_past_it_completes_them():
+    bench = Bench(replace(model(10), feedthrough=True)).live(t + 0.5 for t in range(30))
     assert bench.rows[-1][0] == 20
     assert bench.live([30.5]).rows[-1] == (30, 25, -25)
 
 
+def test_a_row_of_means_goes_with_the_last_reading_of_its_inputs_period():
+    bench = Bench(model(10)).live(range(1005))
+    assert bench.rows[-1][0] == 990
+    assert bench.live([1005]).rows[-1] == (1000, pytest.approx(1000), -995.5)
+
+
+def test_a_row_of_means_waits_a_bounded_time_for_the_rest_of_its_inputs():
+    bench = Bench(model(10)).live(range(1001))
+    assert bench.wait(1015).rows[-1][0] == 990
+    assert bench.wait(1016).rows[-1][0] == 1000
+
+
 def test_bad_values_stay_out_of_an_average():
-    bench = Bench(model(10)).play((t, t, {U: math.nan if t % 2 else t, Y: 0}) for t in range(31))
-    assert bench.rows[-1] == (30, 26, 0)
+    values = [math.nan if t % 2 else t for t in range(1006)]
+    bench = Bench(model(10)).play((t, t, {U: v, Y: v}) for t, v in enumerate(values))
+    assert bench.flush().rows[100] == (1000, pytest.approx(1000, abs=0.1), 996)
+
+
+def test_a_fault_code_of_a_slow_input_is_not_blurred_into_its_neighbours():
+    slow = [(t, t, {U: -9999 if t == 100 else 5}) for t in range(0, 200, 10)]
+    rows = Bench(model(10)).play(slow + [(t, t, {Y: t}) for t in range(200)]).rows
+    assert [u for _, u, _ in rows[9:13]] == [5, -9999, 5, 5]
 
 
 def test_held_signals_keep_no_row_waiting():
