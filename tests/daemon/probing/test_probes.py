@@ -6,7 +6,6 @@ import random
 import signal
 import threading
 import time
-from types import SimpleNamespace
 
 import pytest
 from rig import Client, duhamel, model, until
@@ -15,6 +14,7 @@ from duhamel.adapters.http.metrics import Traffic
 from duhamel.adapters.mqtt.broker import Broker
 from duhamel.adapters.stamps import SECOND
 from duhamel.daemon.config.types import Input, Model, Output, Probe
+from duhamel.daemon.engine.engine import Engine
 from duhamel.daemon.live.connection import stay_connected
 from duhamel.daemon.probing.probe import Host
 from duhamel.daemon.probing.probes import Probes
@@ -217,7 +217,7 @@ def test_it_does_not_start_once_the_broker_has_refused_its_zero(bench):
     probes = Probes(Host(address, stay_connected, Traffic(), print, time.time_ns))
 
     async def start_it():
-        probes.configure(SimpleNamespace(by_name={"loop": wiring}, channels=lambda m: []))
+        probes.configure(Engine({"loop": wiring}))
         async with probes.serving():
             await asyncio.to_thread(until, lambda: broker.heard(BIAS))
             broker.deliver(COMMAND, "start")
