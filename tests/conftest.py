@@ -1,6 +1,15 @@
+import os
+
+import pytest
 from hypothesis import settings
 
 pytest_plugins = ["bench", "command_line"]
 
 settings.register_profile("quick", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("quick")
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """One more than the cores, since one is mostly waiting: for a broker, a clock or a compile."""
+    return (os.process_cpu_count() or 1) + 1

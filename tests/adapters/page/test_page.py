@@ -17,7 +17,6 @@ from rig import COLD_START, DUHAMEL, duhamel, free_port, get, model, needs, plan
 from duhamel.daemon.view.recent_rows import Trace
 from duhamel.daemon.view.residuals import check_residuals
 
-pytestmark = pytest.mark.xdist_group("page")  # They share one browser and one demo.
 DEPLOY = Path(__file__).parents[3] / "deploy"
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
 TAG = "<b>x</b>"
@@ -135,7 +134,10 @@ def test_prometheus_takes_the_metrics_and_answers_every_query_of_the_dashboard(d
             lambda query=query: ask(query.replace("$model", ".*").replace("$__rate_interval", "1m"))
         )
     for name in set(re.findall(r"duhamel_\w+", (DEPLOY / "prometheus/alerts.yml").read_text())):
-        assert ask(name), name
+        if name == "duhamel_signal_stale":  # It has a series only while a signal is stale.
+            assert f"# TYPE {name} gauge" in metrics
+        else:
+            assert ask(name), name
 
 
 def test_a_report_opens_from_disk_and_names_stay_text(browser, tmp_path):
