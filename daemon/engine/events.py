@@ -1,5 +1,7 @@
 """Puts what the engine notices into words."""
 
+from datetime import timedelta
+
 from ...adapters.results import Event, seconds
 from ...estimators.core import Floats
 from ...estimators.online import Change
@@ -25,8 +27,10 @@ def model_changed(name: str, model: Model, change: Change) -> Event:
         for key, move in moves.items()
         if move >= min(NOTABLE, max(moves.values()))
     ]
-    details = {"output": target, "input": source, "old": old, "new": new}
-    message = f"{source} to {target}: {', '.join(phrases)}"
+    began = seconds(change.began * model.period)
+    details = {"output": target, "input": source, "old": old, "new": new, "began": began}
+    earlier = timedelta(seconds=round((change.tick - change.began) * period))
+    message = f"{source} to {target}: {', '.join(phrases)}, beginning about {earlier} earlier"
     return Event(name, seconds(change.tick * model.period), "model_changed", message, details)
 
 

@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
@@ -25,6 +27,9 @@ def error_and_skill(error: float, holding: float) -> tuple[float | None, float |
 def output_reports(model: Model, place: Place) -> dict[str, OutputReport]:
     pool, slot = place
     channels = pool.describe(slot, seconds(model.period))
+    for channel in chain.from_iterable(channels):
+        if channel.curve:
+            channel.curve = replace(channel.curve, by=list(model.inputs)[int(channel.curve.by)])
     errors = pool.errors(slot).tolist()
     stretches = pool.taught_by(slot)
     statuses = pool.statuses(slot)

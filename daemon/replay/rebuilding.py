@@ -12,10 +12,11 @@ from numpy.typing import NDArray
 
 from ...adapters.results import seconds
 from ...adapters.stamps import SECOND
-from ...adapters.tables.compression import FEWEST_POINTS, Export, Storage, changes_of, find_storage
 from ...adapters.tables.table import Table, Trace
+from ...estimators.identification import FEWEST_POINTS
 from ..config.columns import HELD_IF_SPARSE, MEASURED, Column, columns
 from ..config.types import Model
+from .storage import Export, Storage, changes_of, find_storage
 
 SCAN_QUANTILE = 0.01  # Of the intervals. While a signal moves fast, it is stored at every scan.
 MOST_ROWS_PER_POINT = 20  # Finer rows cost time, and tell nothing.
@@ -54,9 +55,9 @@ def rebuild(table: Table, model: Model, period: int | None) -> Rebuilt:
             traces.append(trace)
             continue
         if column.kind == MEASURED and storage.export is not Export.POINTS:
-            # Without them, a row's prediction would depend on what later rows show of the export.
+            # Each review leaves them out. Here, a row's prediction would depend on later rows.
             traces.append(trace)
-            use = "All its rows are used, so it seems easier to predict than it is"
+            use = "Only those teach the model. The rest make it seem easier to predict than it is"
         elif column.kind == MEASURED:
             # In a row that another signal's change has caused, this one is only repeated.
             repeated = storage.deadband and not _has_own_times(storage, storages)

@@ -14,21 +14,21 @@ import numpy as np
 
 from ..core.compiling import Floats, kernel
 from ..identification import findings, knowledge, record, retention
-from ..identification.description import describe, trusted_figures
+from ..identification.description import Operation, describe, trusted_figures
 from ..identification.record import Excerpt, Store, insert_late
 from ..identification.response import Channel
 from ..identification.review import Finding, Request, review
-from ..identification.structures import pack
 from ..online.interface import Shape
 from ..online.periodic import Job
 from ..online.pool import ALL, Change, Pool
 from ..online.scoring import record_error
 from ..online.screening import FRESH, screen
-from ..online.stream import Track
+from ..online.stream import NEVER, Track
 from ..options import Method
 from . import forecasts, learning, mixture  # noqa: F401  # They register what they implement.
+from .contradiction import after_review
 from .simulation_model import SimulationModel, catch_up, set_channels, tune_load
-from .state import NEVER, State, allocate
+from .state import State, allocate
 
 STAGGER = 30  # Rows. The first review begins between this and twice this.
 GROWTH = 0.3  # Of the record between reviews, while it fills.
@@ -90,11 +90,19 @@ class AutoPool(Pool):
             self._work_ahead(unit)
 
     def _describe_unit(self, unit: int, period: float) -> list[Channel]:
-        return describe(self._known, unit, period, self.shape.feedthrough)
+        return describe(self._known, unit, self._operation(unit), period, self.shape.feedthrough)
 
     def trusted_figures(self, slots: slice = ALL) -> Floats:
-        known = knowledge.Knowledge._make(self._by_slot(array)[slots] for array in self._known)
-        return trusted_figures(known, self.shape.feedthrough)
+        first, stop, _ = slots.indices(len(self._track.row) // self.shape.outputs)
+        units = slice(first * self.shape.outputs, stop * self.shape.outputs)
+        figures = trusted_figures(
+            self._known, units, self._operation(units), self.shape.feedthrough
+        )
+        return self._by_slot(figures)
+
+    def _operation(self, units: int | slice) -> Operation:
+        contradicted = np.asarray(self._model.watch)["contradicted"][units]
+        return super()._operation(units)._replace(contradicted=contradicted)
 
     def _attend(self, unit: int) -> None:
         status = np.asarray(self._known.status)[unit]
@@ -141,6 +149,8 @@ class AutoPool(Pool):
             feedthrough=self.shape.feedthrough,
             thorough=thorough or news >= min(0.6 * count, patience),
             arbitrary=knowledge.shows_nothing(known, unit),
+            doubted=knowledge.is_doubted(known, unit),
+            rivals=knowledge.rival_models(known, unit),
         )
         return Job(partial(review, request), partial(self._apply, unit, request.thorough))
 
@@ -163,6 +173,7 @@ class AutoPool(Pool):
         slot, output = divmod(unit, self.shape.outputs)
         for change in findings.take(self._known, unit, finding, kept, tick):
             self.changes.append(Change(slot, output, tick, *change))
+        after_review(np.asarray(self._model.watch)[unit], has_changed=finding.outdated > 0)
         tune_load(self._model.simulation, unit, finding, kept.stride)
 
     def _make_room(self, unit: int, finding: Finding | None, before: Excerpt) -> Excerpt:
@@ -172,8 +183,7 @@ class AutoPool(Pool):
         after = record.excerpt(self._model.store, unit)
         if after.stride != before.stride:
             factor = before.stride / after.stride
-            models = knowledge.channel_models(known, unit)
-            known.models[unit] = pack(model.stretched(factor) for model in models)
+            knowledge.stretch(known, unit, factor)
         elif len(after.ticks) < len(before.ticks) - (finding.outdated if finding else 0):
             known.channels.turned_over[unit] = True
         return after

@@ -8,6 +8,7 @@ from ..core.vectors import copy, fill
 from ..identification.record import MISSING_INPUTS, append
 from ..online.interface import absorb
 from .bank import expected_change, track_scales, update_filter
+from .contradiction import weigh
 from .features import DEPTH, LAGS, advance
 from .simulation_model import come_to_rest, driven_change, follow
 from .state import OBSERVER_GAIN, SIMULATION, State, both_regressors, fill_view
@@ -32,7 +33,9 @@ def _absorb(state: State, unit: int, past: Floats, row: Record) -> None:
             come_to_rest(state.simulation, unit)
             state.store.status[unit].unbroken_from = state.store.status[unit].count
         driven = driven_change(state.simulation, state.store, unit, past, True)
-        follow(state.simulation.load[unit], driven, row.output if row.seen else math.nan)
+        load = state.simulation.load[unit]
+        surprise = follow(load, driven, row.output if row.seen else math.nan)
+        weigh(state.watch[unit], load, driven - load.trend, surprise if row.measured else math.nan)
         append(state.store, unit, past, row)
     blind = state.simulation.load[unit].blind
     status.stale = LAGS if blind >= SOUND_ROWS else max(status.stale - row.seen, 0)
@@ -61,7 +64,8 @@ def _learn(state: State, unit: int, row: Record) -> None:
         losses[m] += (min(miss, 1e200) - losses[m]) / LOSS_MEMORY if miss == miss else 0.0
     status = state.status[unit]
     status.usual_loss += (losses[SIMULATION] - status.usual_loss) / 500
-    if losses[SIMULATION] > 2 * status.usual_loss and row.number >= status.may_hurry_from:
+    is_surprised = losses[SIMULATION] > 2 * status.usual_loss or state.watch[unit].contradicted
+    if is_surprised and row.number >= status.may_hurry_from:
         row.alarm = min(row.alarm, row.number + HURRY)  # The plant may have changed.
     track_scales(plan, bank, unit, state.scratch_x[0], row.output - state.scratch_x[0, 1])
     for f in range(len(plan.filters)):

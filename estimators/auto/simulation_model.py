@@ -11,20 +11,22 @@ import numpy as np
 from ..core.compiling import Floats, Record, Records, inline, records, subroutine
 from ..identification.record import INPUTS, OUTPUT, Store
 from ..identification.review import Finding
-from ..identification.structures import MOST_SECTIONS, Structure
-from ..identification.structures.sections import TINY, Taps, respond, rest, running_sections
+from ..identification.structures import PATHS, WIDTH, Structure, pack
+from ..identification.structures.running import other_input, shaped_input
+from ..identification.structures.sections import TINY, respond, rest, running_sections
 
 LEVEL_MEMORY = 200  # Measurements.
 
 
 class SimulationModel(NamedTuple):
-    sections: Records  # By unit, then MOST_SECTIONS for each input.
+    sections: Records  # By unit, then PATHS for each input.
+    channels: Floats  # By unit and input, packed. Only their valves and curves are read.
     load: Records
     scratch_sections: Records
 
 
 def allocate_simulation(units: int, inputs: int) -> SimulationModel:
-    sections = running_sections(units, inputs * MOST_SECTIONS)
+    sections = running_sections(units, inputs * PATHS)
     load = records(
         units,
         responds=False,
@@ -39,18 +41,21 @@ def allocate_simulation(units: int, inputs: int) -> SimulationModel:
         blind=0,  # Rows since the last measurement.
         measurements=0,
     )
-    return SimulationModel(sections, load, sections[0].copy())
+    return SimulationModel(sections, np.zeros((units, inputs, WIDTH)), load, sections[0].copy())
 
 
 def set_channels(model: SimulationModel, unit: int, channels: list[Structure]) -> None:
     """Their times are in rows. Follow it with `catch_up`."""
-    sections = np.asarray(model.sections)[unit].reshape(len(channels), MOST_SECTIONS)
+    sections = np.asarray(model.sections)[unit].reshape(len(channels), PATHS)
+    model.channels[unit] = pack(channels)
+    sections["used"] = False
     for channel, own in zip(channels, sections, strict=True):
-        taps = np.zeros((MOST_SECTIONS, len(Taps._fields)))
-        taps[: channel.section_count] = channel.sections()
-        own["delay"] = int(channel.delay)
-        for name, values in zip(Taps._fields, taps.T, strict=True):
-            own[name] = values
+        for path, section in zip(channel.paths, own, strict=False):
+            section["used"] = path.gain != 0
+            section["shaped"] = bool(channel.curve.reach) or not channel.valve.is_ideal
+            section["delay"] = int(path.delay)
+            for name, tap in path.section()._asdict().items():
+                section[name] = tap
 
 
 def tune_load(model: SimulationModel, unit: int, finding: Finding, stride: int) -> None:
@@ -99,9 +104,15 @@ def driven_change(
 ) -> float:
     total = model.load[unit].trend
     for s in range(model.sections.shape[1]):
-        section, i = model.sections[unit, s], s // MOST_SECTIONS
-        delayed = delayed_input(store, unit, i, section.delay, past[1 + i, 0])
-        total += respond(section, delayed, commit)
+        section, i = model.sections[unit, s], s // PATHS
+        if not section.used:
+            continue
+        drive = delayed_input(store, unit, i, section.delay, past[1 + i, 0])
+        if section.shaped:
+            j = other_input(model.channels[unit, i], i)
+            other = delayed_input(store, unit, j, section.delay, past[1 + j, 0])
+            drive = shaped_input(model.channels[unit, i], section, drive, other, commit)
+        total += respond(section, drive, commit)
     return total
 
 
@@ -156,9 +167,16 @@ def catch_up(model: SimulationModel, store: Store, unit: int, watched: int) -> f
         for row in range(rows):
             change = load.trend
             for s in range(model.sections.shape[1]):
-                section, i = model.sections[unit, s], s // MOST_SECTIONS
+                section, i = model.sections[unit, s], s // PATHS
+                if not section.used:
+                    continue
                 back = section.delay + (count - k) * status.stride - 1 - row
-                change += respond(section, recorded_input(store, unit, i, back, count, first), True)
+                drive = recorded_input(store, unit, i, back, count, first)
+                if section.shaped:
+                    j = other_input(model.channels[unit, i], i)
+                    other = recorded_input(store, unit, j, back, count, first)
+                    drive = shaped_input(model.channels[unit, i], section, drive, other, True)
+                change += respond(section, drive, True)
             surprise = follow(load, change, measured if row == rows // 2 else math.nan)
             if k == watched and row == rows // 2:
                 noted = surprise
@@ -184,9 +202,21 @@ def run_ahead(
         output += load.trend - (1 - load.decay) * away
         away *= load.decay
         for s in range(len(sections)):
-            i = s // MOST_SECTIONS
-            age = sections[s].delay - h
-            planned = plan[min(max(-age - 1, 0), len(plan) - 1), i]
-            delayed = planned if age < 0 else delayed_input(store, unit, i, age, past[1 + i, 0])
-            output += respond(sections[s], delayed, True)
+            section, i = sections[s], s // PATHS
+            if not section.used:
+                continue
+            drive = _planned_input(store, unit, i, section.delay - h, past, plan)
+            if section.shaped:
+                j = other_input(model.channels[unit, i], i)
+                other = _planned_input(store, unit, j, section.delay - h, past, plan)
+                drive = shaped_input(model.channels[unit, i], section, drive, other, True)
+            output += respond(section, drive, True)
         path[h] = output
+
+
+@inline
+def _planned_input(store: Store, unit: int, i: int, age: int, past: Floats, plan: Floats) -> float:
+    """A negative `age` is that of a row to come."""
+    if age < 0:
+        return plan[min(-age - 1, len(plan) - 1), i]
+    return delayed_input(store, unit, i, age, past[1 + i, 0])

@@ -11,12 +11,13 @@ from ..core.compiling import Floats, Record, Records, inline, records, subroutin
 from ..core.vectors import copy
 from ..identification.record import Store, allocate_store
 from ..online.interface import Shape
+from ..online.stream import NEVER
 from .bank import Bank, Plan, allocate_bank, plan_bank
+from .contradiction import watches
 from .features import DEPTH, advance, evaluate
 from .simulation_model import SimulationModel, allocate_simulation
 
 SIMULATION = -1  # Its place among the members.
-NEVER = 2**62  # As a row's number.
 # The observed filter regresses on an estimate of the output that takes this share of each
 # measurement. So it learns what the inputs alone do, and forecasts well through noise.
 OBSERVER_GAIN = 0.2
@@ -27,6 +28,7 @@ class State(NamedTuple):
     fixed_plan: Plan
     bank: Bank
     simulation: SimulationModel
+    watch: Records
     store: Store
     status: Records
     histories: Floats  # A view as it stood before the newest row.
@@ -54,6 +56,7 @@ def allocate(units: int, shape: Shape) -> State:
         plan,
         bank,
         allocate_simulation(units, shape.inputs),
+        watches(units),
         allocate_store(units, shape.inputs),
         records(
             units,

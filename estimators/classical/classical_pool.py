@@ -104,7 +104,7 @@ class ClassicalPool(Pool):
         return super().describe(slot, period)
 
     def _describe_unit(self, unit: int, period: float) -> list[Channel]:
-        judged = describe(self._known, unit, period, self.shape.feedthrough)
+        judged = describe(self._known, unit, self._operation(unit), period, self.shape.feedthrough)
         channels = [
             describe_by_test(self._track, self._model, self.shape, unit, index, period, verdict)
             for index, verdict in enumerate(judged)

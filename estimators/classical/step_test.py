@@ -127,4 +127,5 @@ def _doubted(own: Channel, code: str | None, judged: Channel) -> Channel:
     if code and code != judged.code:
         size = f"slope {judged.slope:.3g}" if judged.integrating else f"gain {judged.gain:.3g}"
         reason = REASONS[code].format(supported=f"{size} and dead time {judged.dead_time:.3g} s")
-    return dataclasses.replace(own, code=code, reason=reason)
+    doubted = dataclasses.replace(own, code=code, reason=reason)
+    return doubted.without_dynamics() if code == "no_response" else doubted

@@ -138,6 +138,41 @@ def _renamed_from_1(name: str) -> str:
     return parts[1:-1]
 
 
+def _widened(array: np.ndarray, width: int) -> np.ndarray:
+    """With zeros at the end of its last axis."""
+    return np.concatenate([array, np.zeros((*array.shape[:-1], width - array.shape[-1]))], axis=-1)
+
+
+def _richer_channels_from_1(saved: Saved) -> Saved:
+    """Each channel had one path, no valve and no curve, and the noise had no cycle."""
+    units, inputs, _ = saved["known.models"].shape
+    models = _widened(saved["known.models"], 26)
+    reported = _widened(saved["known.reported"], 26)
+    rivals = models.copy()
+    rivals[..., 0] = 0  # The gain.
+    changed = {
+        "known.models": models,
+        "known.reported": reported,
+        "known.rivals": rivals,
+        "known.noise": _widened(saved["known.noise"], 6),
+        "known.curve_errors": np.zeros((units, inputs, 17)),
+        "known.announced_points": np.zeros((units, inputs, inputs)),
+        "known.channels.curved": np.zeros((units, inputs), np.bool_),
+        "known.channels.held_at": saved["row.tick"][:, None].repeat(inputs, axis=1),
+        "model.simulation.channels": reported.copy(),
+    }
+    for field in ["response", "variance", "measurements", "weaker", "stronger", "contradicted"]:
+        changed[f"model.watch.{field}"] = np.zeros(units)
+
+    prefix = "model.simulation.sections."
+    sections = {name: array for name, array in saved.items() if name.startswith(prefix)}
+    for field, value in {"used": 1, "shaped": 0, "position": np.nan, "valve_move": 0}.items():
+        sections[prefix + field] = np.full((units, inputs), value)
+    for name, first in sections.items():
+        changed[name] = np.stack([first, np.zeros_like(first)], axis=-1).reshape(units, -1)
+    return changed
+
+
 def _from_1(saved: Saved) -> Saved:
     """Renames arrays, adds new ones, and spells out the codes and the options."""
     saved = {_renamed_from_1(name): array for name, array in saved.items()}
@@ -150,6 +185,7 @@ def _from_1(saved: Saved) -> Saved:
         saved["row.input_leapt"] = np.full_like(saved["row.number"], -100)
     if "known.channels.code" in saved:
         saved["legend.doubts"] = as_array(_DOUBTS_1)
+        saved |= _richer_channels_from_1(saved)
     if "structure" in saved:  # Such as "rls{'lags': 6}, feedthrough False".
         method, _, feedthrough = as_text(saved.pop("structure")).rpartition(", feedthrough ")
         name, brace, changed = method.partition("{")

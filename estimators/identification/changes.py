@@ -11,23 +11,27 @@ import numpy as np
 
 from ..core.compiling import Floats, Integers, kernel
 from ..core.vectors import dot
-from .fitting import Analysis, Fit, index_of, parameters
-from .innovations import DERIVATIVES, ERROR, Data, innovate, whiten
-from .preparation import Signals
+from .analysis import CALLED_FOR, Analysis
+from .extensions import curve_effects
+from .innovations import Data
 
 CLEAR_UPSET, CLEAR_SHIFT = 28.0, 16.0  # Chi-squared, at the best of thousands of places.
 COINCIDENCE = 6.0  # A change of gain jolts the output. Where one was seen, less search is paid for.
 NOTABLE_SHIFT = 0.14  # Of the parameter.
+TIMING_CAUTION = 2.0  # A coarse sensor or a sticking valve bends the times far more than the gain.
 SHORTEST_SIDE = 30  # Measurements.
 
 
 class Mark(NamedTuple):
     strength: float
     place: int  # A measurement.
+    departure: float = 0.0  # Of the data after a shift from the model, as a share.
+    may_be_curve: bool = False  # The operating point has moved too, which would explain the shift.
 
 
-def upsets(data: Data, model: Fit, analysis: Analysis) -> list[Mark]:
+def upsets(analysis: Analysis) -> list[Mark]:
     """In each segment, the clearest step of the load: sudden, or through the plant's lag."""
+    data, model = analysis.data, analysis.model
     marks = []
     lag = model.transient_lag / data.spacing
     for start, stop in zip(data.segments[:-1].tolist(), data.segments[1:].tolist(), strict=True):
@@ -35,7 +39,7 @@ def upsets(data: Data, model: Fit, analysis: Analysis) -> list[Mark]:
         rise = -np.expm1(-np.arange(1, stop - start + 1) / lag)
         shapes = np.stack([np.ones(stop - start), rise])
         for row in (backwards, *shapes):
-            whiten(row, *model.noise)
+            model.noise.whiten(row)
         strength, age = _best_step(backwards, shapes, math.exp(-1 / lag))
         if strength > CLEAR_UPSET * analysis.variance and age < stop - start - 1:
             marks.append(Mark(strength / analysis.variance, stop - 1 - age))
@@ -57,68 +61,56 @@ def _best_step(backwards: Floats, shapes: Floats, pole: float) -> tuple[float, i
     return best, best_age
 
 
-def shifts(signals: Signals, model: Fit, analysis: Analysis, jolts: list[int]) -> list[Mark]:
+def shifts(analysis: Analysis, jolts: list[int]) -> list[Mark]:
     """For each input, where its gain, dead time or lag most clearly differs before and after."""
-    marks = _shifts(model, analysis, jolts)
-    for i, mark in enumerate(marks):
-        if mark.strength > CLEAR_SHIFT:
-            errors = _without_curvature(signals, model, i, analysis, mark.place)
-            straight = _shifts(model, analysis._replace(errors=errors), jolts)[i]
-            marks[i] = mark if straight.strength > CLEAR_SHIFT else straight
-    return marks
-
-
-def _without_curvature(
-    signals: Signals, model: Fit, i: int, analysis: Analysis, place: int
-) -> Floats:
-    """The errors that a curved valve leaves unexplained. Its gain varies, but not with time."""
-    level = signals.levels[i].astype(float)
-    level = (level - level.mean()) / level.std()
-    alone = Fit(parameters([model.channels[i]], model.noise))
-    table = np.empty((DERIVATIVES + len(alone.values), len(analysis.errors)))
-    by_gain = analysis.derivatives[index_of(i)]
-    columns = [by_gain, by_gain * (np.arange(len(by_gain)) >= place)]
-    for bend in (level**2, level**3):
-        moves = np.diff(bend, prepend=bend[0])
-        moves[signals.breaks] = 0
-        data = signals.data._replace(output=0 * analysis.errors, inputs=moves.cumsum()[None])
-        innovate(data, alone.values, alone.transient_lag, np.empty(0, np.int64), table)
-        columns.append(table[ERROR].copy())
-
-    def left_by(*some: Floats) -> Floats:
-        basis = np.array(some)
-        weights = np.asarray(np.linalg.lstsq(basis @ basis.T, basis @ analysis.errors)[0], float)
-        return analysis.errors - weights @ basis
-
-    # A curve can mimic part of a real change, so it must explain what the change does not.
-    excess = np.sum(left_by(*columns[:2]) ** 2 - left_by(*columns) ** 2) / analysis.variance
-    return left_by(by_gain, *columns[2:]) if excess > CLEAR_SHIFT else analysis.errors
-
-
-def _shifts(model: Fit, analysis: Analysis, jolts: list[int]) -> list[Mark]:
+    channels = analysis.model.channels
+    searches = 3 * math.log(len(channels))  # More inputs give chance more tries.
     result = []
-    searches = 3 * math.log(len(model.channels))  # More inputs give chance more tries.
-    for i, channel in enumerate(model.channels):
+    for i, channel in enumerate(channels):
         marks = [Mark(0, 0)]
-        for watched in channel.watched_parameters() if channel.gain else ():
-            row = analysis.derivatives[index_of(i, watched.parameter)]
-            strength, place = _best_split(row, analysis.errors, NOTABLE_SHIFT * watched.scale)
-            strength = strength / analysis.variance / (1 if watched.is_gain else 1.5) - searches
+        rows = analysis.among_free(i, np.array(channel.directions())) @ analysis.derivatives
+        for row, is_gain in zip(rows, (True, False, False), strict=True) if channel.gain else ():
+            strength, place, departure = _best_split(row, analysis.errors, NOTABLE_SHIFT)
+            strength /= analysis.variance * (1 if is_gain else TIMING_CAUTION)
+            if strength > CLEAR_SHIFT / 2:
+                strength /= _dispersion(analysis, row, place)
             near = [jolt for jolt in jolts if abs(jolt - place) < 0.05 * len(row)]
-            if near and watched.is_gain:
-                marks.append(Mark(strength + COINCIDENCE, near[0]))
+            if near and is_gain:
+                marks.append(Mark(strength - searches + COINCIDENCE, near[0], departure))
             else:
-                marks.append(Mark(strength, place))
+                may_be_curve = strength > CLEAR_SHIFT and _is_like_a_curve(analysis, row, place)
+                marks.append(Mark(strength - searches, place, departure, may_be_curve))
         result.append(max(marks))
     return result
 
 
+def _is_like_a_curve(analysis: Analysis, derivative: Floats, place: int) -> bool:
+    later = derivative * (np.arange(len(derivative)) >= place)
+    return analysis.strength_beside(later, curve_effects(analysis)) < CALLED_FOR
+
+
+def _dispersion(analysis: Analysis, derivative: Floats, place: int) -> float:
+    """How much more the stretches on one side of `place` disagree than noise would make them.
+
+    A plant that the model fits only roughly seems to change all the time. That is no change.
+    """
+    starts = np.union1d(analysis.bounds[:-1], place)
+    products = [derivative * analysis.errors, derivative**2]
+    scores, weights = np.add.reduceat(products, starts, axis=1)
+    seen = expected = 0.0
+    for side in (starts < place, starts >= place):
+        shares = weights[side] / (weights[side].sum() + 1e-200)
+        seen += np.sum((scores[side] - shares * scores[side].sum()) ** 2)
+        expected += analysis.variance * weights[side] @ (1 - shares)
+    return max(seen / (expected + 1e-200), 1.0)
+
+
 @kernel
-def _best_split(derivative: Floats, errors: Floats, least: float) -> tuple[float, int]:
+def _best_split(derivative: Floats, errors: Floats, least: float) -> tuple[float, int, float]:
     """The score test for a break in one parameter, at every place."""
     total = dot(derivative, derivative) + 1e-200
     pull, share = dot(derivative, errors) / total, 1 / total
-    score = energy = best = 0.0
+    score = energy = best = departure = 0.0
     place = 0
     for k in range(len(errors) - SHORTEST_SIDE):
         score += derivative[k] * (errors[k] - pull * derivative[k])
@@ -126,7 +118,8 @@ def _best_split(derivative: Floats, errors: Floats, least: float) -> tuple[float
         weight = energy * (1 - energy * share) + 1e-3 * total
         if score**2 > best * weight and abs(score) > least * weight and k >= SHORTEST_SIDE:
             best, place = score**2 / weight, k + 1
-    return best, place
+            departure = abs(score) / (total - energy + 1e-200)
+    return best, place, departure
 
 
 def with_breaks(data: Data, places: list[int] | Integers) -> Data:
@@ -136,4 +129,10 @@ def with_breaks(data: Data, places: list[int] | Integers) -> Data:
 def part(data: Data, start: int, stop: int) -> Data:
     """Some of the measurements, with all the inputs that led up to them."""
     segments = np.unique(np.clip(data.segments, start, stop)) - start
-    return Data(data.output[start:stop], data.places[start:stop], data.inputs, segments)
+    span = slice(start, stop)
+    return data._replace(
+        output=data.output[span],
+        places=data.places[span],
+        segments=segments,
+        may_start_at_rest=data.may_start_at_rest and not start,
+    )

@@ -1,26 +1,45 @@
 """Turns what is known of a channel into what is reported of it."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from ..core.compiling import Floats
+from ..core.compiling import Flags, Floats
 from .doubts import CODES, MISLEADING, REASONS
-from .figures import Figures
+from .figures import curve_levels
 from .knowledge import Knowledge
-from .response import MOST_POINTS, Channel, until_settled
-from .structures import integrates, unpack
+from .operating_point import indirect_gain, present
+from .response import MOST_POINTS, Channel, GainCurve, until_settled
+from .structures import Structure, has_curve, integrates
 
 INTERVAL = 2.1  # Standard errors that hold 95 %, given that the structure was chosen too.
 
 
-def trusted_figures(known: Knowledge, feedthrough: bool) -> Floats:
-    """By channel: the gain, slope, dead time and time constant in rows, or NaN if not trusted."""
-    values, _ = np.moveaxis(known.figures, -2, 0)
-    size, dead_time, time_constant, _ = np.moveaxis(values, -1, 0)
-    ramps = integrates(known.reported)
-    gain_trusted = known.channels["gain_trusted"]
-    trusted = known.channels["code"] == CODES.index(None)
+class Operation(NamedTuple):
+    """Where the plant is now. The arrays of levels have their last axis by input."""
+
+    levels: Floats  # In the record's units,
+    origins: Floats  # whose zero is at these values of the plant's.
+    contradicted: Flags | bool = False  # By the rows since the last review.
+
+
+def trusted_figures(
+    known: Knowledge, units: slice, operation: Operation, feedthrough: bool
+) -> Floats:
+    """By unit and input: the gain, slope, dead time and time constant in rows, or NaN if not
+    trusted."""
+    channels = np.asarray(known.channels)[units]
+    size, dead_time, time_constant, _ = np.moveaxis(known.figures[units, :, 0].copy(), -1, 0)
+    ramps = integrates(known.reported[units])
+    gain_trusted = channels["gain_trusted"].copy()
+    trusted = channels["code"] == CODES.index(None)
+    has_a_curve = has_curve(known.reported[units]).any(axis=1, keepdims=True)
+    for place, i in np.argwhere(gain_trusted & has_a_curve).tolist():
+        now = present(known, (units.start or 0) + place, i, operation.levels[place])
+        size[place, i] = now.figures.values.gain
+        gain_trusted[place, i], trusted[place, i] = now.gain_trusted, not now.code
+    gain_trusted[operation.contradicted] = trusted[operation.contradicted] = False
     columns = [
         np.where(gain_trusted & ~ramps, size, np.nan),
         np.where(gain_trusted & ramps, size, np.nan),
@@ -30,24 +49,31 @@ def trusted_figures(known: Knowledge, feedthrough: bool) -> Floats:
     return np.stack(columns, axis=-1)
 
 
-def describe(known: Knowledge, unit: int, period: float, feedthrough: bool) -> list[Channel]:
-    return [_describe(known, unit, i, period, feedthrough) for i in range(known.models.shape[1])]
+def describe(
+    known: Knowledge, unit: int, operation: Operation, period: float, feedthrough: bool
+) -> list[Channel]:
+    inputs = range(known.models.shape[1])
+    return [_describe(known, unit, i, operation, period, feedthrough) for i in inputs]
 
 
-def _describe(known: Knowledge, unit: int, i: int, period: float, feedthrough: bool) -> Channel:
+def _describe(
+    known: Knowledge, unit: int, i: int, operation: Operation, period: float, feedthrough: bool
+) -> Channel:
     verdict = np.asarray(known.channels)[unit, i]
-    code = CODES[verdict["code"]]
+    model, (values, errors, *_), code, gain_trusted = present(known, unit, i, operation.levels)
+    if operation.contradicted and gain_trusted:
+        code, gain_trusted = "changing", False
     cycle = float(verdict["period"] * period)
     reason = code and REASONS[code].format(period=cycle)
-    channel = Channel(not code, bool(verdict["gain_trusted"]), code, reason)
+    channel = Channel(not code, bool(gain_trusted), code, reason)
     if code == "oscillating":
         channel.oscillation_period = cycle
-    values, errors, *_ = Figures.from_array(known.figures[unit, i])
     if not all(map(math.isfinite, values)) or code in MISLEADING:
         return channel
 
-    model = unpack(known.reported[unit, i]).earlier(feedthrough)
-    channel.integrating = model.integrating
+    model = model.earlier(feedthrough)
+    channel.integrating = bool(model.integrating)
+    channel.curve = _curve(known, unit, i, operation, 1 / period if model.integrating else 1)
     _set_figure(
         channel, "dead_time", values.dead_time - feedthrough, errors.dead_time, period, least=0
     )
@@ -65,7 +91,30 @@ def _describe(known: Knowledge, unit: int, i: int, period: float, feedthrough: b
     channel.step_period = spacing * period
     channel.step_response = response.tolist()
     channel.transfer_function = model.transfer_function(period)
-    return channel
+    return channel.without_dynamics() if code == "no_response" else channel
+
+
+def _curve(
+    known: Knowledge, unit: int, i: int, operation: Operation, scale: float
+) -> GainCurve | None:
+    """With every other input where it is now."""
+    model = Structure(known.reported[unit, i])
+    if not model.curve.reach:
+        return None
+    source, levels = model.curve.source(i), curve_levels(model)
+    gains = model.gain * model.curve.factors(levels)
+    point = operation.levels.copy()
+    for k, level in enumerate(levels):
+        point[source] = level
+        gains[k] += indirect_gain(known, unit, i, point)
+    margins = INTERVAL * known.curve_errors[unit, i]
+    return GainCurve(
+        by=source,
+        at=(operation.origins[source] + levels).tolist(),
+        gain=(scale * gains).tolist(),
+        low=(scale * (gains - margins)).tolist(),
+        high=(scale * (gains + margins)).tolist(),
+    )
 
 
 def _set_figure(

@@ -35,8 +35,8 @@ REASONS = {
         "Check that they belong together, or make larger moves."
     ),
     "poor_fit": (
-        "No single linear model fits the data. The plant may be nonlinear over this range, "
-        "or an input may be missing."
+        "No model explains the data, even with a curved or sticking valve. An input may be "
+        "missing, or the plant's timing may vary with its operating point."
     ),
     "saturated": "The input sits at a limit most of the time. Bring the loop back into its range.",
     "feedthrough_in_loop": (
@@ -44,8 +44,20 @@ REASONS = {
         "Turn it off."
     ),
     "changing": (
-        "Earlier and later data seem to disagree, so the plant may have changed. "
+        "Recent data disagree with earlier ones, so the plant may have changed. "
         "A few more moves of the input will tell."
+    ),
+    "unstable": (
+        "Left to itself, the output would move away ever faster. Only the controller holds it, "
+        "and no model here describes that. Do not tune the loop from these figures."
+    ),
+    "compressed": (
+        "The historian or the gateway kept too few of the output's readings to show its "
+        "responses well. Narrow its deadband, or make larger moves."
+    ),
+    "unfamiliar": (
+        "The gain depends on the operating point, and is not yet known well where the plant is "
+        "now. A few moves at this point would show it."
     ),
     "disagrees": (
         "This method's response differs from the one that the data support, with {supported}. "

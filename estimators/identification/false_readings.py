@@ -6,9 +6,10 @@ They lie far from all others. So do those of a real, large move, which the other
 import numpy as np
 
 from ..core.compiling import Flags, Floats, Singles
-from .innovations import Data, Noise
+from .innovations import Data
+from .matching import best_matches, whitened_alike
+from .noise import PLAIN_NOISE, WHITE_NOISE, Noise
 from .record import INPUTS, MISSING_INPUTS, OUTPUT, Excerpt
-from .search import PLAIN_NOISE, WHITE_NOISE, best_matches, whitened
 
 FAR = 3.0  # Times the range of the other readings.
 FAR_AT_FIRST = 200.0  # Added to FAR, over the moves squared: a few levels lie close by chance.
@@ -112,8 +113,8 @@ def _strength(u: Singles, output: Floats, noise: Noise) -> float:
     """The chi-squared of the delayed lag of `u` that best explains the output."""
     places = np.flatnonzero(np.isfinite(output))
     moved = u.astype(float) - u[0]
-    data = Data(output[places] - output[places[0]], places, moved[None], np.array([0, len(places)]))
-    matches = best_matches(data, whitened(data.output, noise, data), moved, noise)
+    data = Data.unbroken(output[places] - output[places[0]], places, moved[None])
+    matches = best_matches(data, whitened_alike(data.output, noise, data), moved, noise)
     return matches[0].strength if matches else 0.0
 
 

@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.compiling import Floats
-from .innovations import whiten
+from .noise import divide
 from .preparation import Signals
 
 CLEAR = 5.0  # Standard errors.
+FEWEST_STEPS = 2  # Counted by their squares, beside the largest.
 CYCLES = 4
 RECENT = 3000  # Samples in which an oscillation still counts.
 
@@ -20,11 +21,12 @@ class Feedback(NamedTuple):
     action: float
     outside: Floats  # The input's movement that feedback does not explain.
     outside_share: float
+    from_setpoint: bool = False  # That movement is the set point's, and no flaw of the fitted law.
 
 
 def feedback(signals: Signals, i: int, errors: Floats, scale: float, lead: int) -> Feedback:
     """`errors` are the fit's. The input computed from a sample's output lies `lead` samples on."""
-    u, places = signals.data.inputs[i], signals.data.places
+    u, places = signals.data.inputs.moved[i], signals.data.places
     moves = np.zeros(len(u))
     moves[: len(u) - lead] = np.diff(u, prepend=0)[lead:]
     surprise = np.zeros(len(u))
@@ -42,8 +44,22 @@ def feedback(signals: Signals, i: int, errors: Floats, scale: float, lead: int) 
     whole = high_passed(u, scale)
     if not action:
         return Feedback(0.0, whole, 1.0)
-    outside = high_passed(_unexplained(signals, i, moves, scale).cumsum(), scale)
-    return Feedback(float(action), outside, float(outside @ outside / (whole @ whole)))
+    unexplained = _unexplained(signals, i, moves, scale)
+    outside = high_passed(unexplained.cumsum(), scale)
+    share = float(outside @ outside / (whole @ whole))
+    return Feedback(float(action), outside, share, _follows_setpoint(signals, unexplained))
+
+
+def _follows_setpoint(signals: Signals, moves: Floats) -> bool:
+    """Most of `moves` come with a step of the set point, and it has made several."""
+    if signals.setpoint is None:
+        return False
+    steps = np.diff(signals.setpoint, prepend=signals.setpoint[0])
+    steps[signals.breaks] = 0
+    squares = steps**2
+    if squares.sum() <= FEWEST_STEPS * squares.max():
+        return False
+    return bool((steps @ moves) ** 2 > 0.5 * squares.sum() * (moves @ moves))
 
 
 def _unexplained(signals: Signals, i: int, moves: Floats, scale: float) -> Floats:
@@ -65,7 +81,7 @@ def _unexplained(signals: Signals, i: int, moves: Floats, scale: float) -> Float
     left[3:] = np.where(acting, moves[3:] - weights @ law, 0)
     # The law's own memory would pass a slow, smooth probe off as feedback. This restores it.
     if abs(weights[1]) < 1 and abs(weights[0]) < 1 - weights[1]:
-        whiten(left, 0.0, 0.0, -0.999 * weights[0], -0.998 * weights[1])
+        divide(left, 0.0, 0.0, -0.999 * weights[0], -0.998 * weights[1])
     return np.where(signals.manual, moves, left)
 
 
@@ -91,14 +107,14 @@ def high_passed(signal: Floats, scale: float) -> Floats:
     """The movement that a plant with this time scale is still responding to."""
     result = signal - signal[0]
     pole = math.exp(-1 / (2 * scale))
-    whiten(result, -1.0, 0.0, -pole, 0.0)
+    divide(result, -1.0, 0.0, -pole, 0.0)
     return result
 
 
 def oscillation(signals: Signals, i: int, self_driven: bool) -> float:
     """The period, in samples, of a cycle that input and output share of their own accord, or 0."""
     recent = slice(-RECENT, None)
-    u, y = signals.data.inputs[i, recent], signals.output[recent]
+    u, y = signals.data.inputs.moved[i, recent], signals.output[recent]
     known = y == y
     stepping = np.count_nonzero(np.diff(u)) < 0.2 * len(u)  # An operator or a schedule.
     if stepping or signals.manual[recent].mean() > 0.5 or known.mean() < 0.6:

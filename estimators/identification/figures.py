@@ -1,19 +1,25 @@
-"""A channel's figures with their standard errors, from its parameters and their covariance."""
+"""A channel's figures with their standard errors.
+
+The errors have three sources: the fit's covariance, how far the record's stretches disagree
+beyond it, and how far the rival models do.
+"""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from ..core.compiling import Floats
-from .fitting import Analysis, block_of, index_of
+from .analysis import Analysis
 from .response import KeyFigures
-from .structures import Structure
+from .rivals import Rival
+from .structures import WIDTH, Structure
 
-POINTS = 160
-PARTS = 24  # Of a record.
-SHORT = 250  # Measurements.
-NUDGE = 0.25  # Standard errors.
+POINTS = 160  # Of a step response.
+CURVE_POINTS = 17
+SHORT = 250  # Measurements. A record of this length doubles the variances.
+NUDGE = 1e-6
 
 
 class Figures(NamedTuple):
@@ -21,6 +27,8 @@ class Figures(NamedTuple):
     errors: KeyFigures
     step_error: float = 0  # The RMS standard error of the step response, beside its final value.
     scatter: float = 0  # How much the gain varies over the record, beside its size.
+    curve_errors: Floats = np.zeros(CURVE_POINTS)  # Of the gain along its curve, if it has one.
+    rival: Structure | None = None  # The one that adds most to the errors.
 
     @classmethod
     def from_array(cls, array: Floats) -> Figures:
@@ -32,35 +40,97 @@ class Figures(NamedTuple):
         return self._replace(
             values=self.values._replace(gain=self.values.gain * factor),
             errors=self.errors._replace(gain=self.errors.gain * factor),
+            curve_errors=self.curve_errors * factor,
+            rival=self.rival and self.rival.scaled(factor),
         )
 
 
-def figures(channel: Structure, analysis: Analysis, i: int, inflation: float = 1) -> Figures:
-    """The errors come from a small move along each principal axis of the covariance."""
-    factor, scatter = _caution(analysis, i)
-    covariance = inflation * factor * analysis.covariance[block_of(i), block_of(i)]
+def curve_levels(channel: Structure) -> Floats:
+    return channel.curve.centre + channel.curve.reach * np.linspace(-1, 1, CURVE_POINTS)
+
+
+def usual_levels(analysis: Analysis) -> Floats:
+    """By input, a level that it has really been at."""
+    data = analysis.data
+    levels = data.inputs.levels[:, data.places[:: max(len(data.places) // 200, 1)]]
+    return np.sort(levels)[:, levels.shape[1] // 2]
+
+
+def figures(
+    analysis: Analysis, i: int, point: Floats, rivals: Sequence[Rival] = (), inflation: float = 1
+) -> Figures:
+    """For a small step of input `i`, with all inputs at the levels `point`."""
+    channel = analysis.model.channels[i]
+    source = channel.curve.source(i)
     spacing = math.ceil(channel.settling_time / POINTS)
     points = int(channel.settling_time / spacing) + 2
-    response = channel.step_response(spacing, points)
-    values = channel.key_figures(response, spacing)
+    along = np.tile(point, (CURVE_POINTS if channel.curve.reach else 0, 1))
+    along[:, source] = curve_levels(channel) if channel.curve.reach else 0
 
-    spreads = np.sqrt(np.abs(covariance.diagonal()))
-    free = np.flatnonzero(spreads)
-    correlation = covariance / np.outer(spreads + 1e-300, spreads + 1e-300)
-    sizes, directions = np.linalg.eigh(correlation[np.ix_(free, free)])
-    nudge = NUDGE / max(1.0, channel.widest_spread(spreads))
-    squares = np.zeros(len(values))
-    step_squares = 0.0
-    for direction in (directions * np.sqrt(np.abs(sizes))).T:
-        steps = np.zeros(len(spreads))
-        steps[free] = nudge * spreads[free] * direction
-        moved = channel.moved(steps)
-        moved_response = moved.step_response(spacing, points)
-        squares += np.subtract(moved.key_figures(moved_response, spacing), values) ** 2
-        step_squares += np.mean((moved_response - response) ** 2)
-    errors = KeyFigures(*np.sqrt(squares) / nudge)
-    step_error = math.sqrt(step_squares) / nudge / (abs(response[-1]) + 1e-300)
-    return Figures(values, errors, step_error, scatter / abs(channel.gain))
+    def outline(model: Structure) -> Floats:
+        """The step response, the gain, and the gains along the curve."""
+        own = model.curve.source(i)
+        local = model.at(point[own])
+        gains = model.gain * model.curve.factors(along[:, own].copy())
+        return np.concatenate([local.step_response(spacing, points), [local.gain], gains])
+
+    middle = outline(channel)
+    response = middle[:points]
+    values = channel.at(point[source]).key_figures(response, spacing)
+    slopes = np.zeros((len(middle), WIDTH))
+    for parameter in channel.free_parameters():
+        step = np.zeros(WIDTH)
+        step[parameter] = NUDGE
+        slopes[:, parameter] = (outline(channel.moved(step)) - middle) / NUDGE
+    slopes = analysis.among_free(i, slopes)
+    timing = _timing_slopes(values, response, spacing, channel.integrating) @ slopes[: points + 1]
+    slopes = np.vstack([slopes, timing])
+
+    caution, scatter = _caution(analysis, i, slopes[points])
+    variances = inflation * caution * np.sum(slopes @ analysis.covariance * slopes, axis=1)
+    middle = np.concatenate([middle, values[1:]])
+    spread, most, chief = np.zeros(len(middle)), 0.0, None
+    for rival in rivals:
+        other = rival.channel
+        shape = outline(other)
+        if other.integrating == channel.integrating:
+            local = other.at(point[other.curve.source(i)])
+            times = local.key_figures(shape[:points], spacing)[1:]
+            squares = (np.concatenate([shape, times]) - middle) ** 2
+        else:  # A slope is no rival of a gain.
+            squares = np.zeros(len(middle))
+            squares[:points] = (shape[:points] - response) ** 2
+        weight = rival.weight(caution)
+        spread = np.maximum(spread, weight / (1 + weight) * squares)
+        if (size := weight * squares[:points].mean()) > max(most, variances[:points].mean()):
+            most, chief = size, other
+    errors = np.sqrt(np.abs(variances + spread))
+
+    found = Figures(
+        values,
+        KeyFigures(errors[points], *errors[-3:]),
+        step_error=math.sqrt(np.mean(errors[:points] ** 2)) / (abs(response[-1]) + 1e-300),
+        scatter=scatter,
+        rival=chief,
+    )
+    if channel.curve.reach:
+        return found._replace(curve_errors=errors[points + 1 : -3])
+    return found
+
+
+def _timing_slopes(values: KeyFigures, response: Floats, spacing: float, ramps: bool) -> Floats:
+    """How the three times of `KeyFigures` move with each point of the response, and its gain."""
+    by_shape = np.zeros((2, len(response)))
+    if ramps:
+        by_shape[0, -1] = -1
+    else:
+        lag = values.time_constant
+        since = spacing * np.arange(len(response)) - values.dead_time
+        left = np.exp(-np.maximum(since, 0) / lag) * (since > 0)
+        columns = np.array([-left / lag, -left * since / lag**2])
+        by_shape = np.linalg.solve(columns @ columns.T + 1e-3 / (lag + 1) ** 2 * np.eye(2), columns)
+    by_shape = np.vstack([by_shape, by_shape.sum(axis=0)]) / values.gain
+    return np.column_stack([by_shape, -by_shape @ response / values.gain])
 
 
 def differ(old: Figures, new: Figures, share: float, errors: float) -> bool:
@@ -77,22 +147,21 @@ def differ(old: Figures, new: Figures, share: float, errors: float) -> bool:
     )
 
 
-def _caution(analysis: Analysis, i: int) -> tuple[float, float]:
-    """A factor on a channel's covariance, and how much its gain varies beyond that, as a size.
+def _caution(analysis: Analysis, i: int, gain_slopes: Floats) -> tuple[float, float]:
+    """A factor on a channel's covariance, and how much its gain varies beyond that, as a share.
 
-    The parts of the record may disagree by more than the noise model allows. A short record, or
-    one with few moves, understates slow disturbances.
+    The stretches of the record may disagree by more than the noise model allows. A short record,
+    or one with few moves, understates slow disturbances.
     """
-    j, count = index_of(i), len(analysis.errors)
-    starts = np.arange(0, count, max(count // PARTS, 10))
-    influence = analysis.covariance[j] @ analysis.derivatives / analysis.variance
-    pulls = np.add.reduceat(influence * analysis.errors, starts)
-    row = analysis.derivatives[j]
-    scores, weights = np.add.reduceat([row * analysis.errors, row * row], starts, axis=1)
+    influence = analysis.covariance @ gain_slopes
+    pulls = analysis.scores @ influence
+    factor = max(pulls @ pulls / (gain_slopes @ influence), 1.0)
+
+    growth = analysis.growth(i)
+    scores, weights = analysis.scores @ growth, analysis.informations @ growth @ growth
     total = weights.sum() + 1e-200
-    factor = max(pulls @ pulls / analysis.covariance[j, j], 1.0)
-    factor *= (1 + (SHORT / math.sqrt(count * analysis.samples)) ** 1.5) * (
-        1 + 2 * np.sum((weights / total) ** 2)
-    )
-    excess = np.sum(scores**2 / (weights + 1e-200)) - 2 * len(starts) * analysis.variance
+    places = analysis.data.places
+    length = math.sqrt(len(places) * (places[-1] - places[0] + 1))
+    factor *= (1 + (SHORT / length) ** 1.5) * (1 + 2 * np.sum((weights / total) ** 2))
+    excess = np.sum(scores**2 / (weights + 1e-200)) - 2 * len(scores)
     return factor, math.sqrt(max(excess, 0) / total)

@@ -2,33 +2,58 @@
 
 import math
 from collections.abc import Iterable
-from typing import NamedTuple
+from functools import cached_property
 
 import numpy as np
 
 from ..core.compiling import Floats, Integers, kernel, subroutine
 from ..core.vectors import copy, dot
-from .innovations import AT_REST, DERIVATIVES, ERROR, NOISE, Data, Noise, innovate
-from .structures import WIDTH, Prior, Setting, Structure, unpack_all
+from .innovations import AT_REST, DERIVATIVES, ERROR, Data, innovate
+from .noise import NOISE, Noise, has_stable_inverse
+from .structures import WIDTH, Setting, Structure, unpack_all
+from .structures.structure import channel_prior
 
 MEAN, PRECISION, LOWEST, HIGHEST = range(4)  # The fields of `Prior`, as the rows of a table.
-NOISE_PENALTY = 10.0  # Noise is seldom of second order.
+ROUNDS = 12
 ENDLESS = 1e9  # As a lag, it makes a ramp.
 
 
-class Fit(NamedTuple):
-    values: Floats  # See `parameters`.
-    deviance: float = 0.0  # -2 log posterior, with the penalties.
+class Fit:
+    """A whole model of one output, as the one array that a fit moves. It never changes."""
 
-    @property
+    def __init__(self, values: Floats, deviance: float = 0.0) -> None:
+        self.values = values
+        self.deviance = deviance  # -2 log posterior, with the penalties.
+
+    @classmethod
+    def of(cls, channels: Iterable[Structure], noise: Noise) -> Fit:
+        return cls(np.concatenate([*(channel.packed for channel in channels), noise]))
+
+    @cached_property
     def channels(self) -> list[Structure]:
         return unpack_all(self.values[:-NOISE])
 
-    @property
+    @cached_property
     def noise(self) -> Noise:
         return Noise(*self.values[-NOISE:].tolist())
 
-    @property
+    @cached_property
+    def free(self) -> Integers:
+        """The indices of the values that a fit moves."""
+        free = [
+            WIDTH * i + parameter
+            for i, channel in enumerate(self.channels)
+            if channel.gain
+            for parameter in channel.free_parameters()
+        ]
+        first_of_noise = len(self.values) - NOISE
+        return np.array(free + [first_of_noise + own for own in self.noise.free_parameters()])
+
+    @cached_property
+    def penalty(self) -> float:
+        return self.noise.penalty + sum(channel.penalty for channel in self.channels)
+
+    @cached_property
     def transient_lag(self) -> float:
         """That of the strongest channel."""
         strongest = max(self.channels, key=lambda c: abs(c.gain) * (1e3 if c.integrating else 1))
@@ -38,111 +63,53 @@ class Fit(NamedTuple):
     def slowest(self) -> float:
         return max((c.time_scale for c in self.channels if c.gain), default=1.0)
 
-    def with_channel(self, i: int, channel: Structure) -> Floats:
+    def with_channel(self, i: int, channel: Structure) -> Fit:
         values = self.values.copy()
-        values[block_of(i)] = channel.packed
-        return values
+        values[WIDTH * i : WIDTH * (i + 1)] = channel.packed
+        return Fit(values)
+
+    def with_noise(self, noise: Noise) -> Fit:
+        return Fit.of(self.channels, noise)
 
 
-def parameters(channels: Iterable[Structure], noise: Noise) -> Floats:
-    """A whole model as the one array that a fit moves."""
-    return np.concatenate([*(channel.packed for channel in channels), noise])
+def setting_of(data: Data) -> Setting:
+    return Setting(data.samples, data.spacing, data.shortest_delay)
 
 
-def index_of(i: int, parameter: int = Structure.gain_index) -> int:
-    """Where a parameter of channel `i` is in that array: by default its gain."""
-    return WIDTH * i + parameter
-
-
-def block_of(i: int) -> slice:
-    return slice(WIDTH * i, WIDTH * (i + 1))
-
-
-class Analysis(NamedTuple):
-    """A fit from close up. Arrays are by parameter and measurement."""
-
-    errors: Floats
-    derivatives: Floats
-    variance: float
-    information: Floats
-    covariance: Floats  # Zero for a parameter that was not free.
-    samples: int  # That the measurements span.
-
-
-def setting_of(data: Data, shortest_delay: float) -> Setting:
-    return Setting(data.inputs.shape[1], data.spacing, shortest_delay)
-
-
-def fit(
-    data: Data,
-    start: Floats,
-    shortest_delay: float,
-    rounds: int,
-    held: int | None = None,
-    at_rest: bool = False,
-) -> Fit:
+def fit(data: Data, start: Fit, rounds: int = ROUNDS, at_rest: bool = False, held: int = -1) -> Fit:
     """Each channel keeps its structure, and the noise its order. `held` is an index not to move."""
-    prior = _prior(data, Fit(start), shortest_delay)
-    free = _free(Fit(start), held)
-    model = Fit(np.clip(start, prior[LOWEST], prior[HIGHEST]))
-    lag = AT_REST if at_rest else model.transient_lag
-    table = np.empty((DERIVATIVES + len(start), len(data.output)))
+    prior, free = prior_of(data, start), start.free[start.free != held]
+    values = start.values.copy()
+    values[free] = np.clip(values[free], prior[LOWEST, free], prior[HIGHEST, free])
+    lag = AT_REST if at_rest else start.transient_lag
+    table = np.empty((DERIVATIVES + len(free), len(data.output)))
     systems = np.empty((2, len(free) + 1, len(free) + 1))
-    trial = np.empty_like(start)
-    deviance = _minimise(data, model.values, lag, prior, free, rounds, table, systems, trial)
-    deviance += NOISE_PENALTY * (model.noise.c2 != 0)
-    for channel in model.channels:
-        deviance += channel.penalty
-    return Fit(model.values, deviance if math.isfinite(deviance) else math.inf)
+    trial = np.empty_like(values)
+    deviance = _minimise(data, values, lag, prior, free, rounds, table, systems, trial)
+    found = Fit(values, math.inf)
+    if math.isfinite(deviance):
+        found.deviance = deviance + found.penalty
+    return found
 
 
-def analyse(data: Data, model: Fit) -> Analysis:
-    free, count = _free(model), len(data.output)
-    table = np.zeros((DERIVATIVES + len(model.values), count))
-    squares = innovate(data, model.values, model.transient_lag, free, table)
-    variance = squares / max(count - len(free) - 2 * len(data.segments), 1) + 1e-12
-    precision = _prior(data, model, 0)[PRECISION] + 1e-9
-    for i, channel in enumerate(model.channels):
-        precision[block_of(i)] += channel.steadying()
-    derivatives = table[DERIVATIVES:]
-    information = derivatives @ derivatives.T / variance
-    information += np.diag(precision)
-    information *= 1 + 1e-9 * np.eye(len(model.values))
-    covariance = np.zeros_like(information)
-    among_free = np.ix_(free, free)
-    covariance[among_free] = np.linalg.inv(information[among_free])
-    samples = int(data.places[-1] - data.places[0]) + 1
-    return Analysis(table[ERROR], derivatives, variance, information, covariance, samples)
+def prior_of(data: Data, model: Fit) -> Floats:
+    """The fields of `Prior`, by value."""
+    setting = setting_of(data)
+    channels = [channel_prior(setting, channel.integrating) for channel in model.channels]
+    return np.concatenate([*channels, model.noise.prior(len(data.output))], axis=1)
 
 
-def _free(model: Fit, held: int | None = None) -> Integers:
-    free = []
-    for i, channel in enumerate(model.channels):
-        if channel.gain:
-            free += [index_of(i, parameter) for parameter in channel.free_parameters()]
-    f1, f2, c1, c2 = range(len(model.values) - NOISE, len(model.values))
-    free += [f1, f2, c1, c2] if model.noise.c2 else [f1, c1]
-    return np.array([index for index in free if index != held], np.int64)
-
-
-def _prior(data: Data, model: Fit, shortest_delay: float) -> Floats:
-    setting = setting_of(data, shortest_delay)
-    priors = [channel.prior(setting) for channel in model.channels]
-    return np.concatenate([*priors, _noise_prior(model.noise, len(data.output))], axis=1)
-
-
-def _noise_prior(noise: Noise, measurements: int) -> Prior:
-    # With a memory as long as the record, a filter of first order fits it by chance.
-    memory = 2 if noise.c2 else max(1 - 10 / measurements, 0.5)
-    highest = np.array(Noise(f1=2, f2=1, c1=memory, c2=1), float)
-    precision = np.array(Noise(f1=0.1, f2=10, c1=0.1, c2=10))
-    return Prior(np.zeros(NOISE), precision, -highest, highest)
+def whitened(data: Data, signal: Floats, model: Fit) -> Floats:
+    """What `signal`, by measurement, would add to the errors of `model`."""
+    table = np.empty((DERIVATIVES, len(signal)))
+    bare = data._replace(output=signal, driving=data.driving[:0])
+    innovate(bare, model.values[-NOISE:], AT_REST, model.free[:0], table)
+    return table[ERROR]
 
 
 @subroutine
 def _deviance(squares: float, count: int, values: Floats, prior: Floats, free: Integers) -> float:
-    c1, c2 = values[-2], values[-1]
-    if abs(c2) > 0.99 or abs(c1) > 0.9995 * (1 + c2):  # The noise filter must be stable.
+    if not has_stable_inverse(values[-NOISE:]):
         return math.inf
     total = count * math.log(squares / count + 1e-12)
     for j in free:
@@ -189,9 +156,9 @@ def _minimise(
         best = _deviance(squares, count, values, prior, free)
         weight = 1 / (squares / count + 1e-12)
         for a in range(size):
-            j, row = free[a], table[DERIVATIVES + free[a]]
+            j, row = free[a], table[DERIVATIVES + a]
             for b in range(a, size):
-                system[a, b] = weight * dot(row, table[DERIVATIVES + free[b]])
+                system[a, b] = weight * dot(row, table[DERIVATIVES + b])
             pull = prior[PRECISION, j] * (prior[MEAN, j] - values[j])
             pull -= weight * dot(row, table[ERROR])
             pinned = values[j] == prior[HIGHEST if pull > 0 else LOWEST, j]

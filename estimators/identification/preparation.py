@@ -1,13 +1,16 @@
 """Turns a record into what a fit takes: signals of unit spread, without jumps at the breaks."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from ..core.compiling import Flags, Floats, Integers, Singles
+from ..core.compiling import Flags, Floats, Integers
+from .compression import deadband_of, evenly, is_compressed, stored_rows
+from .fitting import Fit
 from .innovations import Data
 from .record import CAPACITY, INPUTS, MANUAL, OUTPUT, SETPOINT, Excerpt
-from .structures import Structure
+from .structures import Inputs, Structure
 
 # On data with hardly any noise, a fit would chase the smallest ripples of the model's own error,
 # at the cost of the gain. So the noise is topped up to this share of the output's spread.
@@ -28,40 +31,39 @@ class Signals(NamedTuple):
     at_limit: Flags  # By input and sample.
     breaks: Integers
     gain_units: Floats  # By input: the plant's units in a gain of 1.
-    levels: Singles  # The inputs as recorded.
+    deadband: float  # The usual change between an output's stored points. 0 if not compressed.
 
-    def in_plant_units(self, channels: list[Structure]) -> list[Structure]:
+    def in_plant_units(self, channels: Sequence[Structure]) -> list[Structure]:
         return [c.scaled(units) for c, units in zip(channels, self.gain_units, strict=True)]
 
-    def in_fit_units(self, channels: list[Structure]) -> list[Structure]:
+    def in_fit_units(self, channels: Sequence[Structure]) -> list[Structure]:
         return [c.scaled(1 / units) for c, units in zip(channels, self.gain_units, strict=True)]
 
 
-def prepare(record: Excerpt, limits: Floats) -> Signals | None:
-    """None without a few measurements. `limits` holds each input's lowest and highest."""
+def prepare(record: Excerpt, limits: Floats, known: Fit) -> Signals | None:
+    """None without a few measurements. `limits` holds each input's lowest and highest, and
+    `known` is the model so far."""
     output = record.samples[OUTPUT].astype(float)
     breaks = record.breaks()
     places = np.flatnonzero(output == output)
     places = _without_held(places, output[places])
+    if (stored := stored_rows(record.samples[OUTPUT, places])) is not None:
+        places = places[stored]
     if len(places) < 8:
         return None
     raw = record.samples[INPUTS:]
-    moves = np.zeros(raw.shape)
-    np.subtract(raw[:, 1:], raw[:, :-1], out=moves[:, 1:], dtype=float)
-    moves[:, breaks] = 0
-    # First values far from an input that goes on moving are a glitch, not the only step.
-    for move, level in zip(moves, raw, strict=True):
-        k = np.abs(move[:LEAD_IN]).argmax()
-        if abs(move[k]) > GLITCH * np.ptp(level[k:]) and np.count_nonzero(move[k:]) > 3:
-            move[: k + 1] = 0
-    inputs = moves.cumsum(axis=1)
-    spreads = inputs.std(axis=1)
-    spreads[spreads == 0] = 1
-    inputs /= spreads[:, None]
+    levels = raw.astype(float)
+    inputs = Inputs.of(levels, _unseen_moves(levels, breaks))
 
-    if len(places) > 3 * LEAD_IN and not any(map(is_lone_early_step, inputs)):
-        places = _without_lead_ins(places, breaks, len(output), _begins_at_rest(inputs, output))
+    may_start_at_rest = True
+    if len(places) > 3 * LEAD_IN and not any(map(is_lone_early_step, inputs.moved)):
+        may_start_at_rest = _begins_at_rest(inputs.moved, output)
+        places = _without_lead_ins(places, breaks, levels, may_start_at_rest, known)
     measured = output[places]
+    deadband = (len(places) < len(output) / 2 and deadband_of(measured)) or 0.0
+    if is_compressed(places, known.slowest):
+        deadband = float(np.median(np.abs(np.diff(measured))))
+        places, measured = evenly(places, measured, breaks)
     centre, spread = measured.mean(), measured.std() or 1.0
     starts = [0, len(places), *np.searchsorted(places, breaks)]
     if len(places) < len(output):
@@ -71,18 +73,43 @@ def prepare(record: Excerpt, limits: Floats) -> Signals | None:
     noise = 0.5 * np.abs(np.diff(measured, 2)).mean()
     if noise < NOISE_FLOOR:
         measured += (NOISE_FLOOR**2 - noise**2) ** 0.5 * DITHER[: len(places)]
-    data = Data(measured, places, inputs, np.unique(starts).astype(np.int64))
+    # A mean over several rows overlaps the controller's answer to it, so that sample is barred.
+    shortest_delay = float(record.stride > 1)
+    segments = np.unique(starts).astype(np.int64)
+    data = Data(
+        measured,
+        places,
+        segments,
+        inputs,
+        np.arange(len(levels)),
+        shortest_delay,
+        may_start_at_rest,
+    )
 
     manual = record.samples[SETPOINT] == MANUAL
-    known = np.isfinite(record.samples[SETPOINT])
+    given = np.isfinite(record.samples[SETPOINT])
     setpoint = None
-    if known.any():
-        latest = np.maximum.accumulate(np.where(known, np.arange(len(known)), known.argmax()))
+    if given.any():
+        latest = np.maximum.accumulate(np.where(given, np.arange(len(given)), given.argmax()))
         setpoint = (record.samples[SETPOINT, latest] - centre) / spread
     bounds = limits.astype(np.float32)
     at_limit = (raw <= bounds[:, :1]) | (raw >= bounds[:, 1:])
     output = (output - centre) / spread
-    return Signals(data, output, setpoint, manual, at_limit, breaks, spread / spreads, raw)
+    return Signals(
+        data, output, setpoint, manual, at_limit, breaks, spread * inputs.scales, deadband / spread
+    )
+
+
+def _unseen_moves(levels: Floats, breaks: Integers) -> Flags:
+    unseen = np.zeros(levels.shape, np.bool_)
+    unseen[:, breaks] = True
+    # First values far from an input that goes on moving are a glitch, not the only step.
+    for own, level in zip(unseen, levels, strict=True):
+        moves = np.where(own, 0, np.diff(level, prepend=level[0]))
+        k = np.abs(moves[:LEAD_IN]).argmax()
+        if abs(moves[k]) > GLITCH * np.ptp(level[k:]) and np.count_nonzero(moves[k:]) > 3:
+            own[: k + 1] = True
+    return unseen
 
 
 def is_lone_early_step(u: Floats) -> bool:
@@ -98,15 +125,30 @@ def _begins_at_rest(inputs: Floats, output: Floats) -> bool:
     return len(before) >= SHORTEST_REST and bool(np.ptp(before) < STILL * whole_range)
 
 
-def _without_lead_ins(places: Integers, breaks: Integers, samples: int, at_rest: bool) -> Integers:
+def _without_lead_ins(
+    places: Integers, breaks: Integers, levels: Floats, at_rest: bool, known: Fit
+) -> Integers:
     """After a start, the output still answers to inputs that were never seen."""
     starts = np.r_[0, breaks]
-    lengths = np.diff(starts, append=samples)
-    lead_ins = np.minimum(lengths // np.where(starts, 4, 8), LEAD_IN)
+    lengths = np.diff(starts, append=levels.shape[1])
+    waits = _until_valves_known(starts, levels, known)
+    wanted = waits + LEAD_IN
+    lead_ins = np.minimum(lengths // np.where(starts, 4, 8), wanted)
     if at_rest:
         lead_ins[0] = 0
     usable_from = np.repeat(starts + lead_ins, lengths)  # By sample.
     return places[places >= usable_from[places]]
+
+
+def _until_valves_known(starts: Integers, levels: Floats, known: Fit) -> Integers:
+    """Samples from each start. A sticking valve is lost until a move is sure to free it."""
+    waits = np.zeros_like(starts)
+    for level, channel in zip(levels, known.channels, strict=True):
+        if channel.valve.jump:
+            freeing = np.abs(np.diff(level)) > 2 * (channel.valve.play + channel.valve.jump)
+            freed = np.r_[np.flatnonzero(freeing), len(level)]
+            waits = np.maximum(waits, freed[np.searchsorted(freed, starts)] - starts)
+    return waits
 
 
 def _without_held(places: Integers, values: Floats) -> Integers:

@@ -42,10 +42,37 @@ class TransferFunction:
 
 
 def with_pade(exact: Rational) -> TransferFunction:
-    powers = np.arange(len(PADE))[::-1]
-    num = np.convolve(exact.num, PADE * (-exact.delay) ** powers)
-    den = np.convolve(exact.den, PADE * exact.delay**powers)
+    num, den = _delayed(exact, exact.delay)
     return TransferFunction(num.tolist(), den.tolist(), exact)
+
+
+def summed(paths: list[Rational]) -> Rational:
+    """Side by side. What a path's dead time has beyond the shortest becomes a Pade term."""
+    first, *others = sorted(paths, key=lambda path: path.delay)
+    num, den = np.array(first.num), np.array(first.den)
+    for other in others:
+        own_num, own_den = _delayed(other, other.delay - first.delay)
+        num = np.polyadd(np.convolve(num, own_den), np.convolve(own_num, den))
+        den = np.convolve(den, own_den)
+    return Rational(num.tolist(), den.tolist(), first.delay)
+
+
+def _delayed(path: Rational, delay: float) -> tuple[Floats, Floats]:
+    powers = np.arange(len(PADE) if delay else 1)[::-1]
+    terms = PADE[-len(powers) :]
+    num = np.convolve(path.num, terms * (-delay) ** powers)
+    return num, np.convolve(path.den, terms * delay**powers)
+
+
+@dataclass(frozen=True)
+class GainCurve:
+    """The gain, or an integrator's slope, with its 95 % interval, at levels of the signal `by`."""
+
+    by: str | int  # The library gives the input's number.
+    at: list[float]
+    gain: list[float]
+    low: list[float]
+    high: list[float]
 
 
 @dataclass
@@ -70,9 +97,20 @@ class Channel:
     slope_low: float | None = None
     slope_high: float | None = None
     oscillation_period: float | None = None
+    curve: GainCurve | None = None
     transfer_function: TransferFunction | None = None
     step_period: float | None = None
     step_response: list[float] | None = None
+
+    def without_dynamics(self) -> Channel:
+        """Where nothing responds, nothing has a time. The gain's interval says how small it is."""
+        return Channel(
+            code=self.code,
+            reason=self.reason,
+            gain=self.gain,
+            gain_low=self.gain_low,
+            gain_high=self.gain_high,
+        )
 
 
 def explained(channels: list[Channel], skipped: Integers) -> list[Channel]:

@@ -5,6 +5,7 @@ import numpy as np
 from . import record
 from .record import CAPACITY, Store
 from .review import Finding
+from .trust import GAIN_ERROR, STEP_ERROR
 
 SLOW, QUICK = 150, 16  # Time scales in samples: from which to halve, and down to which.
 LARGEST_STRIDE = 1024
@@ -22,7 +23,7 @@ def make_room(store: Store, unit: int, finding: Finding | None, room: int) -> No
     if stride > 1 and scales and max(scales) < QUICK / 4:
         record.restart(store, unit, max(stride // 8, 1))
     elif len(ticks) > CAPACITY - room:
-        if scales and max(scales) > SLOW and min(scales) > 2 * QUICK and stride < LARGEST_STRIDE:
+        if finding and scales and stride < LARGEST_STRIDE and _should_halve(finding):
             record.halve(store, unit)
         else:
             start = _least_instructive(finding) if finding else 0
@@ -36,12 +37,29 @@ def make_room(store: Store, unit: int, finding: Finding | None, room: int) -> No
 def _time_scales(finding: Finding) -> list[float]:
     """A ramp that may yet prove to be a very slow lag needs a longer record too."""
     return [
-        2 * SLOW
-        if channel.integrating and verdict.doubt == "little_movement"
-        else channel.time_scale
+        2 * SLOW if channel.integrating and verdict.doubt == "little_movement" else path.time_scale
         for channel, verdict in zip(finding.channels, finding.verdicts, strict=True)
         if verdict.responds
+        for path in channel.paths
     ]
+
+
+def _should_halve(finding: Finding) -> bool:
+    """A model near the limit of trust also gains more from a longer record than from a fine one."""
+    responding = [i for i, verdict in enumerate(finding.verdicts) if verdict.responds]
+    detail = min(path.detail for i in responding for path in finding.channels[i].paths)
+    if max(_time_scales(finding)) > SLOW:
+        return detail > 2 * QUICK or all(_ends_unseen(finding, i) for i in responding)
+    known = (finding.verdicts[i].figures for i in responding)
+    is_vague = any(figures and figures.step_error > STEP_ERROR / 2 for figures in known)
+    return is_vague and detail > 4 * QUICK
+
+
+def _ends_unseen(finding: Finding, i: int) -> bool:
+    """Its slope is clear, but not whether it goes on for ever."""
+    figures = finding.verdicts[i].figures
+    is_clear = figures and figures.errors.gain < GAIN_ERROR * abs(figures.values.gain)
+    return bool(finding.channels[i].integrating and is_clear)
 
 
 def _least_instructive(finding: Finding) -> int:

@@ -1,19 +1,24 @@
 """One review: a pure function of a record and of the model before."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from ..core.compiling import Floats
 from . import changes
+from .analysis import Analysis
 from .doubts import MISLEADING
 from .false_readings import without_false_inputs
-from .figures import Figures, differ, figures
-from .fitting import Analysis, Fit, analyse, fit, parameters
-from .innovations import Data, Noise
+from .figures import Figures, differ, figures, usual_levels
+from .fitting import Fit, fit
+from .innovations import Data
+from .noise import PLAIN_NOISE, Noise
 from .preparation import Signals, prepare
 from .record import Excerpt
-from .search import PLAIN_NOISE, ROUNDS, search
+from .rivals import Rivals
+from .search import search
+from .selection import better_of, select
 from .structures import Structure, first_order
 from .trust import Case, Verdict, judge
 
@@ -23,6 +28,7 @@ CHANGE_ERRORS = 2.2
 OUTWEIGHS = 1.25  # How much more than the best upset a change must explain.
 UPSET_ROUNDS = 3
 CLEARLY_BETTER = 30.0  # In deviance.
+FRESH_FROM = 300  # Measurements. Until then, a model has had no time to go astray.
 BRIEF = 250  # Samples. What a plant did for less was its start, and no model to change from.
 
 
@@ -34,6 +40,8 @@ class Request(NamedTuple):
     feedthrough: bool
     thorough: bool  # Search afresh, rather than refine the model before.
     arbitrary: bool = False  # The model before showed no response, and may hide one.
+    doubted: bool = False  # It showed a response, and was not trusted.
+    rivals: Sequence[Structure] = ()  # By input, the chief one of the review before, or left out.
 
 
 class Finding(NamedTuple):
@@ -44,6 +52,9 @@ class Finding(NamedTuple):
     before: dict[int, Figures]  # Of the channels that did.
     excitation: Floats  # By sample from there on, how much it tells about the plant.
     spacing: float  # Samples from one measurement to the next.
+    point: Floats  # The inputs' usual levels,
+    lowest: Floats  # and their ranges.
+    highest: Floats
 
 
 class Split(NamedTuple):
@@ -53,7 +64,7 @@ class Split(NamedTuple):
 
 
 def blank_model(inputs: int) -> Fit:
-    return Fit(parameters([first_order(0, 1, 10)] * inputs, PLAIN_NOISE))
+    return Fit.of([Structure.of(first_order(0, 1, 10))] * inputs, PLAIN_NOISE)
 
 
 def review(request: Request) -> Finding | None:
@@ -67,68 +78,55 @@ def review(request: Request) -> Finding | None:
 
 
 def _review(request: Request, may_split: bool) -> Finding | None:
-    if (signals := prepare(request.record, request.limits)) is None:
+    known = Fit.of(request.channels, request.noise)
+    if (signals := prepare(request.record, request.limits, known)) is None:
         return None
-    # A mean over several rows overlaps the controller's answer to it, so that sample is barred.
-    shortest_delay = float(request.record.stride > 1)
     data = signals.data
-    moved = data.inputs.any(axis=1)
-    start = [
-        channel if has_moved else channel.left_out()
-        for channel, has_moved in zip(signals.in_fit_units(request.channels), moved, strict=True)
-    ]
-    earlier = parameters(start, request.noise)
-    model = fit(data, earlier, shortest_delay, ROUNDS)
-    lively = np.nanmax(signals.output) > np.nanmin(signals.output)
-    unknown = lively and any(moved[i] and not channel.gain for i, channel in enumerate(start))
-    if unknown or (lively and (request.thorough or data.spacing > 2)):
-        model = search(data, model, shortest_delay)
-    if unknown:  # Each channel was searched while the later ones were still missing.
-        model = search(data, model, shortest_delay)
-    # Slow channels can cancel each other, so that no search of one alone finds the way out.
-    cancelling = len(start) > 1 and model.slowest > data.inputs.shape[1] / 4
-    if (request.thorough and cancelling) or (request.arbitrary and lively):
-        fresh = search(data, blank_model(len(start)), shortest_delay)
-        margin = 0 if cancelling else CLEARLY_BETTER  # Or more tries would find more in noise.
-        model = fresh if fresh.deviance < model.deviance - margin else model
+    earlier = Fit.of(_starts(signals, request.channels), request.noise)
+    rivals = Rivals()
+    model = _first_fit(request, signals, earlier, rivals)
     if not np.isfinite(model.deviance):
         return None
 
-    analysis = analyse(data, model)
+    analysis = select(Analysis(data, model), rivals, request.thorough)
+    if request.thorough and request.doubted and len(data.output) > FRESH_FROM:
+        analysis = _with_a_fresh_start(analysis, rivals)
     jolts: list[int] = []
-    shifts = changes.shifts(signals, model, analysis, jolts)
+    shifts = changes.shifts(analysis, jolts)
+    suspicions: list[list[changes.Mark]] = []
     for _ in range(UPSET_ROUNDS):
-        upsets = changes.upsets(data, model, analysis)
+        upsets = changes.upsets(analysis)
         shift = max(shifts)
         bar = max([changes.CLEAR_SHIFT, *(OUTWEIGHS * upset.strength for upset in upsets)])
-        suspect = may_split and shift.strength > bar
-        split = suspect and _changed(data, model, shift.place, shortest_delay)
+        suspect = may_split and shift.strength > bar and not shift.may_be_curve
+        split = suspect and _changed(data, analysis.model, shift.place)
         if split and (finding := _review_after(request, signals, split)):
             return finding
         if not upsets:
             break
+        # Each move since a change looks like an upset. Setting those aside must not clear it.
+        suspicions += [shifts] if shift.strength > bar else []
         jolts += [upset.place for upset in upsets]
         data = changes.with_breaks(data, jolts)
         # The upsets had bent the fit, perhaps beyond where it finds back.
-        starts = [model.values] if unknown else [model.values, earlier]
-        model = min(
-            (fit(data, values, shortest_delay, ROUNDS) for values in starts),
-            key=lambda found: found.deviance,
+        is_known = all(
+            old.gain or not new.gain
+            for old, new in zip(earlier.channels, model.channels, strict=True)
         )
+        starts = [analysis.model, earlier] if is_known else [analysis.model]
+        model = min((fit(data, start) for start in starts), key=lambda found: found.deviance)
+        rivals = Rivals()
         if request.thorough:
-            model = search(data, model, shortest_delay)
-        analysis = analyse(data, model)
-        shifts = changes.shifts(signals._replace(data=data), model, analysis, jolts)
+            model = search(data, model, rivals)
+        analysis = select(Analysis(data, model), rivals, request.thorough)
+        shifts = changes.shifts(analysis, jolts)
 
+    model = analysis.model
+    shifts = [max(marks) for marks in zip(shifts, *suspicions, strict=True)]
     case = Case(
-        signals._replace(data=data),
-        model,
-        analysis,
-        request.feedthrough,
-        shortest_delay,
-        len(jolts),
+        signals._replace(data=data), model, analysis, request.feedthrough, rivals, len(jolts)
     )
-    verdicts = [judge(case, i, shift.strength) for i, shift in enumerate(shifts)]
+    verdicts = [judge(case, i, shift) for i, shift in enumerate(shifts)]
     verdicts = [
         verdict._replace(figures=verdict.figures and verdict.figures.scaled(units))
         for verdict, units in zip(verdicts, signals.gain_units, strict=True)
@@ -136,21 +134,82 @@ def _review(request: Request, may_split: bool) -> Finding | None:
     squares = np.array([verdict.excitation for verdict in verdicts]) ** 2
     excitation = 1 / (squares.sum(axis=1) + 1e-100) @ squares
     channels = signals.in_plant_units(model.channels)
-    return Finding(channels, model.noise, verdicts, 0, {}, excitation, data.spacing)
+    levels = data.inputs.levels
+    return Finding(
+        channels,
+        model.noise,
+        verdicts,
+        outdated=0,
+        before={},
+        excitation=excitation,
+        spacing=data.spacing,
+        point=usual_levels(analysis),
+        lowest=levels.min(axis=1),
+        highest=levels.max(axis=1),
+    )
 
 
-def _changed(data: Data, model: Fit, place: int, shortest_delay: float) -> Split | None:
+def _starts(signals: Signals, channels: Sequence[Structure]) -> list[Structure]:
+    """Models of an earlier review, made to suit the record as it is now."""
+    inputs = signals.data.inputs
+    starts = []
+    for i, channel in enumerate(signals.in_fit_units(channels)):
+        source = channel.curve.source(i)
+        if not inputs.moved[i].any():
+            channel = channel.left_out()
+        elif channel.curve.reach:
+            channel = channel.over(inputs.levels[source].min(), inputs.levels[source].max())
+        starts.append(channel)
+    return starts
+
+
+def _first_fit(request: Request, signals: Signals, earlier: Fit, rivals: Rivals) -> Fit:
+    """Refines the model before, and searches where that may not be enough."""
+    data = signals.data
+    model = fit(data, earlier)
+    for i, kept in enumerate(_starts(signals, request.rivals) if request.rivals else ()):
+        if kept.gain:
+            other = fit(data, model.with_channel(i, kept))
+            if other.deviance < model.deviance and other.penalty <= model.penalty:
+                model, other = other, model
+            rivals.add(i, other.channels[i], other.deviance - model.deviance)
+    if np.nanmax(signals.output) == np.nanmin(signals.output):
+        return model
+    moved = data.inputs.moved.any(axis=1)
+    unknown = any(moved[i] and not channel.gain for i, channel in enumerate(earlier.channels))
+    if unknown:  # Each channel is searched while the later ones are still missing.
+        model = search(data, model, Rivals())
+    if unknown or request.thorough or data.spacing > 2:
+        model = search(data, model, rivals)
+    if request.arbitrary:
+        fresh = search(data, blank_model(len(moved)), Rivals())
+        if fresh.deviance < model.deviance - CLEARLY_BETTER:  # Or more tries find more in noise.
+            rivals.fall_behind(model.deviance - fresh.deviance)
+            return fresh
+    return model
+
+
+def _with_a_fresh_start(holder: Analysis, rivals: Rivals) -> Analysis:
+    """Each review builds on the one before, so a wrong turn on few data could last for ever."""
+    data = holder.data
+    model = blank_model(len(data.driving))
+    for _ in range(2):
+        model = search(data, model, Rivals())
+    if not np.isfinite(model.deviance):
+        return holder
+    return better_of(holder, select(Analysis(data, model), Rivals(), thorough=False), rivals)
+
+
+def _changed(data: Data, model: Fit, place: int) -> Split | None:
     """Fits each side of `place` alone, to see whether they really differ."""
-    sides: list[tuple[Fit, Analysis]] = []
-    for start, stop in ((0, place), (place, len(data.output))):
-        side = changes.part(data, start, stop)
-        own = fit(side, model.values, shortest_delay, ROUNDS)
-        sides.append((own, analyse(side, own)))
+    parts = changes.part(data, 0, place), changes.part(data, place, len(data.output))
+    earlier, later = (Analysis(part, fit(part, model)) for part in parts)
+    point = usual_levels(later)
     before = {}
     for i, channel in enumerate(model.channels):
         if not channel.gain:
             continue
-        old, new = (figures(side.channels[i], near, i) for side, near in sides)
+        old, new = figures(earlier, i, point), figures(later, i, point)
         larger_gain = max(abs(old.values.gain), abs(new.values.gain))
         rough = max(old.errors.gain, new.errors.gain) > 0.2 * larger_gain
         # An input that had no effect had no dynamics to measure either.
@@ -160,8 +219,7 @@ def _changed(data: Data, model: Fit, place: int, shortest_delay: float) -> Split
         rough |= data.places[-1] - data.places[place] < max(BRIEF, 8 * shape.values.response_time)
         if shape.step_error < 0.14 and not rough and differ(old, new, CHANGE_SHARE, CHANGE_ERRORS):
             before[i] = old
-    after, _ = sides[-1]
-    return Split(int(data.places[place]), before, after) if before else None
+    return Split(int(data.places[place]), before, later.model) if before else None
 
 
 def _review_after(request: Request, signals: Signals, split: Split) -> Finding | None:
@@ -169,7 +227,7 @@ def _review_after(request: Request, signals: Signals, split: Split) -> Finding |
     record = Excerpt(samples[:, split.sample :], ticks[split.sample :], stride)
     channels = signals.in_plant_units(split.after.channels)
     later = request._replace(
-        record=record, channels=channels, noise=split.after.noise, thorough=True
+        record=record, channels=channels, noise=split.after.noise, thorough=True, rivals=()
     )
     finding = _review(later, may_split=False)
     if finding is None:

@@ -6,18 +6,21 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.compiling import Floats
-from .changes import CLEAR_SHIFT
+from .analysis import CALLED_FOR, Analysis
+from .changes import CLEAR_SHIFT, Mark
 from .doubts import MISLEADING
 from .feedback import Feedback, feedback, high_passed, oscillation, repetition
-from .figures import Figures, figures
-from .fitting import Analysis, Fit, fit, index_of, parameters
+from .figures import Figures, figures, usual_levels
+from .fitting import Fit, fit, whitened
+from .noise import INFLOW_NOISE
 from .preparation import Signals
-from .search import ROUNDS, best_matches
-from .structures import Structure
+from .rivals import Rivals
+from .selection import RESPONDS
+from .structures import WIDTH, Integrating, Settling, Structure
+from .structures.paths import ramp
 
 # The largest standard errors that are trusted, as shares. Three of the step's stay under 20 %.
 GAIN_ERROR, STEP_ERROR, TIMING_ERROR = 0.08, 0.065, 0.2
-RESPONDS = 5.0  # Standard errors. The search tries hundreds of shapes, so chance reaches 4.
 # Shares of an input's movement that feedback does not explain.
 OUTSIDE_SHARE, MUCH_OUTSIDE, MOSTLY_OUTSIDE = 0.2, 0.3, 0.6
 ENTANGLED = 5.0  # How much the other inputs may inflate a gain's variance before they are named.
@@ -27,7 +30,6 @@ LEFT_OVER = 0.1  # Of the gain, in a response that the model has missed.
 SUDDEN = 0.87  # Of the gain within two samples, as with a lag of one.
 FEWEST_MEASUREMENTS = 50
 CLEAR = 30.0  # Chi-squared, for something that the model has missed.
-INTERACTS = 16.0  # The same for one more channel, which needs no search.
 AMPLE = 15  # Lags. A record this long shows a response's end many times over.
 STAGES = 10  # Parts of a record, whose means show the output's course.
 ONE_WAY = 0.85  # Of the output's travel over those. A wandering load nets about a third.
@@ -49,28 +51,30 @@ class Case(NamedTuple):
     model: Fit
     analysis: Analysis
     feedthrough: bool
-    shortest_delay: float
+    rivals: Rivals
     upsets: int
 
 
-def judge(case: Case, i: int, shift: float) -> Verdict:
-    """`shift` is the chi-squared of a change in this channel."""
+def judge(case: Case, i: int, shift: Mark) -> Verdict:
+    """`shift` is where this channel most seems to have changed."""
     signals, channel = case.signals, case.model.channels[i]
-    u = signals.data.inputs[i]
+    u = signals.data.inputs.moved[i]
     if not channel.gain:
         return Verdict(_why_left_out(signals, i), False, None, False, high_passed(u, 30))
     in_fit, in_data, hidden = _entanglement(case, i)
-    found = figures(channel, case.analysis, i, hidden)
-    gain_error = found.errors.gain / abs(found.values.gain)
-    # A slow response can be plain to see long before its final value is.
-    evidence = case.analysis.information[index_of(i), index_of(i)] * channel.gain**2
-    # With few and rare measurements the noise is overstated, and any model beats none.
-    scarce = signals.data.spacing > 2 and len(signals.data.output) < FEWEST_MEASUREMENTS
-    responds = evidence > (8 if scarce else RESPONDS**2)
+    responds = _responds(case, i)
     scale = min(channel.time_scale, len(u) / 20) if responds else 30
-    loop = feedback(signals, i, case.analysis.errors, scale, 0 if case.feedthrough else 1)
+    overlaps = case.feedthrough or signals.data.shortest_delay  # With the controller's answer.
+    loop = feedback(signals, i, case.analysis.errors, scale, lead=0 if overlaps else 1)
+    # Feedback's own moves make a fit seem surer than the few of the set point allow.
+    scarcity = max(OUTSIDE_SHARE / (loop.outside_share + 1e-9), 1) if loop.from_setpoint else 1
+    point = usual_levels(case.analysis)
+    found = figures(case.analysis, i, point, case.rivals[i], inflation=hidden * scarcity)
+    gain_error = found.errors.gain / abs(found.values.gain)
 
     def verdict(doubt: str | None, gain_trusted: bool = False, period: float = 0.0) -> Verdict:
+        if doubt == "little_movement" and _hides_in_the_deadband(case, i):
+            doubt = "compressed"
         causal = responds and doubt not in MISLEADING
         return Verdict(doubt, gain_trusted, found, causal, loop.outside, period)
 
@@ -78,7 +82,7 @@ def judge(case: Case, i: int, shift: float) -> Verdict:
         return verdict("oscillating", period=period)
     if case.feedthrough and _under_feedback(case, i, loop):
         return verdict("feedthrough_in_loop")
-    if loop.action and loop.outside_share < OUTSIDE_SHARE:
+    if loop.action and loop.outside_share < OUTSIDE_SHARE and not loop.from_setpoint:
         return verdict("feedback_only")
     enough = len(signals.data.output) >= FEWEST_MEASUREMENTS
     gain_sound = enough and gain_error < GAIN_ERROR
@@ -98,14 +102,22 @@ def judge(case: Case, i: int, shift: float) -> Verdict:
             return verdict("feedback_only")
         return verdict("too_slow", gain_sound and bool(confirmed))
     # No controller pushes the way of its own error, so such a fit is the controller's inverse.
-    if responds and loop.action * channel.gain > 0 and loop.outside_share < MOSTLY_OUTSIDE:
+    # One of several inputs may serve another output. The inverse itself has no dead time.
+    is_prompt = len(case.model.channels) == 1 and channel.delay < signals.data.shortest_delay + 2
+    is_suspect = is_prompt or loop.outside_share < MOSTLY_OUTSIDE
+    if responds and loop.action * channel.gain > 0 and is_suspect:
         return verdict("feedback_only")
+    if responds and loop.action and _runs_away(case, i):
+        return verdict("unstable")
     if not gain_sound:
         return verdict(_why_vague(case, i, responds, enough, found.scatter))
-    if found.scatter > SCATTER or _left_over(case, i) or _depends_on_another_input(case, i):
+    if found.scatter > SCATTER or _left_over(case, i):
         return verdict("poor_fit")
     # Data that barely support a model would barely show its change.
-    if shift > CLEAR_SHIFT / (2 if found.step_error > 0.75 * STEP_ERROR else 1):
+    is_clear = shift.strength > (
+        CALLED_FOR if found.step_error > 0.75 * STEP_ERROR else CLEAR_SHIFT
+    )
+    if is_clear and shift.departure > STEP_ERROR:
         return verdict("changing")
     # Under a periodic input, a response half a period earlier with the other sign fits as well.
     if 0 < repetition(u) < 4 * channel.delay or not _seen_in_full(case, i):
@@ -117,10 +129,33 @@ def judge(case: Case, i: int, shift: float) -> Verdict:
     return verdict(None, True)
 
 
+def _responds(case: Case, i: int) -> bool:
+    """A slow response can be plain to see long before its final value is."""
+    data, model = case.signals.data, case.model
+    evidence = case.analysis.evidence(i)
+    # With few and rare measurements the noise is overstated, and any model beats none.
+    if data.spacing > 2 and len(data.output) < FEWEST_MEASUREMENTS:
+        return evidence > 8
+    if not RESPONDS**2 < evidence < (2 * RESPONDS) ** 2:
+        return evidence > RESPONDS**2
+    # A wandering output resembles some slow response to any input. So the noise gets a new fit.
+    without = fit(data, model.with_channel(i, model.channels[i].left_out()))
+    return without.deviance - without.penalty > model.deviance - model.penalty + RESPONDS**2
+
+
+def _hides_in_the_deadband(case: Case, i: int) -> bool:
+    """The responses are too small for a historian to have stored much of them."""
+    data, channel = case.signals.data, case.model.channels[i]
+    if not case.signals.deadband:
+        return False
+    response = channel.simulate(data.inputs, i, np.arange(data.samples))
+    return bool(high_passed(response, channel.time_scale).std() < case.signals.deadband)
+
+
 def _why_left_out(signals: Signals, i: int) -> str:
     if signals.at_limit[i].mean() > 0.5:
         return "saturated"
-    if not signals.data.inputs[i].any():
+    if not signals.data.inputs.moved[i].any():
         return "step_not_logged" if _begins_at_a_step(signals) else "input_still"
     return "no_response" if len(signals.data.output) > FEWEST_MEASUREMENTS else "warming_up"
 
@@ -128,7 +163,7 @@ def _why_left_out(signals: Signals, i: int) -> str:
 def _begins_at_a_step(signals: Signals) -> bool:
     """No input has moved, yet the output goes one way from the start, and ever more slowly."""
     y = signals.output[np.isfinite(signals.output)]
-    if signals.data.inputs.any() or len(y) < 2 * STAGES:
+    if signals.data.inputs.moved.any() or len(y) < 2 * STAGES:
         return False
     changes = np.diff([y[0], *(stage.mean() for stage in np.array_split(y, STAGES))])
     noise = np.abs(np.diff(y, 2)).mean() / 2  # About its standard deviation.
@@ -142,12 +177,12 @@ def _entanglement(case: Case, i: int) -> tuple[float, float, float]:
 
     Of two inputs that move alike, a fit may credit one and give the other an absurd shape.
     """
-    if len(inputs := case.signals.data.inputs) == 1:
+    if len(inputs := case.signals.data.inputs.moved) == 1:
         return 1.0, 1.0, 1.0
-    gains = [index_of(other) for other in range(len(inputs))]
+    growths = np.array([case.analysis.growth(other) for other in range(len(inputs))])
     moves = np.diff(inputs)
     factors = []
-    for table in (case.analysis.information[np.ix_(gains, gains)], moves @ moves.T, np.cov(inputs)):
+    for table in (growths @ case.analysis.information @ growths.T, moves @ moves.T, np.cov(inputs)):
         table = table + np.diag(1e-9 * table.diagonal() + 1e-12)
         factors.append(float(np.linalg.inv(table)[i, i] * table[i, i]))
     in_fit, in_moves, in_levels = factors
@@ -156,7 +191,7 @@ def _entanglement(case: Case, i: int) -> tuple[float, float, float]:
 
 
 def _why_vague(case: Case, i: int, responds: bool, enough: bool, scatter: float) -> str:
-    u = case.signals.data.inputs[i]
+    u = case.signals.data.inputs.moved[i]
     if not enough:
         return "warming_up"
     if case.signals.at_limit[i].mean() > 0.5:
@@ -173,7 +208,7 @@ def _under_feedback(case: Case, i: int, loop: Feedback) -> bool:
     if signals.setpoint is not None and signals.manual.mean() < 0.5:
         return True
     pushes_back = loop.action * channel.gain < 0
-    return pushes_back or _follows_a_control_law(signals.data.inputs[i], signals.output)
+    return pushes_back or _follows_a_control_law(signals.data.inputs.moved[i], signals.output)
 
 
 def _follows_a_control_law(u: Floats, y: Floats) -> bool:
@@ -202,7 +237,7 @@ def _is_controller_logged_early(signals: Signals, i: int, delay: int) -> bool:
 
     Integral action gives it away: the input's moves follow the output's level, not just its moves.
     """
-    moves = np.diff(signals.data.inputs[i])
+    moves = np.diff(signals.data.inputs.moved[i])
     y = signals.output[delay:]
     if np.count_nonzero(moves) < len(moves) / 2 or len(y) < FEWEST_MEASUREMENTS:
         return False
@@ -229,10 +264,10 @@ def _sampled_too_slowly(case: Case, i: int, loop: Feedback) -> bool:
     response = channel.step_response(1, int(channel.delay) + 6) / channel.gain / max(peak, 1)
     if channel.outruns_sampling or (response[2:] - response[:-2]).max() > SUDDEN:
         return True
-    if not loop.action:
+    if not loop.action or data.shortest_delay:  # Means overlap the controller's answer anyway.
         return False
     # The output has already moved with the input, before the model lets it.
-    now = np.diff(data.inputs[i], append=data.inputs[i, -1])[data.places] * channel.gain
+    now = np.diff(data.inputs.moved[i], append=data.inputs.moved[i, -1])[data.places] * channel.gain
     return case.analysis.errors @ now > 0.15 * (now @ now)
 
 
@@ -242,7 +277,7 @@ def _setpoint_confirms(case: Case, i: int) -> bool | None:
     span = 8
     if signals.setpoint is None or len(signals.output) <= 2 * span:
         return None
-    series = signals.setpoint[:-1], signals.output[:-1], signals.data.inputs[i, 1:]
+    series = signals.setpoint[:-1], signals.output[:-1], signals.data.inputs.moved[i, 1:]
     wanted, y, u = (np.nan_to_num(signal[span:] - signal[:-span]) for signal in series)
     if (wanted @ u) ** 2 <= 0.1 * (wanted @ wanted) * (u @ u):
         return None
@@ -252,52 +287,67 @@ def _setpoint_confirms(case: Case, i: int) -> bool | None:
 
 def _left_over(case: Case, i: int) -> bool:
     """Whether the errors still hold a response to the input, or to the set point."""
-    data, channel = case.signals.data, case.model.channels[i]
+    channel, setpoint = case.model.channels[i], case.signals.setpoint
     size = abs(channel.gain) * (10 * channel.time_scale if channel.integrating else 1)
-    # A sample that is barred to the model holds the controller's answer to the errors.
-    barred = int(case.shortest_delay)
-    sources = [(np.pad(data.inputs[i], (barred, 0))[: data.inputs.shape[1]], size)]
-    if case.signals.setpoint is not None and np.ptp(case.signals.setpoint) > 0:
-        sources.append((case.signals.setpoint - case.signals.setpoint[0], 1.0))
-    limit = 3 * math.sqrt(case.analysis.variance)  # Feedback would tie an upset to the input.
-    errors = np.clip(case.analysis.errors, -limit, limit)
-    for source, size in sources:
-        for match in best_matches(data, errors, source, case.model.noise):
-            seen = abs(match.gain) * -math.expm1(-50 * channel.time_scale / match.lag)
+    sources = [(case.analysis.matches(i), size)]
+    if setpoint is not None and np.ptp(setpoint) > 0:
+        sources.append((case.analysis.matches_of(setpoint - setpoint[0]), 1.0))
+    for matches, size in sources:
+        for match in matches:
+            within = max(50 * channel.time_scale - match.delay, 0)
+            seen = abs(match.gain) * -math.expm1(-within / match.lag)
             if match.strength > CLEAR and seen > LEFT_OVER * size:
                 return True
     return False
 
 
-def _depends_on_another_input(case: Case, i: int) -> bool:
-    """As with two heaters on one supply. A long record shows that as scatter. In a short one,
-    the other channel and the drift take it up, and the gain is bent with them."""
-    data, model = case.signals.data, case.model
-    channel = model.channels[i]
-    if channel.integrating or data.inputs.shape[1] > AMPLE * channel.lag:
+def _runs_away(case: Case, i: int) -> bool:
+    """An unstable plant looks like an integrator, or a slow lag, that feeds on its own level."""
+    data, channel, analysis = case.signals.data, case.model.channels[i], case.analysis
+    slowest, *_ = channel.paths_by_length
+    if not slowest.integrating and slowest.lag < data.samples / AMPLE:
         return False
-    start = parameters([*model.channels, channel.scaled(LEFT_OVER)], model.noise)
-    for other, level in enumerate(data.inputs):
-        if other == i or not level.any():
-            continue
-        product = data.inputs[i] * level / np.ptp(level)
-        joint = data._replace(inputs=np.vstack([data.inputs, product]))
-        rival = fit(joint, start, case.shortest_delay, ROUNDS)
-        variation = abs(rival.channels[-1].gain / channel.gain)  # Over the other input's range.
-        if rival.deviance < model.deviance - INTERACTS and variation > LEFT_OVER:
-            return True
-    return False
+    if not slowest.integrating or slowest.lag > data.samples / AMPLE**2:  # It may mimic that.
+        rise = np.diff(channel.step_response(1, int(channel.delay) + 20))[-1]
+        plain = channel.with_paths(ramp(rise, channel.delay, lag=2))
+        start = case.model.with_channel(i, plain).with_noise(INFLOW_NOISE)
+        analysis = Analysis(data, fit(data, start))
+    y = case.signals.output
+    known = np.flatnonzero(y == y)
+    y = np.interp(np.arange(len(y)), known, y[known])
+    for span in np.split(y, data.places[data.segments[1:-1]]):
+        span -= span.mean()
+    fed = whitened(data, np.r_[0, y.cumsum()][data.places], analysis.model)
+    strength, leak = analysis.score_test(fed)
+    return leak < 0 and strength > CALLED_FOR * analysis.dispersion(fed)
+
+
+def _ramp_like_lag(channel: Structure) -> float:
+    """A loop around a longer one is tuned as for an integrator."""
+    return max(10 * channel.time_scale, 100)
+
+
+def _is_no_slow_lag(case: Case, i: int) -> bool:
+    channel = case.model.channels[i]
+    first, *others = channel.paths
+    assert isinstance(first, Integrating)
+    settling = channel.with_paths(first.as_settling(_ramp_like_lag(channel)), *others)
+    start = case.model.with_channel(i, settling)
+    rival = fit(case.signals.data, start, 6, held=WIDTH * i + Structure.lag_index)
+    return rival.deviance - rival.penalty > case.model.deviance - case.model.penalty + CLEAR
 
 
 def _seen_in_full(case: Case, i: int) -> bool:
     """A gain must have been reached. A ramp must have run long enough to rule out a slow lag."""
     data, channel = case.signals.data, case.model.channels[i]
-    longest = np.diff(case.signals.breaks, prepend=0, append=data.inputs.shape[1]).max()
-    ending = channel.other_ending()
-    if longest < channel.delay + 2.5 * ending.lag:
+    longest = np.diff(case.signals.breaks, prepend=0, append=data.samples).max()
+    if channel.integrating:
+        return longest > 5 * _ramp_like_lag(channel) and _is_no_slow_lag(case, i)
+    slowest, *rest = channel.paths_by_length
+    if longest < channel.delay + 2.5 * slowest.lag:
         return False
-    if not channel.integrating and longest > AMPLE * ending.lag:
+    if longest > AMPLE * slowest.lag:
         return True
-    held = None if ending.held is None else index_of(i, ending.held)
-    rival = fit(data, case.model.with_channel(i, ending.rival), case.shortest_delay, 6, held)
-    return rival.deviance > case.model.deviance + 50
+    assert isinstance(slowest, Settling)
+    ramping = channel.with_paths(slowest.as_integrating(), *rest)
+    return fit(data, case.model.with_channel(i, ramping), 6).deviance > case.model.deviance + 50

@@ -9,7 +9,7 @@ from ..identification import record
 from ..identification.false_readings import sound_from
 from ..identification.record import INPUTS, OUTPUT, SETPOINT, Store
 from .leaps import YOUNG, is_absurd
-from .stream import NO_AUDIT, Track
+from .stream import NEVER, Track
 
 LAST_AUDIT = 4 * YOUNG  # Rows. By then, the rows after any early leap outnumber those before.
 
@@ -21,7 +21,7 @@ def audit(track: Track, store: Store, unit: int, feedthrough: bool) -> bool:
     samples = len(record.excerpt(store, unit).ticks)
     absurd = [signal for signal, gate in enumerate(gates) if is_absurd(gate)]
     later = 2 * row["number"]
-    row["audit"] = later if later < LAST_AUDIT else NO_AUDIT
+    row["audit"] = later if later < LAST_AUDIT else NEVER
     if absurd:
         kept = min(_rows_known(gates[signal]) for signal in absurd)
         record.drop(store, unit, 0, max(samples - kept // store.status.stride[unit], 0))

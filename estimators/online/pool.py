@@ -11,6 +11,7 @@ from ..core import skips, state
 from ..core.compiling import Flags, Floats, Integers, kernel
 from ..core.migration import as_array, as_text, upgraded
 from ..identification import doubts, informative_spans, knowledge
+from ..identification.description import Operation
 from ..identification.record import Excerpt, excerpt
 from ..identification.response import Channel, explained
 from ..options import Method, read_method
@@ -47,6 +48,7 @@ class Change(NamedTuple):
     integrating: bool
     old: Floats
     new: Floats
+    began: int  # A tick, like that at which it was found.
 
 
 class TrustedFigures(NamedTuple):
@@ -300,6 +302,10 @@ class Pool:
         """The inputs' limits, as distances from their origins."""
         origins = np.asarray(self._track.gates)[unit, 1:]["origin"]
         return self._track.fixed_wiring.limits[unit] - origins[:, None]
+
+    def _operation(self, units: int | slice) -> Operation:
+        gates = np.asarray(self._track.gates)[units, 1:]
+        return Operation(gates["value"], gates["origin"])
 
     def _parts(self) -> dict[str, Any]:
         return {"": self._track, "model.": self._model, "known.": self._known}

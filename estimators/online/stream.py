@@ -29,7 +29,7 @@ from .screening import (
 
 PREDICTED, LOW, HIGH, NEXT = range(4)
 LARGEST_CHANGE = 5.0  # Times the output's largest jump so far.
-NO_AUDIT = 2**62  # As a row's number.
+NEVER = 2**62  # As a row's number.
 
 
 class Wiring(NamedTuple):
@@ -63,8 +63,8 @@ def allocate_track(units: int, shape: Shape, depth: int) -> Track:
             units,
             number=0,
             tick=0,  # Its place on the time grid.
-            alarm=2**62,  # The number at which the pool must attend to this unit.
-            audit=NO_AUDIT,  # The number at which it must check the unit's first readings.
+            alarm=NEVER,  # The number at which the pool must attend to this unit.
+            audit=NEVER,  # The number at which it must check the unit's first readings.
             input_leapt=-PATIENCE,  # The number at which an input last did.
             origin=0.0,  # Outputs are kept as distances from this.
             output=0.0,  # Measured where believed, else predicted.

@@ -1,23 +1,34 @@
 """The forms that a channel's model may take. Only these files know which parameter is where.
 
-structure.py says what every structure can do, and catalogue.py lists them. sections.py has the
-difference equation that runs any of them, and derivatives.py differentiates it for a fit.
+    input -> valve.py -> curve.py -> one or two of paths.py, side by side -> output
+
+structure.py joins them. sections.py has the difference equation that runs a path, and
+derivatives.py runs and differentiates a whole channel for a fit.
 """
 
-from .catalogue import MOST_SECTIONS, PROPOSALS, integrates, pack, unpack, unpack_all
-from .second_order import first_order
-from .structure import WIDTH, Prior, Setting, Structure
+from .curve import OWN_INPUT, Curve
+from .derivatives import Inputs
+from .layout import PATHS, WIDTH, Prior, Setting
+from .paths import Integrating, Path, Settling, first_order
+from .structure import Structure, has_curve, integrates, pack, unpack_all
+from .valve import Valve
 
 __all__ = [
-    "MOST_SECTIONS",
-    "PROPOSALS",
+    "OWN_INPUT",
+    "PATHS",
     "WIDTH",
+    "Curve",
+    "Inputs",
+    "Integrating",
+    "Path",
     "Prior",
     "Setting",
+    "Settling",
     "Structure",
+    "Valve",
     "first_order",
+    "has_curve",
     "integrates",
     "pack",
-    "unpack",
     "unpack_all",
 ]

@@ -1,7 +1,6 @@
-"""A sampled channel is a dead time, then a sum of second-order sections B(q) / A(q).
+"""A sampled path is a dead time, then a second-order section B(q) / A(q).
 
-Partial fractions bring a linear model of any order into this form. So this one recursion runs
-every structure: over a whole record for a fit, and row by row for a prediction.
+This one recursion runs every path: over a whole record for a fit, and row by row for a prediction.
 """
 
 import math
@@ -50,7 +49,17 @@ def running_sections(units: int, count: int) -> Records:
     """Sections that run row by row. They work on changes, so they need no operating point."""
     taps = dict.fromkeys(Taps._fields, 0.0)
     memory = dict.fromkeys(("move1", "move2", "change1", "change2"), 0.0)
-    return records((units, count), delay=0, delayed_input=math.nan, **taps, **memory)
+    return records(
+        (units, count),
+        used=False,
+        shaped=False,  # Its input comes through a valve or a curve.
+        delay=0,
+        delayed_input=math.nan,
+        position=math.nan,  # Of that valve,
+        valve_move=0.0,  # and its last move.
+        **taps,
+        **memory,
+    )
 
 
 @inline
@@ -71,6 +80,6 @@ def respond(section: Record, delayed_input: float, commit: bool) -> float:
 
 @inline
 def rest(section: Record) -> None:
-    section.delayed_input = math.nan
-    section.move1 = section.move2 = 0.0
+    section.delayed_input = section.position = math.nan
+    section.move1 = section.move2 = section.valve_move = 0.0
     section.change1 = section.change2 = 0.0

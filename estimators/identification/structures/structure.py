@@ -1,160 +1,220 @@
-"""What fitting, search and trust may ask of a channel's model. Times are in samples.
+"""A channel's model: what fitting, search and trust may ask of it. Times are in samples.
 
-For kernels and for saving, a model is packed into WIDTH numbers. The first two are its gain and
-its dead time, and the last is its structure's code. Those between are the structure's own, and
-have no unit: they are logarithms or ratios.
+One path suits most plants. A second one beside it gives a slow tail, a resonance, an echo or an
+inverse response of any size, also on an integrator.
 """
 
-from abc import ABC, abstractmethod
-from typing import ClassVar, NamedTuple, Self
+import math
+from collections.abc import Iterable
+from functools import cached_property, lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
-from ...core.compiling import Floats, Integers
-from ..response import KeyFigures, Rational, TransferFunction, with_pade
-from .sections import Taps, subtract_section
+from ...core.compiling import Flags, Floats, Integers, kernel
+from ..response import KeyFigures, Rational, TransferFunction, first_order_fit, summed, with_pade
+from . import curve as curves
+from .curve import Curve
+from .derivatives import Inputs, subtract_response
+from .layout import CURVE, PATH_WIDTH, PATHS, VALVE, WIDTH, Prior, Setting
+from .paths import (
+    CODE,
+    DELAY,
+    GAIN,
+    INTEGRATING,
+    LOG_LAG,
+    SETTLING_PENALTY,
+    Integrating,
+    Path,
+    add_step_response,
+    path_prior,
+    unpack_path,
+)
+from .valve import JUMP, PLAY, Valve
 
-WIDTH = 6  # Of the widest structure. Saved arrays have it too.
-GAIN, DELAY, CODE = 0, 1, WIDTH - 1
-OWN = slice(DELAY + 1, CODE)
 NO_DEAD_TIME = 1e-3  # Of the lag. A shorter one needs no approximation.
+# What is added to the deviance, so that a richer model must earn its place. A parameter costs
+# the logarithm of a full record's length, as in Schwarz's criterion.
+PARAMETER_PENALTY = 9.0
+SECOND_PATH_PENALTY = 3 * PARAMETER_PENALTY  # Its gain and its two times. A prior holds its shape.
+QUICKEST_PATH = 4.0  # Samples.
+SMALL_PATH = 0.25  # Of the other. Those that noise gave were up to a ninth.
+OUTERMOST_KNEE = 0.9
+CURVE_PRECISION = 0.1  # Of a coefficient, which seldom exceeds 3.
+IDEAL_VALVE, NO_CURVE = Valve(), Curve()
 
 
-class Prior(NamedTuple):
-    """A normal distribution within bounds. Each array is by parameter."""
+class Directions(NamedTuple):
+    """How the parameters move when a whole response grows, comes later or takes longer."""
 
-    mean: Floats
-    precision: Floats
-    lowest: Floats
-    highest: Floats
-
-
-class Setting(NamedTuple):
-    """What a structure may know of the record that it is fitted to."""
-
-    samples: int
-    spacing: float  # Samples from one measurement to the next.
-    shortest_delay: float
+    gain: Floats
+    delay: Floats
+    lag: Floats
 
 
-class Proposal(NamedTuple):
-    """A start for a fit, which the search tries beside the best so far."""
+class Structure:
+    """One input's effect on one output. It never changes.
 
-    start: Structure
-    margin: float = 0.0  # The deviance by which it must win.
-
-
-class Watched(NamedTuple):
-    """A parameter in which a change of the plant would show."""
-
-    parameter: int
-    scale: float  # What a change of it is measured against.
-    is_gain: bool = False
-
-
-class Ending(NamedTuple):
-    """A model that begins like another, but ramps where that settles, or the other way round."""
-
-    rival: Structure
-    lag: float  # Of the one that settles. The two part ways after about this long.
-    held: int | None = None  # A parameter to hold, or a fit would turn the rival into the other.
-
-
-class Structure(ABC):
-    """One input's effect on one output: a form of model, with values for its parameters.
-
-    It never changes. A gain of exactly 0 means that the channel is left out of the model.
+    A gain of exactly 0 means that the channel is left out of the model. Where there is a curve,
+    the gain and the responses are those for a factor of 1: see `at`.
     """
-
-    code: ClassVar[int]  # Saved state holds it, so it stays the same for good.
-    section_count: ClassVar[int] = 1
-    integrating: ClassVar[bool] = False  # Then `gain` is the slope of its ramp.
-    gain_index: ClassVar[int] = GAIN
 
     def __init__(self, packed: Floats) -> None:
         self.packed = packed
 
+    @classmethod
+    def of(cls, *paths: Path, valve: Valve = IDEAL_VALVE, curve: Curve = NO_CURVE) -> Structure:
+        """Only the first path may integrate."""
+        packed = np.zeros(WIDTH)
+        for place, path in enumerate(paths):
+            packed[place * PATH_WIDTH : (place + 1) * PATH_WIDTH] = path.packed
+        packed[VALVE:CURVE] = valve
+        packed[CURVE:] = curve
+        return cls(packed)
+
+    # Its parts
+
+    @cached_property
+    def paths(self) -> list[Path]:
+        first, *others = self.packed[:VALVE].reshape(PATHS, PATH_WIDTH)
+        return [unpack_path(first), *(unpack_path(other) for other in others if other[GAIN])]
+
+    @property
+    def paths_by_length(self) -> list[Path]:
+        """The one whose response lasts longest comes first."""
+        return sorted(self.paths, key=lambda path: (path.integrating, path.lag), reverse=True)
+
+    @cached_property
+    def valve(self) -> Valve:
+        return Valve(*self.packed[VALVE:CURVE].tolist())
+
+    @cached_property
+    def curve(self) -> Curve:
+        return Curve(*self.packed[CURVE:].tolist())
+
+    @property
+    def is_plain(self) -> bool:
+        """It is one linear path."""
+        return not self.packed[PATH_WIDTH:].any()
+
+    # Its size and its times
+
+    @property
+    def integrating(self) -> bool:
+        """Then `gain` is the slope of its ramp."""
+        return self.packed[CODE] == INTEGRATING
+
     @property
     def gain(self) -> float:
-        return self.packed[GAIN]
+        return self.packed[GAIN] + (0.0 if self.integrating else self.packed[PATH_WIDTH + GAIN])
 
     @property
     def delay(self) -> float:
-        return self.packed[DELAY]
+        return min(path.delay for path in self.paths)
 
     @property
-    @abstractmethod
     def lag(self) -> float:
-        """The sum of its time constants."""
+        """The sum of the time constants. Of two paths, the mean by their gains."""
+        if len(self.paths) == 1 or self.integrating:
+            return self.paths[0].lag
+        total = sum(abs(path.gain) for path in self.paths)
+        return sum(abs(path.gain) / total * path.lag for path in self.paths)
 
     @property
     def time_scale(self) -> float:
         return self.delay + self.lag
 
     @property
-    @abstractmethod
     def settling_time(self) -> float:
         """Until a step response has settled, or is straight."""
+        return max(path.settling_time for path in self.paths)
 
     @property
-    @abstractmethod
     def outruns_sampling(self) -> bool:
         """Whether it settles with time constants of less than a sample."""
+        return not self.integrating and all(path.rise < 1 for path in self.paths)
+
+    def is_plausible(self, samples: int) -> bool:
+        """Of two paths, each must be one that a record of this length can show.
+
+        A small one that is over at once stands for noise that the controller saw and the record
+        lost. One that never ends stands for a load.
+        """
+        if len(self.paths) == 1:
+            return True
+        quick, slow = sorted(self.paths, key=lambda path: path.time_scale)
+        is_small = not quick.integrating and abs(quick.size) < SMALL_PATH * abs(slow.size)
+        is_noise = is_small and quick.time_scale < QUICKEST_PATH
+        return not is_noise and slow.time_scale < samples / 4
 
     # Simulating
 
-    @abstractmethod
-    def sections(self) -> list[Taps]:
-        """Exact for an input that is held between samples. They follow `int(delay)` samples."""
+    def step_response(self, spacing: float, points: int) -> Floats:
+        """Behind the valve."""
+        response = np.zeros(points)
+        _add_step_responses(self.packed, float(spacing), response)
+        return response
 
-    @abstractmethod
-    def step_response(self, spacing: float, points: int) -> Floats: ...
-
-    def simulate(self, u: Floats, places: Integers) -> Floats:
-        """The response to `u` from rest, at the samples `places`."""
+    def simulate(self, inputs: Inputs, i: int, places: Integers) -> Floats:
+        """The response to input `i` from rest, at the samples `places`."""
         negative = np.zeros(len(places))
-        for taps in self.sections():
-            subtract_section(taps, int(self.delay), u, places, negative)
+        subtract_response(self.packed, inputs, i, places, negative)
         return -negative
 
     # Fitting
 
-    @abstractmethod
     def free_parameters(self) -> list[int]:
-        """The indices of those that a fit moves."""
+        """The indices of those that a fit moves. No slope leads to a sticking valve's."""
+        free = [
+            place * PATH_WIDTH + parameter
+            for place, path in enumerate(self.paths)
+            for parameter in path.free_parameters()
+        ]
+        if self.is_plain:
+            return free
+        if self.valve.play and not self.valve.jump:
+            free.append(VALVE + PLAY)
+        if self.curve.step:
+            free += [CURVE + curves.KNEE, CURVE + curves.STEP]
+        return free + [CURVE + curves.FIRST_COEFFICIENT + k for k in range(self.curve.degree)]
 
     @property
-    @abstractmethod
     def penalty(self) -> float:
-        """What is added to a fit's deviance, so that a richer model must earn its place."""
+        total = sum(path.penalty for path in self.paths)
+        if self.is_plain:
+            return total
+        if len(self.paths) > 1 and self.integrating:  # A ramp beside a lag is mostly a drift.
+            total += SETTLING_PENALTY
+        further = bool(self.valve.play) + 2 * bool(self.valve.jump)  # Many jumps are tried.
+        further += self.curve.degree + 2 * bool(self.curve.step)
+        return total + PARAMETER_PENALTY * further + SECOND_PATH_PENALTY * (len(self.paths) - 1)
 
-    @abstractmethod
-    def prior(self, setting: Setting) -> Prior:
-        """For signals of unit spread."""
+    lag_index = LOG_LAG  # Of the first path's lag.
 
-    @abstractmethod
-    def steadying(self) -> Floats:
-        """By parameter, precision that keeps an unseen one from swamping the others' errors."""
-
-    @abstractmethod
-    def watched_parameters(self) -> list[Watched]: ...
-
-    @abstractmethod
-    def other_ending(self) -> Ending: ...
-
-    def widest_spread(self, spreads: Floats) -> float:
-        """The largest of these standard errors, among the parameters that have no unit."""
-        return spreads[OWN].max()
+    def directions(self) -> Directions:
+        directions = Directions(*np.zeros((3, WIDTH)))
+        for place, path in enumerate(self.paths):
+            directions.gain[place * PATH_WIDTH + GAIN] = path.gain
+            directions.delay[place * PATH_WIDTH + DELAY] = self.time_scale
+            directions.lag[place * PATH_WIDTH + LOG_LAG] = 1
+        return directions
 
     # Describing
 
-    @abstractmethod
     def key_figures(self, response: Floats, spacing: float) -> KeyFigures:
         """`response` is its own step response, up to `settling_time`."""
+        first, *others = self.paths
+        if isinstance(first, Integrating):
+            start = first.ramp_start - sum(other.gain for other in others) / first.gain
+            return KeyFigures(self.gain, start, 0.0, start)
+        dead_time, lag = first_order_fit(response / self.gain)
+        return KeyFigures(
+            self.gain, spacing * dead_time, spacing * lag, spacing * (dead_time + lag)
+        )
 
-    @abstractmethod
     def rational(self, period: float) -> Rational:
         """In seconds, with `period` of them to a sample."""
+        return summed([path.rational(period) for path in self.paths])
 
     def transfer_function(self, period: float) -> TransferFunction:
         exact = self.rational(period)
@@ -164,25 +224,94 @@ class Structure(ABC):
 
     # Changed copies
 
-    @abstractmethod
-    def stretched(self, factor: float) -> Self:
-        """The same plant, on samples `factor` times shorter. Each is the mean of its own span."""
+    def at(self, level: float) -> Structure:
+        """For small moves, with the signal that its curve depends on at this level."""
+        if not self.curve.reach:
+            return self
+        (factor,) = self.curve.factors(np.array([level]))
+        return self.without_curve().scaled(factor)
 
-    def scaled(self, factor: float) -> Self:
-        return self._with({GAIN: self.gain * factor})
+    def without_curve(self) -> Structure:
+        return self.with_curve(NO_CURVE)
 
-    def left_out(self) -> Self:
-        return self._with({GAIN: 0.0})
+    def over(self, lowest: float, highest: float) -> Structure:
+        """With its curve on another range."""
+        if lowest == highest:
+            return self.at(lowest)
+        curve, factor = self.curve.over(lowest, highest)
+        return self.with_curve(curve).scaled(factor)
 
-    def earlier(self, samples: float) -> Self:
-        return self._with({DELAY: self.delay - samples})
+    def stretched(self, factor: float) -> Structure:
+        """The same plant, on samples `factor` times shorter."""
+        return self.with_paths(*(path.stretched(factor) for path in self.paths))
 
-    def moved(self, steps: Floats) -> Self:
-        """`steps` is by parameter."""
-        return type(self)(self.packed + steps)
-
-    def _with(self, values: dict[int, float]) -> Self:
+    def scaled(self, factor: float) -> Structure:
         packed = self.packed.copy()
-        for index, value in values.items():
-            packed[index] = value
-        return type(self)(packed)
+        packed[GAIN:VALVE:PATH_WIDTH] *= factor
+        return Structure(packed)
+
+    def left_out(self) -> Structure:
+        return Structure.of(self.paths[0].scaled(0))
+
+    def earlier(self, samples: float) -> Structure:
+        return self.with_paths(*(p.changed({DELAY: p.delay - samples}) for p in self.paths))
+
+    def moved(self, steps: Floats) -> Structure:
+        """`steps` is by parameter."""
+        return Structure(self.packed + steps)
+
+    def with_paths(self, *paths: Path) -> Structure:
+        return Structure.of(*paths, valve=self.valve, curve=self.curve)
+
+    def with_valve(self, valve: Valve) -> Structure:
+        return Structure.of(*self.paths, valve=valve, curve=self.curve)
+
+    def with_curve(self, curve: Curve) -> Structure:
+        return Structure.of(*self.paths, valve=self.valve, curve=curve)
+
+
+@lru_cache(maxsize=8)  # A review fits many models to the same record.
+def channel_prior(setting: Setting, integrating: bool) -> Floats:
+    """The fields of `Prior`, for signals of unit spread."""
+    table = np.zeros((len(Prior._fields), WIDTH))
+    prior = Prior(*table)
+    prior.lowest[:], prior.highest[:] = -math.inf, math.inf
+    table[:, :VALVE] = np.hstack([path_prior(setting, integrating), path_prior(setting, False)])
+    prior.lowest[VALVE + PLAY] = prior.lowest[VALVE + JUMP] = 0
+    prior.lowest[CURVE + curves.KNEE] = -OUTERMOST_KNEE
+    prior.highest[CURVE + curves.KNEE] = OUTERMOST_KNEE
+    prior.precision[CURVE + curves.KNEE :] = CURVE_PRECISION
+    return table
+
+
+def steadying() -> Floats:
+    """By parameter, precision that keeps an unseen lag from swamping the others' errors."""
+    precision = np.zeros(WIDTH)
+    precision[LOG_LAG:VALVE:PATH_WIDTH] = 0.5
+    return precision
+
+
+def unpack_all(packed: Floats) -> list[Structure]:
+    """They hold `packed` itself, and no copy."""
+    return [Structure(row) for row in packed.reshape(-1, WIDTH)]
+
+
+def pack(channels: Iterable[Structure]) -> Floats:
+    return np.array([channel.packed for channel in channels])
+
+
+def has_curve(packed: Floats) -> Flags:
+    """For any number of models, along the last axis."""
+    return packed[..., CURVE + curves.REACH] != 0
+
+
+def integrates(packed: Floats) -> Flags:
+    """For any number of models, along the last axis."""
+    return packed[..., CODE] == INTEGRATING
+
+
+@kernel
+def _add_step_responses(packed: Floats, spacing: float, response: Floats) -> None:
+    for first in range(0, VALVE, PATH_WIDTH):
+        if packed[first + GAIN] != 0:
+            add_step_response(packed[first : first + PATH_WIDTH], spacing, response)

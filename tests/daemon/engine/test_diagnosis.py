@@ -13,7 +13,7 @@ def test_a_change_within_the_healthy_period_is_no_fault_however_it_is_batched(ba
     model = Model(period=SECOND, diagnosis=Diagnosis(healthy_for=1000 * SECOND), **signals)
     rows, ticks = np.random.default_rng(0).normal(size=(1500, 2)), np.arange(1500)
     changes = [
-        Change(0, 0, tick, 0, False, np.array([old, 1, 5, 6.0]), np.array([new, 1, 5, 6.0]))
+        Change(0, 0, tick, 0, False, np.array([old, 1, 5, 6.0]), np.array([new, 1, 5, 6.0]), tick)
         for tick, old, new in ((500, 1, 2), (1300, 2, 1))
     ]
     states, saved = [], {}

@@ -10,10 +10,10 @@ from known_plants import control_loop, drift, lag, steps
 from numpy.testing import assert_allclose, assert_array_equal
 
 from duhamel.adapters.stamps import SECOND
-from duhamel.adapters.tables.compression import Export, find_storage
 from duhamel.adapters.tables.table import Table, Trace
 from duhamel.daemon.config.types import Input, Model, Output, Signal
 from duhamel.daemon.replay.rebuilding import rebuild
+from duhamel.daemon.replay.storage import Export, find_storage
 
 ROWS = np.arange(6000)
 LOOP = Model(0, {"u": Input("u")}, {"y": Output("y", setpoint=Signal("sp"))})

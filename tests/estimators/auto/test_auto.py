@@ -4,55 +4,18 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from auto_bench import Run, assert_doubted, assert_trusted, noisy
 from known_plants import control_loop, drift, lag, rms, steps
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import signal
 
 from duhamel.estimators import Estimator
-from duhamel.estimators.online.interface import Shape
-from duhamel.estimators.options import Auto
-from duhamel.estimators.pools import make_pool
 from duhamel.estimators.signals import prbs
 
 
 @pytest.fixture(params=[0, 1])
 def rng(request):
     return np.random.default_rng(request.param)
-
-
-class Run:
-    """One output through a pool, with the optional signals by keyword."""
-
-    def __init__(self, u, y, feedthrough=False, limits=None, worker=None, **more):
-        inputs = np.reshape(u, (len(y), -1))
-        self.pool = pool = make_pool(Auto(), Shape(inputs.shape[1], 1, feedthrough), 1)
-        pool.worker = worker
-        for place, name in enumerate(more, inputs.shape[1] + 1):
-            pool.wiring(0).columns[name] = place
-        if limits:
-            pool.wiring(0).limits[:] = limits
-        rows = np.column_stack([inputs, y, *more.values()]).astype(float)
-        self.result = pool.update(np.zeros(len(y), np.int64), rows, np.zeros(len(y), bool))
-        self.predicted = self.result.predicted[:, 0]
-        pool.conclude(0)
-        self.channels = pool.describe(0, 1.0)[0]
-        self.channel = self.channels[0]
-
-
-def noisy(rng, y, size=0.02):
-    return y + size * rng.normal(size=len(y))
-
-
-def assert_trusted(channel, gain, dead_time, time_constant, within=0.1):
-    assert (channel.trusted, channel.gain_trusted, channel.code) == (True, True, None)
-    assert channel.gain == pytest.approx(gain, rel=within)
-    assert channel.dead_time == pytest.approx(dead_time, abs=within * (dead_time + time_constant))
-    assert channel.time_constant == pytest.approx(time_constant, rel=1.5 * within)
-
-
-def assert_doubted(channel, code):
-    assert (channel.trusted, channel.code) == (False, code)
-    assert len(channel.reason) > 30
 
 
 def test_intervals_hold_the_truth():
@@ -218,8 +181,8 @@ def test_the_other_doubts(rng):
     assert_doubted(Run(0 * u, wander).channel, "input_still")
     assert_doubted(Run(u, wander).channel, "no_response")
     assert_doubted(Run(u, 0.05 * y + wander).channel, "little_movement")
-    assert_doubted(Run(u, noisy(rng, lag(u + u**2))).channel, "poor_fit")
-    assert_doubted(Run(u, noisy(rng, lag(u) + lag(u, dead_time=40))).channel, "poor_fit")
+    echoes = lag(u) + lag(u, dead_time=40) + lag(u, dead_time=90)
+    assert_doubted(Run(u, noisy(rng, echoes)).channel, "poor_fit")
     assert_doubted(Run(u + 9, wander, limits=(0, 5)).channel, "saturated")
     assert_doubted(Run(u * np.nan, y).channel, "no_data")
     for channel in Run(np.column_stack([u, noisy(rng, 2 * u, 0.003)]), y).channels:
@@ -243,6 +206,7 @@ def test_a_change_is_announced_once_and_relearnt(rng, after):
     run = Run(u, y := noisy(rng, y + drift(rng, 16_000, 0.1, 30)))
     (change,) = run.pool.changes
     assert 12_000 < change.tick < 13_500
+    assert change.began == pytest.approx(12_000, abs=200)
     assert_allclose([change.old[:3], change.new[:3]], [(2, 4, 10), after], rtol=0.25)
     assert_trusted(run.channel, *after)
     errors = run.predicted - y
@@ -273,8 +237,7 @@ def test_a_curved_valve_is_no_change(rng):
     u, later = steps(rng, 16_000, 80), np.arange(16_000) >= 12_000
     y = lag(np.exp(0.4 * u / u.std()), 2, 15, 3)
     changes = Run(u, noisy(rng, np.where(later, 2 * y, y))).pool.changes
-    # The first few moves cannot tell a curve from a change.
-    assert [change.tick > 12_000 for change in changes if change.tick > 2000] == [True]
+    assert [change.tick > 12_000 for change in changes] == [True]
 
 
 def test_ignores_what_is_not_the_plant(rng):

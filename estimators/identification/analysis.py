@@ -1,0 +1,151 @@
+"""A fit from close up: its errors, what they say of each parameter, and how its stretches agree.
+
+Everything here is linearised at the fit, so that none of it needs another fit.
+"""
+
+import math
+from functools import cached_property
+
+import numpy as np
+
+from ..core.compiling import Floats, Integers, kernel
+from ..core.vectors import dot
+from .fitting import PRECISION, Fit, prior_of, whitened
+from .innovations import DERIVATIVES, ERROR, Data, innovate
+from .matching import Match, best_matches
+from .structures import WIDTH, first_order
+from .structures.sections import subtract_section
+from .structures.structure import steadying
+
+CALLED_FOR = 12.0  # Chi-squared. With 20 probes, chance passes it in one review of a hundred.
+CLEAR_MATCH = 2 * CALLED_FOR  # For the best of hundreds of shapes.
+STRETCHES = 24  # Enough to estimate a spread, and each far longer than a usual response.
+SHORTEST_STRETCH = 10  # Measurements.
+
+
+class Analysis:
+    """Arrays by parameter hold the model's free ones, in their order."""
+
+    def __init__(self, data: Data, model: Fit) -> None:
+        self.data, self.model = data, model
+        self._matches: dict[int, list[Match]] = {}
+        free, count = model.free, len(data.output)
+        table = np.empty((DERIVATIVES + len(free), count))
+        squares = innovate(data, model.values, model.transient_lag, free, table)
+        self.errors = table[ERROR]
+        self.derivatives = table[DERIVATIVES:]  # By parameter and measurement.
+        self.variance = squares / max(count - len(free) - 2 * len(data.segments), 1) + 1e-12
+
+        stretches = min(max(count // SHORTEST_STRETCH, 2), STRETCHES)
+        self.bounds = np.arange(stretches + 1) * count // stretches  # Measurements.
+        products = np.empty((stretches, len(free) + 1, len(free) + 1))
+        _multiply_by_stretch(self.derivatives, self.errors, self.bounds, products)
+        products /= self.variance
+        # By stretch: what it knows of the parameters, its slope by each, and its misfit.
+        self.informations = products[:, :-1, :-1]
+        self.scores = products[:, -1, :-1]
+        self._misfits = products[:, -1, -1]
+
+        precision = prior_of(data, model)[PRECISION] + 1e-9
+        precision[: WIDTH * len(model.channels)] += np.tile(steadying(), len(model.channels))
+        self.information = self.informations.sum(axis=0) + np.diag(precision[free])
+        self.information *= 1 + 1e-9 * np.eye(len(free))
+
+    @cached_property
+    def covariance(self) -> Floats:
+        return np.linalg.inv(self.information)
+
+    @cached_property
+    def held_out_deviance(self) -> float:
+        """Of each stretch, under the parameters that all the others give."""
+        steps = np.linalg.solve(self.information - self.informations, self.scores[..., None])
+        growth = steps.mT @ (2 * self.scores[..., None] + self.informations @ steps)
+        count = len(self.errors)
+        return count * math.log(
+            self.variance * (self._misfits.sum() + growth.sum()) / count + 1e-12
+        )
+
+    def among_free(self, i: int, by_parameter: Floats) -> Floats:
+        """Takes the last axis from channel `i`'s parameters to the model's free ones."""
+        whole = np.zeros((*by_parameter.shape[:-1], len(self.model.values)))
+        whole[..., WIDTH * i : WIDTH * (i + 1)] = by_parameter
+        return whole[..., self.model.free]
+
+    def growth(self, i: int) -> Floats:
+        """How the parameters move if channel `i`'s whole response grows by its own size."""
+        return self.among_free(i, self.model.channels[i].directions().gain)
+
+    def evidence(self, i: int) -> float:
+        """The chi-squared of channel `i`'s response, given its shape."""
+        growth = self.growth(i)
+        return float(growth @ self.information @ growth)
+
+    def matches(self, i: int) -> list[Match]:
+        """The responses to input `i` that the errors still hold, the clearer first."""
+        if i not in self._matches:
+            # A sample that is barred to the model holds the controller's answer to the errors.
+            barred = int(self.data.shortest_delay)
+            u = np.pad(self.data.inputs.moved[i], (barred, 0))[: self.data.samples]
+            self._matches[i] = self.matches_of(u)
+        return self._matches[i]
+
+    def matches_of(self, source: Floats) -> list[Match]:
+        limit = 3 * math.sqrt(self.variance)  # Feedback would tie an upset to the source.
+        matches = best_matches(self.data, self.errors.clip(-limit, limit), source, self.model.noise)
+        clear = (self._checked(match, source) for match in matches if match.strength > CLEAR_MATCH)
+        return sorted((match for match in clear if match.strength > CLEAR_MATCH), reverse=True)
+
+    def _checked(self, match: Match, source: Floats) -> Match:
+        """The scan knows nothing of the record's segments and ends, which matter to a slow lag."""
+        path = first_order(match.gain, match.delay, match.lag)
+        response = np.zeros(len(self.errors))
+        subtract_section(path.section(), int(path.delay), source, self.data.places, response)
+        change = whitened(self.data, response, self.model)
+        strength = self.score_test(change)[0] / self.dispersion(change)
+        return match._replace(strength=min(strength, match.strength))
+
+    def dispersion(self, signal: Floats) -> float:
+        """How much more its product with the errors varies than it would with white noise."""
+        products = signal * self.errors
+        by_stretch = np.add.reduceat(products, self.bounds[:-1])
+        by_stretch -= by_stretch.mean()
+        seen = max(products @ products, by_stretch @ by_stretch)
+        return max(seen / (self.variance * (signal @ signal) + 1e-200), 1.0)
+
+    def unexplained(self, change: Floats) -> float:
+        """The sum of the squares of `change`, by measurement, that no parameter can take up."""
+        shared = self.derivatives @ change / self.variance
+        return float(change @ change / self.variance - shared @ self.covariance @ shared)
+
+    def score_test(self, change: Floats) -> tuple[float, float]:
+        """If any multiple of `change` could be added to the errors: the chi-squared of that, and
+        the best multiple."""
+        shared = self.derivatives @ change / self.variance
+        pull = change @ self.errors / self.variance - shared @ self._unfinished_step
+        energy = change @ change / self.variance * (1 + 1e-6) - shared @ self.covariance @ shared
+        return (pull**2 / energy, -pull / energy) if energy > 0 else (0.0, 0.0)
+
+    def strength_beside(self, change: Floats, others: list[Floats]) -> float:
+        """The chi-squared of `change`, if any multiples of `others` may be added as well."""
+        columns = np.array([*self.derivatives, *others])
+        normal = columns @ columns.T
+        normal += np.diag(1e-9 * normal.diagonal() + 1e-20)
+        own = change - np.linalg.solve(normal, columns @ change) @ columns
+        return float((own @ self.errors) ** 2 / (self.variance * (own @ own) + 1e-200))
+
+    @cached_property
+    def _unfinished_step(self) -> Floats:
+        return self.covariance @ self.scores.sum(axis=0)
+
+
+@kernel
+def _multiply_by_stretch(rows: Floats, errors: Floats, bounds: Integers, products: Floats) -> None:
+    """The errors count as one more row."""
+    size = len(rows)
+    for s in range(len(products)):
+        span = slice(bounds[s], bounds[s + 1])
+        for a in range(size + 1):
+            first = rows[a][span] if a < size else errors[span]
+            for b in range(a + 1):
+                second = rows[b][span] if b < size else errors[span]
+                products[s, a, b] = products[s, b, a] = dot(first, second)

@@ -1,0 +1,95 @@
+"""Finds the points that a historian stored, and makes measurements of them for a fit.
+
+By exception, a value is stored once it is a deadband away from the last. By a swinging door, it is
+stored once a straight line would no longer pass near all the values since the last.
+"""
+
+import numpy as np
+
+from ..core.compiling import Flags, Floats, Integers, Singles
+
+type Values = Floats | Singles
+
+FEWEST_POINTS = 30  # Fewer show no pattern.
+# Moves by exception crowd just above the deadband: the smallest tenth are over half the median.
+# Those of a freely moving signal reach down to nothing: for normal ones the ratio is 0.19.
+DEADBAND_RATIO = 0.55
+
+ROUNDING = 3  # Last digits by which a drawn point may miss its line.
+SLOPING_SHARE = 0.3  # Of the rows. Flat stretches are straight in any signal that rests.
+ON_LINE_SHARE = 0.98  # Of the rows. A kink below the last digit cannot be found.
+HELD_SHARE = 0.5  # Of the rows, that repeat the one before.
+FINER_THAN_DEADBAND = 10  # Times. Values that are no finer come from a coarse sensor.
+LONGEST_LINE = 12  # Usual gaps. A longer silence may as well be an outage.
+
+
+def is_compressed(places: Integers, time_scale: float) -> bool:
+    """The points come at an uneven pace, and several to a response, unlike a laboratory's."""
+    if len(places) < FEWEST_POINTS or places[-1] - places[0] < 2 * len(places):
+        return False
+    shorter, usual, longer = np.quantile(np.diff(places), [0.1, 0.5, 0.9])
+    return bool(longer > 3 * shorter and 2 * usual < time_scale)
+
+
+def evenly(places: Integers, values: Floats, breaks: Integers) -> tuple[Integers, Floats]:
+    """Reads the lines between stored points at their usual pace, and so at no finer one.
+
+    The points themselves would mislead a fit, as they are the readings that strayed most. That
+    nothing was stored between them says that the signal stayed near the line.
+    """
+    gaps = np.diff(places)
+    pace = int(np.median(gaps))
+    even = np.arange(places[0], places[-1], pace)
+    before = np.searchsorted(places, even, "right") - 1
+    is_unbroken = np.diff(np.searchsorted(breaks, places, "right")) == 0
+    even = even[(is_unbroken & (gaps <= LONGEST_LINE * gaps.mean()))[before]]
+    return even, np.interp(even, places, values)
+
+
+def stored_rows(values: Values) -> Flags | None:
+    """Those that were neither held nor drawn. None if there is no sign of either."""
+    if len(values) < FEWEST_POINTS:
+        return None
+    if is_held(values):
+        return np.r_[True, values[1:] != values[:-1]]
+    return corners_of(values)
+
+
+def deadband_of(values: Values) -> float | None:
+    """A few moves may be smaller, since a historian also stores a value now and then anyway."""
+    moves = np.abs(np.diff(values))
+    moves = moves[moves > 0]
+    if len(moves) < FEWEST_POINTS:
+        return None
+    small, usual = np.quantile(moves, [0.1, 0.5])
+    return float(small) if small > DEADBAND_RATIO * usual else None
+
+
+def _last_digit(values: Values) -> float:
+    levels = np.unique(values[np.isfinite(values)])
+    if len(levels) < 2:
+        return np.inf
+    return max(np.diff(levels).min(), np.spacing(np.abs(levels).max()))
+
+
+def is_held(values: Values) -> bool:
+    if np.mean(values[1:] == values[:-1]) < HELD_SHARE:
+        return False
+    deadband = deadband_of(values)
+    return deadband is not None and deadband > FINER_THAN_DEADBAND * _last_digit(values)
+
+
+def corners_of(values: Values) -> Flags | None:
+    """The rows between which straight lines give all the others. None if there are none such."""
+    tolerance = ROUNDING * _last_digit(values)
+    slopes = np.diff(values)
+    straight = np.abs(np.diff(slopes)) <= tolerance
+    if np.mean(straight & (np.abs(slopes[1:]) > tolerance)) < SLOPING_SHARE:
+        return None
+    corners = np.r_[True, ~straight, True]
+    rows = np.arange(len(values))
+    known = corners & np.isfinite(values)
+    if np.count_nonzero(known) < FEWEST_POINTS:
+        return None
+    misses = np.abs(np.interp(rows, rows[known], values[known]) - values) > tolerance
+    return corners if misses.mean() <= 1 - ON_LINE_SHARE else None

@@ -1,0 +1,117 @@
+"""Chooses the structure: the simplest, unless a richer one wins on data it was not fitted to."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from .analysis import Analysis
+from .extensions import Candidate, others, richer
+from .fitting import fit
+from .loads import noises_with_a_load
+from .rivals import OUT_OF_THE_RUNNING, Rivals
+
+MOST_STEPS = 8  # In one review. The next goes on from there.
+RESPONDS = 5.0  # Standard errors. The search tries hundreds of shapes, so chance reaches 4.
+FEWEST_MEASUREMENTS = 100  # Fewer leave too little to hold out.
+SAME = 2.0  # Deviance. A fit that gains less has only come a little nearer to the same minimum.
+
+
+class Trial(NamedTuple):
+    handicap: float  # Beside the holder, in deviance. Below 0 it fits better.
+    analysis: Analysis
+    input: int | None
+
+
+def select(holder: Analysis, rivals: Rivals, thorough: bool) -> Analysis:
+    """Only a `thorough` choice questions the parts that the model already has."""
+    if len(holder.errors) < FEWEST_MEASUREMENTS:
+        return holder
+    for _ in range(MOST_STEPS):
+        thorough |= not all(
+            channel.is_plausible(holder.data.samples) for channel in holder.model.channels
+        )
+        channels = range(len(holder.model.channels))
+        responding = [i for i in channels if holder.evidence(i) > RESPONDS**2]
+        # Loads come first, so that none is taken for a response.
+        winner = _winner(holder, _with_a_load(holder), rivals)
+        winner = winner or _winner(holder, richer(holder, responding), rivals)
+        if thorough and not winner:
+            winner = _winner(holder, others(holder), rivals)
+        if not winner:
+            break
+        holder, thorough = winner, True
+    return holder
+
+
+def better_of(holder: Analysis, challenger: Analysis, rivals: Rivals) -> Analysis:
+    """Of two models that were found apart. The other's channels become rivals."""
+    behind = handicap(challenger, holder)
+    winner, loser = holder, challenger
+    if _beats(Trial(behind, challenger, None), holder):
+        rivals.fall_behind(max(-behind, 0))
+        winner, loser, behind = challenger, holder, -behind
+    for i, channel in enumerate(loser.model.channels):
+        rivals.add(i, channel, behind)
+    return winner
+
+
+def _with_a_load(analysis: Analysis, i: int | None = None) -> list[Candidate]:
+    noises = noises_with_a_load(analysis)
+    return [Candidate(analysis.model.with_noise(noise), i) for noise in noises]
+
+
+def _winner(holder: Analysis, candidates: Iterable[Candidate], rivals: Rivals) -> Analysis | None:
+    """The best of those that beat the holder. All others that come near become its rivals."""
+    trials = sorted(_trials(holder, candidates), key=lambda trial: trial.handicap)
+    winner = next((trial for trial in trials if _beats(trial, holder)), None)
+    lead = max(-winner.handicap, 0) if winner else 0
+    if winner:
+        rivals.fall_behind(lead)
+        trials.append(Trial(0, holder, winner.input))
+    for trial in trials:
+        if trial is not winner and trial.input is not None:
+            rivals.add(
+                trial.input, trial.analysis.model.channels[trial.input], trial.handicap + lead
+            )
+    return winner and winner.analysis
+
+
+def _trials(holder: Analysis, candidates: Iterable[Candidate]) -> Iterator[Trial]:
+    data = holder.data
+    for start, i in candidates:
+        model = fit(data, start)
+        if not np.isfinite(model.deviance) or not all(
+            c.is_plausible(data.samples) for c in model.channels
+        ):
+            continue
+        is_simpler = model.penalty < holder.model.penalty
+        if is_simpler or model.deviance < holder.model.deviance + OUT_OF_THE_RUNNING:
+            challenger = Analysis(data, model)
+            yield Trial(handicap(challenger, holder), challenger, i)
+            if is_simpler and i is not None:  # The part that it lacks may have stood for a load.
+                yield from _trials(holder, _with_a_load(challenger, i))
+
+
+def handicap(challenger: Analysis, holder: Analysis) -> float:
+    """The difference of their deviances, allowing for errors that are unlike white noise.
+
+    Those of a real plant come in bursts and runs, which make chance look like evidence.
+    """
+    if not all(channel.is_plausible(holder.data.samples) for channel in holder.model.channels):
+        return -OUT_OF_THE_RUNNING
+    dearer = challenger.model.penalty - holder.model.penalty
+    misfit = challenger.model.deviance - holder.model.deviance - dearer
+    closer = challenger if misfit < 0 else holder
+    return dearer + misfit / closer.dispersion(challenger.errors - holder.errors)
+
+
+def _beats(trial: Trial, holder: Analysis) -> bool:
+    """The richer of the two must pay for its parameters, and predict held-out stretches better."""
+    challenger = trial.analysis
+    if challenger.model.penalty == holder.model.penalty:
+        return trial.handicap < -SAME
+    predicts_better = challenger.held_out_deviance < holder.held_out_deviance
+    if challenger.model.penalty > holder.model.penalty:
+        return trial.handicap < -SAME and predicts_better
+    return trial.handicap < 0 or predicts_better
