@@ -1,4 +1,4 @@
-// One input's effect on one output: the verdict, the figures, the step response and their history.
+// One input's effect on one output: the verdict, the figures, the step response, the gain's curve and their history.
 
 const withUnit = (name, unit) => (unit ? `${name} (${unit})` : name);
 
@@ -6,6 +6,7 @@ function channelCard(view, output, input) {
   const channel = view.report.outputs[output].inputs[input];
   const { units } = view.report;
   const size = channel.integrating ? "slope" : "gain";
+  const title = channel.integrating ? "Slope" : "Gain";
   const unit = units[output] && units[input] ? `${units[output]} per ${units[input]}` : `${output} per ${input}`;
   const sizeUnit = channel.integrating ? `${unit}, each second` : unit;
   const interval = (name, format) =>
@@ -13,21 +14,25 @@ function channelCard(view, output, input) {
   const time = (name) => (value) => duration(value, channel[name]);
   const verdict = channel.trusted ? chip("good", "trusted") : chip("doubt", channel.gain_trusted ? `only the ${size} is trusted` : "not trusted");
   const trend = view.trend.channels[output][input];
-  const known = channel.step_response != null;
+  const { curve } = channel;
+  // A channel with no response may still have a gain, whose interval says how small it is.
+  const responds = channel.step_response != null;
   return card(
     null,
     el(".row", el("h2", `${input} → ${output}`), verdict),
     channel.reason && el("p.reason.doubt", channel.reason),
-    known && el(
+    (responds || channel[size] != null) && el(
       ".figures",
-      figure(`${channel.integrating ? "Slope" : "Gain"} (${sizeUnit})`, number(channel[size]), interval(size, number)),
-      figure("Dead time", duration(channel.dead_time), interval("dead_time", time("dead_time"))),
-      !channel.integrating && figure("Time constant", duration(channel.time_constant), interval("time_constant", time("time_constant"))),
+      figure(`${title} (${sizeUnit})`, number(channel[size]), interval(size, number)),
+      responds && figure("Dead time", duration(channel.dead_time), interval("dead_time", time("dead_time"))),
+      responds && !channel.integrating && figure("Time constant", duration(channel.time_constant), interval("time_constant", time("time_constant"))),
     ),
-    known && el(
+    curve && el("p", `The ${size} depends on ${curve.by}. The figures above hold where the plant is now.`),
+    responds && el(
       ".columns",
       el("", el("h3", "Response to a unit step"), stepChart([output, input], channel, withUnit(output, units[output]))),
-      el("", el("h3", `${channel.integrating ? "Slope" : "Gain"} over time`), trendChart([output, input, size], view.trend.time, trend, size, sizeUnit)),
+      curve && el("", el("h3", `${title} against ${curve.by}`), curveChart([output, input, "curve"], channel, withUnit(curve.by, units[curve.by]), sizeUnit)),
+      el("", el("h3", `${title} over time`), trendChart([output, input, size], view.trend.time, trend, size, sizeUnit)),
       el("", el("h3", "Dead time over time"), trendChart([output, input, "dead"], view.trend.time, trend, "dead_time", "dead time (s)")),
     ),
   );
@@ -56,6 +61,22 @@ function stepChart(key, channel, yLabel) {
   }
   const [unit, length] = timeUnit(times.at(-1));
   return chart([key, channel.trusted], { x: times.map((time) => time / length), xLabel: `time after the step (${unit})`, yLabel, lines: [line] });
+}
+
+function curveChart(key, channel, xLabel, yLabel) {
+  const { at, gain, low, high } = channel.curve;
+  const size = channel.integrating ? "slope" : "gain";
+  const tone = channel.gain_trusted ? "model" : "doubt";
+  // With zero in view, a slight curve looks slight.
+  const shown = [0, channel[size], ...gain, ...low, ...high].filter((value) => value != null);
+  return chart([key, size, tone], {
+    x: at, xLabel, yLabel,
+    yRange: [Math.min(...shown), Math.max(...shown)],
+    lines: [
+      { label: `${size}, with its 95 % band`, values: gain, low, high, tone, width: 2 },
+      { label: "now", values: at.map(() => channel[size]), tone: "faint", style: "dashes", width: 1 },
+    ],
+  });
 }
 
 function trendChart(key, x, trend, name, yLabel) {

@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 import pytest
 import yaml
+from known_plants import lag
 from playwright.sync_api import expect, sync_playwright
 from rig import COLD_START, DUHAMEL, duhamel, free_port, get, model, needs, plant, until
 
@@ -156,6 +157,40 @@ def test_a_report_opens_from_disk_and_names_stay_text(browser, tmp_path):
         page.get_by_role("combobox").select_option("z")
         expect(page.get_by_role("heading", name=f"{TAG} → z")).to_be_visible()
         assert page.locator("b", has_text=re.compile("^x$")).count() == 0
+
+
+def test_a_channel_with_a_curve_and_one_with_no_response(browser, tmp_path):
+    rng = np.random.default_rng(0)
+    valve = np.repeat(rng.uniform(20, 80, 50), 60)
+    flow = lag(np.exp((valve - valve[0]) / 40) - 1, 20, 8, 3)
+    columns = {
+        "time": np.arange(len(valve)),
+        TAG: valve,
+        "idle": np.repeat(rng.normal(size=60), 50),
+        "y": flow + rng.normal(0, 0.1, len(valve)),
+    }
+    pl.DataFrame(columns).write_csv(tmp_path / "log.csv")
+    done = duhamel("replay", "log.csv", "--inputs", f"{TAG},idle", "--outputs", "y", cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    with visit(browser, (tmp_path / "log-replay/report.html").as_uri()) as page:
+        curved = page.locator(".card", has_text=f"{TAG} → y")
+        expect(curved.locator("h3").nth(1)).to_have_text(f"Gain against {TAG}")
+        expect(curved).to_contain_text("The figures above hold where the plant is now")
+        until(lambda: len(painted(curved)) == 4 and min(painted(curved)) > 20)
+        assert page.locator("b", has_text=re.compile("^x$")).count() == 0
+        idle = page.locator(".card", has_text="idle → y")
+        expect(idle).to_contain_text("no response")
+        expect(idle.locator("canvas")).to_have_count(0)
+        expect(idle).not_to_contain_text(re.compile("depends on|Dead time|Time constant"))
+        # Whether a fit of noise has a gain is chance, so it is given one.
+        figures = page.evaluate(
+            """gain => {
+                Object.assign(REPORT.model.report.outputs.y.inputs.idle, gain);
+                return channelCard(REPORT.model, "y", "idle").querySelector(".figures").textContent;
+            }""",
+            {"gain": 0.02, "gain_low": 0.01, "gain_high": 0.03},
+        )
+        assert figures == "".join(["Gain (y per idle)", "0.02", "95 %: 0.01 to 0.03"])
 
 
 def test_axes_make_room_for_their_figures_and_stay_in_line(browser, tmp_path):
