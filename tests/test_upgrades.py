@@ -78,11 +78,7 @@ def assert_whole(keeper, folder):
         } == pytest.approx(errors, rel=0.05)
         if said["estimator"] == "auto":  # The others are judged anew at each start.
             for key, channel in earlier["inputs"].items():
-                # After a kill the last reviews are done again. This plant's dead time is at its
-                # bound, where rounding decides whether its dynamics count as known.
-                reviewed_again = folder.name == "kill" and channel["gain_trusted"]
-                codes = (None, "little_movement") if reviewed_again else (channel["code"],)
-                assert output["inputs"][key]["code"] in codes
+                assert output["inputs"][key]["code"] == channel["code"]
                 assert output["inputs"][key]["gain_trusted"] == channel["gain_trusted"]
                 assert output["inputs"][key]["gain"] == (
                     channel["gain"] and pytest.approx(channel["gain"], rel=0.01)

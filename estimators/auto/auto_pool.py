@@ -32,8 +32,12 @@ from .state import State, allocate
 
 STAGGER = 30  # Rows. The first review begins between this and twice this.
 GROWTH = 0.3  # Of the record between reviews, while it fills.
+TRUSTED_GROWTH = (
+    0.8  # A trusted model can wait, since a contradiction brings a review forward.
+)
 SHORTEST_PAUSE = 200  # Samples before surprises may bring a review forward.
 LONGEST_PAUSE = 2048  # Samples.
+LEAST_ROOM = 400  # Samples. With less, the next review would come too soon to be worth its cost.
 LONGEST_DELAY = 64  # Rows from freezing a review to applying it.
 
 
@@ -179,7 +183,7 @@ class AutoPool(Pool):
     def _make_room(self, unit: int, finding: Finding | None, before: Excerpt) -> Excerpt:
         """Returns the record as it is afterwards."""
         known = self._known
-        retention.make_room(self._model.store, unit, finding, 2 * LONGEST_DELAY)
+        retention.make_room(self._model.store, unit, finding, LEAST_ROOM)
         after = record.excerpt(self._model.store, unit)
         if after.stride != before.stride:
             factor = before.stride / after.stride
@@ -202,6 +206,7 @@ class AutoPool(Pool):
     def _schedule(self, unit: int, samples: int, stride: int) -> None:
         row = np.asarray(self._track.row)[unit]
         room = record.CAPACITY - LONGEST_DELAY - samples
-        pause = min(max(int(GROWTH * samples), 16), LONGEST_PAUSE, room)
+        growth = TRUSTED_GROWTH if knowledge.all_trusted(self._known, unit) else GROWTH
+        pause = min(max(int(growth * samples), 16), LONGEST_PAUSE, room)
         row["alarm"] = row["number"] + max(pause, 1) * stride
         self._model.status.may_hurry_from[unit] = row["number"] + SHORTEST_PAUSE * stride

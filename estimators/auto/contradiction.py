@@ -11,6 +11,7 @@ WEAKER, STRONGER = -0.4, 0.6  # Shares of the response. A review finds smaller c
 CONTRADICTED = 20.0  # Log likelihood ratio. With white errors, chance would take years of rows.
 MOST_IN_A_ROW = 2.0  # So that it takes a run of rows, and no single glitch.
 MOST_BACK = 0.25  # Once contradicted. A wrong model is also right for a while, as it crosses.
+SETTLED = 100  # Measurements since a gap, after which the model knows the plant's state again.
 MEMORY = 500  # Measurements, of the usual size of a surprise.
 OUTLYING = (
     9.0  # Times the usual square. A larger one counts as that, or a change would hide itself.
@@ -37,7 +38,7 @@ def weigh(watch: Record, load: Record, driven: float, surprise: float) -> None:
         return
     response = watch.response
     watch.response = response * (1 - load.kalman_gain) if abs(response) > 1e-100 else 0.0
-    if load.sound and watch.variance > 0 and watch.measurements >= MEMORY // 5:
+    if load.sound and watch.variance > 0 and load.measurements >= SETTLED:
         pull, energy = response * surprise / watch.variance, response**2 / watch.variance
         watch.weaker = _summed(watch.weaker, WEAKER, pull, energy)
         watch.stronger = _summed(watch.stronger, STRONGER, pull, energy)

@@ -20,6 +20,7 @@ SLOPING_SHARE = 0.3  # Of the rows. Flat stretches are straight in any signal th
 ON_LINE_SHARE = 0.98  # Of the rows. A kink below the last digit cannot be found.
 HELD_SHARE = 0.5  # Of the rows, that repeat the one before.
 FINER_THAN_DEADBAND = 10  # Times. Values that are no finer come from a coarse sensor.
+GLANCE = 2000  # Rows that tell whether the rest is worth a look.
 LONGEST_LINE = 12  # Usual gaps. A longer silence may as well be an outage.
 
 
@@ -52,7 +53,7 @@ def stored_rows(values: Values) -> Flags | None:
         return None
     if is_held(values):
         return np.r_[True, values[1:] != values[:-1]]
-    return corners_of(values)
+    return None if corners_of(values[-GLANCE:]) is None else corners_of(values)
 
 
 def deadband_of(values: Values) -> float | None:
@@ -66,10 +67,11 @@ def deadband_of(values: Values) -> float | None:
 
 
 def _last_digit(values: Values) -> float:
-    levels = np.unique(values[np.isfinite(values)])
-    if len(levels) < 2:
+    levels = np.sort(values[np.isfinite(values)])
+    rises = np.diff(levels)
+    if not rises.any():
         return np.inf
-    return max(np.diff(levels).min(), np.spacing(np.abs(levels).max()))
+    return max(rises[rises > 0].min(), np.spacing(max(-levels[0], levels[-1])))
 
 
 def is_held(values: Values) -> bool:

@@ -155,7 +155,7 @@ def _most_coherent_period(probe: _Probe) -> float:
     bands = np.unique(np.geomspace(4, len(u) - 1, 60).astype(int))
     cross, power = np.add.reduceat([errors * u.conj(), u * u.conj()], bands, axis=1)
     coherence = np.abs(cross) ** 2 / np.abs(power) / np.diff(bands, append=len(u)) ** 0.5
-    return data.samples / bands[coherence.argmax()]
+    return data.samples / int(bands[coherence.argmax()])
 
 
 def _other_paths(analysis: Analysis, i: int) -> Iterator[Structure]:

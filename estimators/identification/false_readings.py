@@ -82,10 +82,14 @@ def _far_levels(u: Singles) -> Flags:
     far = np.zeros(len(u), np.bool_)
     rest = np.ones(len(u), np.bool_)
     for _ in range(MOST_CODES):
-        levels = np.unique(u[rest])
-        if len(levels) < 3:
+        levels = np.sort(u[rest])
+        gaps = np.diff(levels)
+        if np.count_nonzero(gaps) < 2:
             break
-        widest = np.diff(levels).argmax()
+        widest = gaps.argmax()
+        # Even the last of the codes must stand this far from a range that holds all the others.
+        if gaps[widest] < (levels[-1] - levels[0]) / (2 * MOST_CODES):
+            break
         sides = rest & (u <= levels[widest]), rest & (u > levels[widest])
         rest = max(sides, key=lambda side: (_moves(u[side]), side.sum()))
         lowest, highest = u[rest].min(), u[rest].max()

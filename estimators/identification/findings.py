@@ -100,7 +100,7 @@ def _announce(
     has_held = comparable and not differ(old, new, NEWS_SHARE / 4, 2)
     is_sharper = has_held and usual.errors.gain < 0.7 * old.errors.gain
     if changed or i in finding.before or (verdict.gain_trusted and (is_sharper or not comparable)):
-        known.announced[unit, i] = usual.values, usual.errors
+        known.announced[unit, i] = np.array([usual.values, usual.errors])
         known.announced_points[unit, i] = finding.point
         channel["held_at"] = ticks[-1]
         channel["curved"] = curved

@@ -175,7 +175,7 @@ def _remove(basis: Floats, energy: float, x: Floats) -> float:
 class _States(NamedTuple):
     """Rows from FIRST_STATE on. They are orthonormal, and span all that a first state can leave."""
 
-    count: int
+    rows: int
     span: slice  # Where they have not yet died away.
 
 
@@ -206,7 +206,7 @@ def _fill_states(noise: Floats, table: Floats, span: slice) -> _States:
 
 @subroutine
 def _remove_states(table: Floats, states: _States, x: Floats) -> None:
-    for k in range(states.count):
+    for k in range(states.rows):
         state = table[FIRST_STATE + k][states.span]
         _remove(state, 1.0, x[: len(state)])
 

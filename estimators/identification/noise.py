@@ -5,6 +5,7 @@ that also cycles, or drifts steadily, adds a cycle to that filter.
 """
 
 import math
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -57,18 +58,9 @@ class Noise(NamedTuple):
         free = [F1, F2, C1, C2] if self.c2 else [F1, C1]
         return [*free, LOG_PERIOD, LOG_MEMORY] if self.has_cycle else free
 
-    def prior(self, measurements: int) -> Prior:
-        # With a memory as long as the record, a filter of first order fits it by chance.
-        c1 = 2 if self.c2 else max(1 - 10 / measurements, 0.5)
-        length = math.log(measurements + SHORTEST_MEMORY)
-        return Prior(
-            mean=np.array([0, 0, 0, 0, length, length]),
-            precision=np.array([0.1, 10, 0.1, 10, 0.01, 0.01]),
-            lowest=np.array(
-                [-2, -1, -c1, -1, math.log(SHORTEST_PERIOD), math.log(SHORTEST_MEMORY)]
-            ),
-            highest=np.array([2, 1, c1, 1, length + 2, length]),
-        )
+    def prior(self, measurements: int) -> Floats:
+        """The fields of `Prior`."""
+        return _prior(measurements, is_of_second_order=bool(self.c2))
 
     def whiten(self, x: Floats) -> None:
         """In place."""
@@ -78,6 +70,20 @@ class Noise(NamedTuple):
 WHITE_NOISE = Noise()
 PLAIN_NOISE = Noise(f1=-0.9)
 INFLOW_NOISE = Noise(f1=-1.97, f2=0.97, c1=-1.7, c2=0.73)  # A wandering load that is integrated.
+
+
+@lru_cache(maxsize=8)  # A review fits many models to the same record.
+def _prior(measurements: int, is_of_second_order: bool) -> Floats:
+    # With a memory as long as the record, a filter of first order fits it by chance.
+    c1 = 2 if is_of_second_order else max(1 - 10 / measurements, 0.5)
+    length = math.log(measurements + SHORTEST_MEMORY)
+    prior = Prior(
+        mean=np.array([0, 0, 0, 0, length, length]),
+        precision=np.array([0.1, 10, 0.1, 10, 0.01, 0.01]),
+        lowest=np.array([-2, -1, -c1, -1, math.log(SHORTEST_PERIOD), math.log(SHORTEST_MEMORY)]),
+        highest=np.array([2, 1, c1, 1, length + 2, length]),
+    )
+    return np.array(prior)
 
 
 @inline

@@ -103,13 +103,17 @@ class Channel:
     step_response: list[float] | None = None
 
     def without_dynamics(self) -> Channel:
-        """Where nothing responds, nothing has a time. The gain's interval says how small it is."""
+        """Where nothing responds, nothing has a time. An interval says how small the effect is."""
         return Channel(
             code=self.code,
             reason=self.reason,
             gain=self.gain,
             gain_low=self.gain_low,
             gain_high=self.gain_high,
+            integrating=self.integrating,
+            slope=self.slope,
+            slope_low=self.slope_low,
+            slope_high=self.slope_high,
         )
 
 
