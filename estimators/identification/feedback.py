@@ -116,8 +116,7 @@ def oscillation(signals: Signals, i: int, self_driven: bool) -> float:
     recent = slice(-RECENT, None)
     u, y = signals.data.inputs.moved[i, recent], signals.output[recent]
     known = y == y
-    stepping = np.count_nonzero(np.diff(u)) < 0.2 * len(u)  # An operator or a schedule.
-    if stepping or signals.manual[recent].mean() > 0.5 or known.mean() < 0.6:
+    if is_stepping(u) or signals.manual[recent].mean() > 0.5 or known.mean() < 0.6:
         return 0.0
     if not (period := _period(u, self_driven)):
         return 0.0
@@ -128,6 +127,28 @@ def oscillation(signals: Signals, i: int, self_driven: bool) -> float:
         y = y - wanted
     other = _period(np.where(known, y, y[known].mean()), self_driven)
     return period if abs(other / period - 1) < 0.3 else 0.0
+
+
+def regulating_share(signals: Signals) -> float:
+    """How much of a loop's movement a PI law explains, if it is in automatic at one set point.
+
+    A filter or a slow log hides the controller's answer to noise, but not its answer to a load.
+    """
+    inputs = signals.data.inputs.moved
+    if signals.setpoint is None or np.ptp(signals.setpoint) or len(inputs) > 1:
+        return 0.0
+    if signals.manual.mean() > 0.5 or is_stepping(inputs[0]):
+        return 0.0
+    error = _bridged(signals.output, math.inf)[:-1] - signals.setpoint[1:]
+    scale = len(error) / 20
+    u, *law = (high_passed(x, scale) for x in (inputs[0, 1:], error, error.cumsum()))
+    columns = np.array([*law, np.ones(len(u))])
+    return float(1 - np.var(u - _regress(columns, u) @ columns) / np.var(u))
+
+
+def is_stepping(u: Floats) -> bool:
+    """As an operator or a schedule moves it."""
+    return bool(np.count_nonzero(np.diff(u)) < 0.2 * len(u))
 
 
 def repetition(u: Floats) -> float:

@@ -8,6 +8,7 @@ import numpy as np
 from ..core.compiling import Floats
 from . import changes
 from .analysis import Analysis
+from .case import Case
 from .doubts import MISLEADING
 from .false_readings import without_false_inputs
 from .figures import Figures, differ, figures, usual_levels
@@ -20,7 +21,7 @@ from .rivals import Rivals
 from .search import search
 from .selection import better_of, select
 from .structures import Structure, first_order
-from .trust import Case, Verdict, judge
+from .trust import Verdict, judge
 
 # The scan has shown a change to be clear. These check that it is large.
 CHANGE_SHARE = 0.15
