@@ -12,6 +12,7 @@ CONTRADICTED = 20.0  # Log likelihood ratio. With white errors, chance would tak
 MOST_IN_A_ROW = 2.0  # So that it takes a run of rows, and no single glitch.
 MOST_BACK = 0.25  # Once contradicted. A wrong model is also right for a while, as it crosses.
 SETTLED = 100  # Measurements since a gap, after which the model knows the plant's state again.
+KEPT = 0.6  # Of the sums, by a review. From their highest, the second clears them.
 MEMORY = 500  # Measurements, of the usual size of a surprise.
 OUTLYING = (
     9.0  # Times the usual square. A larger one counts as that, or a change would hide itself.
@@ -32,13 +33,13 @@ def watches(units: int) -> Records:
 
 @inline
 def weigh(watch: Record, load: Record, driven: float, surprise: float) -> None:
-    """`driven` is the change that the model gave this row. `surprise` is NaN if not measured."""
+    """`driven` is what trusted gains gave this row. `surprise` is NaN if it was not measured."""
     watch.response += driven
     if math.isnan(surprise):
         return
     response = watch.response
     watch.response = response * (1 - load.kalman_gain) if abs(response) > 1e-100 else 0.0
-    if load.sound and watch.variance > 0 and load.measurements >= SETTLED:
+    if watch.variance > 0 and load.measurements >= SETTLED:
         pull, energy = response * surprise / watch.variance, response**2 / watch.variance
         watch.weaker = _summed(watch.weaker, WEAKER, pull, energy)
         watch.stronger = _summed(watch.stronger, STRONGER, pull, energy)
@@ -61,5 +62,5 @@ def after_review(watch: Record, has_changed: bool) -> None:
     """So soon, a review may take a change for a load upset. So unless it has found one, the doubt
     goes only with a response that is as predicted, or with a second review."""
     for name in ("weaker", "stronger"):
-        watch[name] = 0 if has_changed else 0.6 * watch[name]
+        watch[name] = 0 if has_changed else KEPT * watch[name]
     watch["contradicted"] = max(watch["weaker"], watch["stronger"]) > CONTRADICTED

@@ -10,7 +10,7 @@ from ..online.interface import absorb
 from .bank import expected_change, track_scales, update_filter
 from .contradiction import weigh
 from .features import DEPTH, LAGS, advance
-from .simulation_model import come_to_rest, driven_change, follow
+from .simulation_model import come_to_rest, driven_change, follow, watched_change
 from .state import OBSERVER_GAIN, SIMULATION, State, both_regressors, fill_view
 from .trials import try_forecasts
 
@@ -35,7 +35,8 @@ def _absorb(state: State, unit: int, past: Floats, row: Record) -> None:
         driven = driven_change(state.simulation, state.store, unit, past, True)
         load = state.simulation.load[unit]
         surprise = follow(load, driven, row.output if row.seen else math.nan)
-        weigh(state.watch[unit], load, driven - load.trend, surprise if row.measured else math.nan)
+        watched = watched_change(state.simulation, unit)
+        weigh(state.watch[unit], load, watched, surprise if row.measured else math.nan)
         append(state.store, unit, past, row)
     blind = state.simulation.load[unit].blind
     status.stale = LAGS if blind >= SOUND_ROWS else max(status.stale - row.seen, 0)

@@ -62,6 +62,8 @@ def tune_load(model: SimulationModel, unit: int, finding: Finding, stride: int) 
     """From the verdicts, and the slowest roots of the noise filter."""
     load = np.asarray(model.load)[unit]
     used = [i for i, verdict in enumerate(finding.verdicts) if verdict.responds]
+    is_trusted = [verdict.gain_trusted for verdict in finding.verdicts]
+    model.sections.watched[unit] = np.repeat(is_trusted, PATHS)
     load["responds"] = bool(used)
     load["sound"] = bool(used) and all(finding.verdicts[i].gain_trusted for i in used)
     load["trusted"] = bool(used) and not any(finding.verdicts[i].doubt for i in used)
@@ -113,6 +115,16 @@ def driven_change(
             other = delayed_input(store, unit, j, section.delay, past[1 + j, 0])
             drive = shaped_input(model.channels[unit, i], section, drive, other, commit)
         total += respond(section, drive, commit)
+    return total
+
+
+@inline
+def watched_change(model: SimulationModel, unit: int) -> float:
+    """The part of the last row's driven change that came through trusted gains."""
+    total = 0.0
+    for s in range(model.sections.shape[1]):
+        section = model.sections[unit, s]
+        total += section.change1 if section.used and section.watched else 0.0
     return total
 
 

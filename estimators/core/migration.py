@@ -146,8 +146,8 @@ def _widened(array: np.ndarray, width: int) -> np.ndarray:
 def _richer_channels_from_1(saved: Saved) -> Saved:
     """Each channel had one path, no valve and no curve, and the noise had no cycle."""
     units, inputs, _ = saved["known.models"].shape
-    models = _widened(saved["known.models"], 26)
-    reported = _widened(saved["known.reported"], 26)
+    models = _widened(saved["known.models"], 37)
+    reported = _widened(saved["known.reported"], 37)
     rivals = models.copy()
     rivals[..., 0] = 0  # The gain.
     changed = {
@@ -166,7 +166,13 @@ def _richer_channels_from_1(saved: Saved) -> Saved:
 
     prefix = "model.simulation.sections."
     sections = {name: array for name, array in saved.items() if name.startswith(prefix)}
-    for field, value in {"used": 1, "shaped": 0, "position": np.nan, "valve_move": 0}.items():
+    for field, value in {
+        "used": 1,
+        "shaped": 0,
+        "watched": 0,
+        "position": np.nan,
+        "valve_move": 0,
+    }.items():
         sections[prefix + field] = np.full((units, inputs), value)
     for name, first in sections.items():
         changed[name] = np.stack([first, np.zeros_like(first)], axis=-1).reshape(units, -1)

@@ -15,7 +15,7 @@ from .innovations import DERIVATIVES, ERROR, Data, innovate
 from .matching import Match, best_matches
 from .structures import WIDTH, first_order
 from .structures.sections import subtract_section
-from .structures.structure import steadying
+from .structures.structure import SERIES, steadying
 
 CALLED_FOR = 12.0  # Chi-squared. With 20 probes, chance passes it in one review of a hundred.
 CLEAR_MATCH = 2 * CALLED_FOR  # For the best of hundreds of shapes.
@@ -132,6 +132,13 @@ class Analysis:
         normal += np.diag(1e-9 * normal.diagonal() + 1e-20)
         own = change - np.linalg.solve(normal, columns @ change) @ columns
         return float((own @ self.errors) ** 2 / (self.variance * (own @ own) + 1e-200))
+
+    def beside_the_others(self, changes: Floats, i: int) -> Floats:
+        """What no parameter can take up of each row of `changes`, short of channel `i`'s series."""
+        others = ~np.isin(self.model.free, WIDTH * i + np.array(SERIES))
+        rows = self.derivatives[others]
+        information = self.variance * self.information[np.ix_(others, others)]
+        return changes - np.linalg.solve(information, rows @ changes.T).T @ rows
 
     @cached_property
     def _unfinished_step(self) -> Floats:

@@ -12,7 +12,7 @@ import numpy as np
 from ..core.compiling import Floats, Integers, kernel
 from ..core.vectors import dot
 from .analysis import CALLED_FOR, Analysis
-from .extensions import curve_effects
+from .curves import curve_effects
 from .innovations import Data
 
 CLEAR_UPSET, CLEAR_SHIFT = 28.0, 16.0  # Chi-squared, at the best of thousands of places.

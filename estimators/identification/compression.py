@@ -21,15 +21,19 @@ ON_LINE_SHARE = 0.98  # Of the rows. A kink below the last digit cannot be found
 HELD_SHARE = 0.5  # Of the rows, that repeat the one before.
 FINER_THAN_DEADBAND = 10  # Times. Values that are no finer come from a coarse sensor.
 GLANCE = 2000  # Rows that tell whether the rest is worth a look.
+FEW_IN_A_ROW = 0.6  # Of what chance gives. Simulated swinging doors give 0.3 to 0.4.
 LONGEST_LINE = 12  # Usual gaps. A longer silence may as well be an outage.
 
 
-def is_compressed(places: Integers, time_scale: float) -> bool:
-    """The points come at an uneven pace, and several to a response, unlike a laboratory's."""
-    if len(places) < FEWEST_POINTS or places[-1] - places[0] < 2 * len(places):
+def is_by_swinging_door(places: Integers) -> bool:
+    """After a stored point, the signal needs a while to stray from its line again. Where readings
+    are merely lost, the very next is at least as likely to come as any other."""
+    gaps = np.diff(places)
+    if len(gaps) < FEWEST_POINTS or gaps.mean() < 2:
         return False
-    shorter, usual, longer = np.quantile(np.diff(places), [0.1, 0.5, 0.9])
-    return bool(longer > 3 * shorter and 2 * usual < time_scale)
+    shorter, longer = np.quantile(gaps, [0.1, 0.9])
+    is_uneven = longer > 3 * shorter  # Unlike an analyser's.
+    return bool(is_uneven and np.mean(gaps == 1) < FEW_IN_A_ROW / gaps.mean())
 
 
 def evenly(places: Integers, values: Floats, breaks: Integers) -> tuple[Integers, Floats]:

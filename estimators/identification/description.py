@@ -7,7 +7,6 @@ import numpy as np
 
 from ..core.compiling import Flags, Floats
 from .doubts import CODES, MISLEADING, REASONS
-from .figures import curve_levels
 from .knowledge import Knowledge
 from .operating_point import indirect_gain, present
 from .response import MOST_POINTS, Channel, GainCurve, until_settled
@@ -101,12 +100,12 @@ def _curve(
     model = Structure(known.reported[unit, i])
     if not model.curve.reach:
         return None
-    source, levels = model.curve.source(i), curve_levels(model)
+    source, levels = model.curve.source(i), model.curve.levels
     gains = model.gain * model.curve.factors(levels)
     point = operation.levels.copy()
     for k, level in enumerate(levels):
         point[source] = level
-        gains[k] += indirect_gain(known, unit, i, point)
+        gains[k] += indirect_gain(known, unit, i, point).gain
     margins = INTERVAL * known.curve_errors[unit, i]
     return GainCurve(
         by=source,

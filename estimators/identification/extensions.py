@@ -5,23 +5,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.compiling import Floats
-from .analysis import CALLED_FOR, Analysis
+from .analysis import Analysis
+from .curves import other_curves, with_a_curve
 from .feedback import high_passed
-from .fitting import Fit, whitened
+from .fitting import Fit
 from .friction import best_valve
 from .matching import whitened_alike
+from .probes import SMALL, Probe
 from .rivals import Rivals
 from .search import search_channel
-from .structures import OWN_INPUT, Curve, Structure, Valve, first_order
-from .structures.curve import HIGHEST_DEGREE
+from .structures import Structure, Valve, first_order
 from .structures.paths import resonance
 
-SMALL = 0.1  # The size of a probe, beside what it is added to.
+# A probe need only resemble the truth, since a fit goes on from it. So these are far apart.
 PLAYS = (0.15, 0.6)  # Of the input's usual move.
 SECOND_LAGS = (0.2, 5.0, 25.0)  # Of the first path's time scale.
-KNEES = (-0.5, 0.0, 0.5)
-DAMPING = 0.2
+DAMPING = 0.2  # Of a resonance. A sharper one would have to start at the right period.
 
 
 class Candidate(NamedTuple):
@@ -30,10 +29,10 @@ class Candidate(NamedTuple):
 
 
 def richer(analysis: Analysis, responding: list[int]) -> Iterator[Candidate]:
-    """Those that the errors call for. A probe costs one pass over the record, and no fit."""
+    """Those that the errors call for."""
     for i in responding:
-        probe = _Probe(analysis, i)
-        for channel in (*_with_curve(probe), *_with_play(probe), *_with_second_path(probe)):
+        probe = Probe(analysis, i)
+        for channel in (*with_a_curve(probe), *_with_play(probe), *_with_second_path(probe)):
             yield Candidate(analysis.model.with_channel(i, channel), i)
 
 
@@ -44,7 +43,7 @@ def others(analysis: Analysis) -> Iterator[Candidate]:
         if channel.gain and not channel.is_plain:
             for other in (
                 *_other_paths(analysis, i),
-                *_other_curves(analysis, i),
+                *other_curves(analysis, i),
                 *_other_valves(analysis, i),
             ):
                 yield Candidate(model.with_channel(i, other), i)
@@ -52,70 +51,7 @@ def others(analysis: Analysis) -> Iterator[Candidate]:
         yield Candidate(model.with_noise(model.noise.without_cycle()), None)
 
 
-def curve_effects(analysis: Analysis) -> list[Floats]:
-    """What a slight curve, of any gain by any input, would add to the errors."""
-    effects = []
-    for i, channel in enumerate(analysis.model.channels):
-        if channel.gain:
-            probe = _Probe(analysis, i)
-            curves = (flat.with_coefficients([SMALL]) for flat in _flat_curves(analysis, i))
-            base = probe.change(channel.without_curve())
-            effects += [probe.change(channel.with_curve(curve)) - base for curve in curves]
-    return effects
-
-
-class _Probe:
-    """Tries small additions to one channel."""
-
-    def __init__(self, analysis: Analysis, i: int) -> None:
-        self.analysis, self.i = analysis, i
-        self.data = analysis.data
-        self.channel = analysis.model.channels[i]
-        self._response = self.channel.simulate(self.data.inputs, i, self.data.places)
-
-    def best(self, probes: list[Structure]) -> tuple[Structure, float] | None:
-        """The most promising, if the errors call for it, and the best multiple of its addition."""
-        tests = [self.analysis.score_test(self.change(probe)) for probe in probes]
-        if not tests or max(tests)[0] < CALLED_FOR:
-            return None
-        place = tests.index(max(tests))
-        return probes[place], tests[place][1]
-
-    def change(self, probe: Structure) -> Floats:
-        response = probe.simulate(self.data.inputs, self.i, self.data.places)
-        return whitened(self.data, self._response - response, self.analysis.model)
-
-
-def _with_curve(probe: _Probe) -> Iterator[Structure]:
-    channel, curve = probe.channel, probe.channel.curve
-    if not curve.reach:
-        for flat in _flat_curves(probe.analysis, probe.i):
-            # An S-shaped valve has no bend of the first degree.
-            bends = [[SMALL], [1e-3, SMALL]] if flat.by == OWN_INPUT else [[SMALL]]
-            for bend in bends:
-                if best := probe.best([channel.with_curve(flat.with_coefficients(bend))]):
-                    yield best[0]
-    elif curve.degree < HIGHEST_DEGREE:
-        higher = channel.with_curve(curve.with_coefficients([*curve.coefficients, SMALL]))
-        if probe.best([higher]):
-            yield higher
-
-
-def _flat_curves(analysis: Analysis, i: int) -> list[Curve]:
-    """One with a factor of 1 throughout for each input that a gain could depend on."""
-    inputs = analysis.data.inputs
-    curves = []
-    for source, levels in enumerate(inputs.levels):
-        lowest, highest = levels.min(), levels.max()
-        has_levels_between = ((levels > lowest) & (levels < highest)).any()
-        if inputs.moved[source].any() and (has_levels_between or source != i):
-            by = OWN_INPUT if source == i else source
-            centre, reach = (lowest + highest) / 2, (highest - lowest) / 2
-            curves.append(Curve(by, centre, reach, pivot=inputs.levels[i].mean()))
-    return curves
-
-
-def _with_play(probe: _Probe) -> Iterator[Structure]:
+def _with_play(probe: Probe) -> Iterator[Structure]:
     channel, inputs = probe.channel, probe.data.inputs
     if channel.valve.is_ideal:
         move = high_passed(inputs.moved[probe.i], channel.time_scale).std() / inputs.scales[probe.i]
@@ -123,7 +59,7 @@ def _with_play(probe: _Probe) -> Iterator[Structure]:
             yield best[0]
 
 
-def _with_second_path(probe: _Probe) -> Iterator[Structure]:
+def _with_second_path(probe: Probe) -> Iterator[Structure]:
     channel, data = probe.channel, probe.data
     first, *second = channel.paths
     if second:
@@ -145,7 +81,7 @@ def _with_second_path(probe: _Probe) -> Iterator[Structure]:
             yield channel.with_paths(first.scaled(0.5), slower)
 
 
-def _most_coherent_period(probe: _Probe) -> float:
+def _most_coherent_period(probe: Probe) -> float:
     """In samples: where the errors follow the input most closely."""
     data, noise = probe.data, probe.analysis.model.noise
     signals = np.zeros((2, data.samples))
@@ -166,27 +102,6 @@ def _other_paths(analysis: Analysis, i: int) -> Iterator[Structure]:
         yield channel.with_paths(path)
         afresh = analysis.model.with_channel(i, channel.with_paths(first.scaled(0)))
         yield search_channel(analysis.data, afresh, i, Rivals()).channels[i]
-
-
-def _other_curves(analysis: Analysis, i: int) -> Iterator[Structure]:
-    channel = analysis.model.channels[i]
-    curve = channel.curve
-    if not curve.reach:
-        return
-    yield channel.without_curve()
-    known = curve.coefficients
-    if len(known) + bool(curve.step) > 1:
-        yield channel.with_curve(curve.with_coefficients(known[:-1]))
-    if known:
-        yield channel.with_curve(
-            curve._replace(linear=1 - curve.linear).with_coefficients(known[:1])
-        )
-    for other in _flat_curves(analysis, i):
-        if other.by != curve.by or curve.step:
-            yield channel.with_curve(other.with_coefficients([SMALL]))
-    if curve.by == OWN_INPUT and known and not curve.step:
-        for knee in KNEES:
-            yield channel.with_curve(curve.with_coefficients([])._replace(knee=knee, step=known[0]))
 
 
 def _other_valves(analysis: Analysis, i: int) -> Iterator[Structure]:

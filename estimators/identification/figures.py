@@ -15,10 +15,11 @@ from .analysis import Analysis
 from .response import KeyFigures
 from .rivals import Rival
 from .structures import WIDTH, Structure
+from .structures.curve import CURVE_POINTS
 
 POINTS = 160  # Of a step response.
-CURVE_POINTS = 17
 SHORT = 250  # Measurements. A record of this length doubles the variances.
+LAST_TERMS = 4  # Of a series. Two are odd and two even, so symmetry cannot hide them all.
 NUDGE = 1e-6
 
 
@@ -45,15 +46,21 @@ class Figures(NamedTuple):
         )
 
 
-def curve_levels(channel: Structure) -> Floats:
-    return channel.curve.centre + channel.curve.reach * np.linspace(-1, 1, CURVE_POINTS)
-
-
 def usual_levels(analysis: Analysis) -> Floats:
     """By input, a level that it has really been at."""
     data = analysis.data
     levels = data.inputs.levels[:, data.places[:: max(len(data.places) // 200, 1)]]
     return np.sort(levels)[:, levels.shape[1] // 2]
+
+
+def telling_levels(analysis: Analysis, i: int) -> Floats:
+    """As `usual_levels`, but away from a part of channel `i`'s curve that has no gain to judge."""
+    point, curve = usual_levels(analysis), analysis.model.channels[i].curve
+    if curve.roughness or curve.step:
+        source = curve.source(i)
+        quartiles = np.quantile(analysis.data.inputs.levels[source], [0.25, 0.5, 0.75])
+        point[source] = quartiles[np.abs(curve.factors(quartiles)).argmax()]
+    return point
 
 
 def figures(
@@ -65,7 +72,7 @@ def figures(
     spacing = math.ceil(channel.settling_time / POINTS)
     points = int(channel.settling_time / spacing) + 2
     along = np.tile(point, (CURVE_POINTS if channel.curve.reach else 0, 1))
-    along[:, source] = curve_levels(channel) if channel.curve.reach else 0
+    along[:, source] = channel.curve.levels if channel.curve.reach else 0
 
     def outline(model: Structure) -> Floats:
         """The step response, the gain, and the gains along the curve."""
@@ -114,8 +121,14 @@ def figures(
         rival=chief,
     )
     if channel.curve.reach:
-        return found._replace(curve_errors=errors[points + 1 : -3])
+        curve_errors = np.hypot(errors[points + 1 : -3], _truncation_error(channel))
+        return found._replace(curve_errors=curve_errors)
     return found
+
+
+def _truncation_error(channel: Structure) -> float:
+    """Where the truth has corners, the terms go on beyond the last, and at much the same size."""
+    return abs(channel.gain) * float(np.linalg.norm(channel.curve.series[-LAST_TERMS:]))
 
 
 def _timing_slopes(values: KeyFigures, response: Floats, spacing: float, ramps: bool) -> Floats:

@@ -11,7 +11,6 @@ from ..core.vectors import copy, dot
 from .innovations import AT_REST, DERIVATIVES, ERROR, Data, innovate
 from .noise import NOISE, Noise, has_stable_inverse
 from .structures import WIDTH, Setting, Structure, unpack_all
-from .structures.structure import channel_prior
 
 MEAN, PRECISION, LOWEST, HIGHEST = range(4)  # The fields of `Prior`, as the rows of a table.
 ROUNDS = 12
@@ -63,6 +62,9 @@ class Fit:
     def slowest(self) -> float:
         return max((c.time_scale for c in self.channels if c.gain), default=1.0)
 
+    def is_plausible(self, samples: int) -> bool:
+        return all(channel.is_plausible(samples) for channel in self.channels)
+
     def with_channel(self, i: int, channel: Structure) -> Fit:
         values = self.values.copy()
         values[WIDTH * i : WIDTH * (i + 1)] = channel.packed
@@ -95,7 +97,7 @@ def fit(data: Data, start: Fit, rounds: int = ROUNDS, at_rest: bool = False, hel
 def prior_of(data: Data, model: Fit) -> Floats:
     """The fields of `Prior`, by value."""
     setting = setting_of(data)
-    channels = [channel_prior(setting, channel.integrating) for channel in model.channels]
+    channels = [channel.prior(setting) for channel in model.channels]
     return np.concatenate([*channels, model.noise.prior(len(data.output))], axis=1)
 
 

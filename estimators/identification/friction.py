@@ -10,7 +10,7 @@ from itertools import product
 import numpy as np
 
 from .analysis import Analysis
-from .fitting import whitened
+from .probes import Probe
 from .structures import Valve
 
 THRESHOLDS = np.geomspace(0.8, 3, 18)  # Of how far the present valve lags behind on average.
@@ -22,14 +22,12 @@ MOVES = [(-1, 0), (1, 0), (0, -2), (0, 2)]  # Of threshold and play, which matte
 
 def best_valve(analysis: Analysis, i: int) -> Valve:
     """The present one, if no other promises a better fit."""
-    data, channel = analysis.data, analysis.model.channels[i]
-    response = channel.simulate(data.inputs, i, data.places)
+    probe = Probe(analysis, i)
+    channel = probe.channel
 
     @cache
     def misfit(valve: Valve) -> float:
-        other = channel.with_valve(valve).simulate(data.inputs, i, data.places)
-        change = whitened(data, response - other, analysis.model)
-        return analysis.unexplained(analysis.errors + change)
+        return analysis.unexplained(analysis.errors + probe.change(channel.with_valve(valve)))
 
     lagging = channel.valve.play + channel.valve.jump / 2
     grid = [

@@ -6,12 +6,12 @@ import numpy as np
 
 from ..core.compiling import Floats, Integers, Records, records
 from .doubts import CODES
-from .figures import CURVE_POINTS
 from .informative_spans import allocate_spans
 from .noise import Noise
 from .response import KeyFigures
 from .review import blank_model
 from .structures import Structure, pack, unpack_all
+from .structures.curve import CURVE_POINTS
 
 
 class Knowledge(NamedTuple):

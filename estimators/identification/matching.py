@@ -58,7 +58,7 @@ def _scan(own: Floats, cross: Floats, reach: int, found: Floats) -> None:
         for k in range(len(cross) - 1, -1, -1):
             match = pole * match + (1 - pole) * cross[k]
             best = found[int(match > 0)]
-            if k <= reach and match * match > best[STRENGTH] * energy > -1e-300 and energy > 0:
+            if k <= reach and match * match > best[STRENGTH] * energy and energy > 0:
                 best[STRENGTH] = match * match / energy
                 best[GAIN] = match / energy
                 best[DELAY] = k

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..core.compiling import Floats
 from .doubts import CODES
-from .figures import Figures, curve_levels
+from .figures import Figures
 from .knowledge import Knowledge
 from .structures import Structure, has_curve, unpack_all
 from .trust import GAIN_ERROR, STEP_ERROR
@@ -15,6 +15,7 @@ from .trust import GAIN_ERROR, STEP_ERROR
 # An input also acts through each gain that depends on it. That part of its effect comes from a
 # curve's slope, and with another channel's dynamics, so it is taken to be known only this well.
 INDIRECT_ERROR = 0.25
+AT_THE_KNEE = 0.04  # Of half the range. Even a small step from there may end on either side.
 
 
 class Present(NamedTuple):
@@ -24,6 +25,11 @@ class Present(NamedTuple):
     figures: Figures
     code: str | None
     gain_trusted: bool
+
+
+class Indirect(NamedTuple):
+    gain: float
+    error: float
 
 
 def present(known: Knowledge, unit: int, i: int, levels: Floats) -> Present:
@@ -39,8 +45,8 @@ def present(known: Knowledge, unit: int, i: int, levels: Floats) -> Present:
     if model.curve.reach:
         found = _along_curve(known, unit, i, level)
     indirect = indirect_gain(known, unit, i, levels)
-    gain = found.values.gain + indirect
-    error = math.hypot(found.errors.gain, INDIRECT_ERROR * indirect)
+    gain = found.values.gain + indirect.gain
+    error = math.hypot(found.errors.gain, indirect.error)
     if not code and error > STEP_ERROR * abs(gain):
         code = "unfamiliar"
     return Present(
@@ -55,23 +61,36 @@ def _along_curve(known: Knowledge, unit: int, i: int, level: float) -> Figures:
     """Of a channel with a curve, when the signal that it depends on is at `level`."""
     model = Structure(known.reported[unit, i])
     found = Figures.from_array(known.figures[unit, i])
-    levels = curve_levels(model)
+    levels = model.curve.levels
     # Beyond its range the curve is taken to be flat, though it may as well go on as it ends.
     gains = model.gain * model.curve.factors(levels)
     last_rise = gains[1] - gains[0] if level < levels[0] else gains[-1] - gains[-2]
     slope = max(abs(last_rise), np.ptp(gains) / len(gains)) / (levels[1] - levels[0])
     beyond = max(levels[0] - level, level - levels[-1], 0)
     error = math.hypot(np.interp(level, levels, known.curve_errors[unit, i]), slope * beyond)
+    if abs((level - model.curve.centre) / model.curve.reach - model.curve.knee) < AT_THE_KNEE:
+        error = math.hypot(error, model.gain * model.curve.step / 2)
     return Figures(
         found.values._replace(gain=model.at(level).gain), found.errors._replace(gain=error)
     )
 
 
-def indirect_gain(known: Knowledge, unit: int, i: int, levels: Floats) -> float:
-    """What a move of input `i` does by changing the gains of other inputs."""
-    total = 0.0
-    for other, model in enumerate(unpack_all(known.reported[unit])):
+def indirect_gain(known: Knowledge, unit: int, i: int, levels: Floats) -> Indirect:
+    """What a move of input `i` does by changing the gains of other inputs.
+
+    It is little near the other inputs' recent levels, since each review puts the pivots there.
+    """
+    models = unpack_all(known.reported[unit])
+    own = models[i]
+    gain = error = 0.0
+    for other, model in enumerate(models):
         curve = model.curve
-        if other != i and curve.reach and curve.source(other) == i:
-            total += model.gain * curve.slope(levels[i]) * (levels[other] - curve.pivot)
-    return total
+        if other == i or not curve.reach or curve.source(other) != i:
+            continue
+        size = model.gain * curve.slope(levels[i]) * (levels[other] - curve.pivot)
+        if model.integrating == own.integrating:
+            gain += size
+            error += INDIRECT_ERROR * abs(size)
+        else:  # A ramp and a gain do not add up. They compare by the end of the step response.
+            error += abs(size) * own.settling_time ** (1 if model.integrating else -1)
+    return Indirect(gain, error)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.compiling import Flags, Floats, Integers
-from .compression import deadband_of, evenly, is_compressed, stored_rows
+from .compression import deadband_of, evenly, is_by_swinging_door, stored_rows
 from .fitting import Fit
 from .innovations import Data
 from .record import CAPACITY, INPUTS, MANUAL, OUTPUT, SETPOINT, Excerpt
@@ -60,10 +60,12 @@ def prepare(record: Excerpt, limits: Floats, known: Fit) -> Signals | None:
         may_start_at_rest = _begins_at_rest(inputs.moved, output)
         places = _without_lead_ins(places, breaks, levels, may_start_at_rest, known)
     measured = output[places]
-    deadband = (len(places) < len(output) / 2 and deadband_of(measured)) or 0.0
-    if is_compressed(places, known.slowest):
+    deadband = 0.0
+    if stored is not None or _is_thinned(places, measured):
         deadband = float(np.median(np.abs(np.diff(measured))))
-        places, measured = evenly(places, measured, breaks)
+        # Lines say nothing of a response that is over between two points.
+        if 2 * np.median(np.diff(places)) < known.slowest:
+            places, measured = evenly(places, measured, breaks)
     centre, spread = measured.mean(), measured.std() or 1.0
     starts = [0, len(places), *np.searchsorted(places, breaks)]
     if len(places) < len(output):
@@ -98,6 +100,11 @@ def prepare(record: Excerpt, limits: Floats, known: Fit) -> Signals | None:
     return Signals(
         data, output, setpoint, manual, at_limit, breaks, spread * inputs.scales, deadband / spread
     )
+
+
+def _is_thinned(places: Integers, measured: Floats) -> bool:
+    is_sparse = places[-1] - places[0] > 2 * len(places)
+    return bool(is_sparse and (deadband_of(measured) or is_by_swinging_door(places)))
 
 
 def _unseen_moves(levels: Floats, breaks: Integers) -> Flags:

@@ -9,6 +9,7 @@ from ..core.compiling import Floats
 from . import changes
 from .analysis import Analysis
 from .case import Case
+from .curves import recent_level
 from .doubts import MISLEADING
 from .false_readings import without_false_inputs
 from .figures import Figures, differ, figures, usual_levels
@@ -159,7 +160,8 @@ def _starts(signals: Signals, channels: Sequence[Structure]) -> list[Structure]:
         if not inputs.moved[i].any():
             channel = channel.left_out()
         elif channel.curve.reach:
-            channel = channel.over(inputs.levels[source].min(), inputs.levels[source].max())
+            levels = inputs.levels[source]
+            channel = channel.over(levels.min(), levels.max(), recent_level(inputs.levels[i]))
         starts.append(channel)
     return starts
 
@@ -168,6 +170,8 @@ def _first_fit(request: Request, signals: Signals, earlier: Fit, rivals: Rivals)
     """Refines the model before, and searches where that may not be enough."""
     data = signals.data
     model = fit(data, earlier)
+    if not np.isfinite(model.deviance):  # The record has changed beyond all that the model knows.
+        earlier = model = fit(data, blank_model(len(earlier.channels)))
     for i, kept in enumerate(_starts(signals, request.rivals) if request.rivals else ()):
         if kept.gain:
             other = fit(data, model.with_channel(i, kept))

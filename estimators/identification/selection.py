@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .analysis import Analysis
+from .curves import reweighed
 from .extensions import Candidate, others, richer
 from .fitting import fit
 from .loads import noises_with_a_load
@@ -28,9 +29,9 @@ def select(holder: Analysis, rivals: Rivals, thorough: bool) -> Analysis:
     if len(holder.errors) < FEWEST_MEASUREMENTS:
         return holder
     for _ in range(MOST_STEPS):
-        thorough |= not all(
-            channel.is_plausible(holder.data.samples) for channel in holder.model.channels
-        )
+        thorough |= not holder.model.is_plausible(holder.data.samples)
+        if thorough:
+            holder = _with_series_reweighed(holder)
         channels = range(len(holder.model.channels))
         responding = [i for i in channels if holder.evidence(i) > RESPONDS**2]
         # Loads come first, so that none is taken for a response.
@@ -54,6 +55,14 @@ def better_of(holder: Analysis, challenger: Analysis, rivals: Rivals) -> Analysi
     for i, channel in enumerate(loser.model.channels):
         rivals.add(i, channel, behind)
     return winner
+
+
+def _with_series_reweighed(holder: Analysis) -> Analysis:
+    for i, channel in enumerate(holder.model.channels):
+        if channel.curve.roughness:
+            start = holder.model.with_channel(i, reweighed(holder, i))
+            holder = Analysis(holder.data, fit(holder.data, start))
+    return holder
 
 
 def _with_a_load(analysis: Analysis, i: int | None = None) -> list[Candidate]:
@@ -81,9 +90,7 @@ def _trials(holder: Analysis, candidates: Iterable[Candidate]) -> Iterator[Trial
     data = holder.data
     for start, i in candidates:
         model = fit(data, start)
-        if not np.isfinite(model.deviance) or not all(
-            c.is_plausible(data.samples) for c in model.channels
-        ):
+        if not np.isfinite(model.deviance) or not model.is_plausible(data.samples):
             continue
         is_simpler = model.penalty < holder.model.penalty
         if is_simpler or model.deviance < holder.model.deviance + OUT_OF_THE_RUNNING:
@@ -98,7 +105,7 @@ def handicap(challenger: Analysis, holder: Analysis) -> float:
 
     Those of a real plant come in bursts and runs, which make chance look like evidence.
     """
-    if not all(channel.is_plausible(holder.data.samples) for channel in holder.model.channels):
+    if not holder.model.is_plausible(holder.data.samples):
         return -OUT_OF_THE_RUNNING
     dearer = challenger.model.penalty - holder.model.penalty
     misfit = challenger.model.deviance - holder.model.deviance - dearer

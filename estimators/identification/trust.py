@@ -19,7 +19,7 @@ from .controller_effects import (
 from .doubts import MISLEADING
 from .endings import runs_away, seen_in_full
 from .feedback import feedback, high_passed, oscillation, regulating_share, repetition
-from .figures import Figures, figures, usual_levels
+from .figures import Figures, figures, telling_levels
 from .fitting import fit
 from .reasons import SYMPTOMS, underlying, why_left_out, why_vague
 from .selection import RESPONDS
@@ -55,7 +55,7 @@ def judge(case: Case, i: int, shift: Mark) -> Verdict:
     loop = feedback(signals, i, case.analysis.errors, scale, lead=0 if overlaps else 1)
     # Feedback's own moves make a fit seem surer than the few of the set point allow.
     scarcity = max(OUTSIDE_SHARE / (loop.outside_share + 1e-9), 1) if loop.from_setpoint else 1
-    point = usual_levels(case.analysis)
+    point = telling_levels(case.analysis, i)
     found = figures(case.analysis, i, point, case.rivals[i], inflation=hidden * scarcity)
     gain_error = found.errors.gain / abs(found.values.gain)
 

@@ -1,23 +1,26 @@
 """A gain that depends on the operating point: on the input's own level, or on another input's.
 
-    factor = exp(c1 x) + c2 x^2 + c3 x^3 + c4 x^4, and `step` more where x is above `knee`
+    factor = exp(rate x) + series(x), and `step` more where x is above `knee`
 
 x runs from -1 to 1 over the range that was visited. Beyond it the factor stays as at the end.
-The first term is an equal-percentage valve's law, and is near most others that plants have. For a
-square law, or a gain that changes its sign at an optimum, it is 1 + c1 x instead. The knee suits
-a split range, or a valve that is wide open.
+The first term is an equal-percentage valve's law, and is near most others that plants have. The
+knee suits a split range, or a valve that is wide open. The series, of Chebyshev's polynomials, is
+for any other shape, such as a titration curve or an optimum.
 """
 
 import math
 from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.polynomial import chebyshev
 
 from ...core.compiling import Floats, inline, kernel
 
-BY, CENTRE, REACH, PIVOT, LINEAR, KNEE, STEP, FIRST_COEFFICIENT = range(8)
-HIGHEST_DEGREE = 4
+BY, CENTRE, REACH, PIVOT, RATE, KNEE, STEP, ROUGHNESS, FADING, SERIES_PENALTY, SERIES = range(11)
+TERMS = 12  # Enough for a bend as narrow as a tenth of the range.
 OWN_INPUT = -1
+CURVE_POINTS = 17  # At which a curve is reported.
+NODES = chebyshev.chebpts1(4 * TERMS)
 
 
 class Curve(NamedTuple):
@@ -27,21 +30,31 @@ class Curve(NamedTuple):
     centre: float = 0.0  # Of that input's range.
     reach: float = 0.0  # Half of the range. 0 if there is no curve.
     pivot: float = 0.0  # The own input's level at which another's move does nothing through it.
-    linear: float = 0.0  # 1 if the first term is 1 + c1 x.
+    rate: float = 0.0
     knee: float = 0.0
     step: float = 0.0
-    c1: float = 0.0
-    c2: float = 0.0
-    c3: float = 0.0
-    c4: float = 0.0
+    # The series' prior: the usual size of its first term, or 0 if there is no series, and each
+    # further term's share of the one before.
+    roughness: float = 0.0
+    fading: float = 0.0
+    series_penalty: float = 0.0  # On the deviance, for as much of the series as the data decide.
+    series: tuple[float, ...] = (0.0,) * TERMS  # From the first degree on.
+
+    @classmethod
+    def unpacked(cls, packed: Floats) -> Curve:
+        return cls(*packed[:SERIES].tolist(), series=tuple(packed[SERIES:].tolist()))
 
     @property
-    def degree(self) -> int:
-        return int(np.count_nonzero(self[FIRST_COEFFICIENT:]))
+    def packed(self) -> Floats:
+        return np.array([*self[:SERIES], *self.series], float)
 
     @property
-    def coefficients(self) -> list[float]:
-        return list(self[FIRST_COEFFICIENT:])[: self.degree]
+    def levels(self) -> Floats:
+        return self.centre + self.reach * np.linspace(-1, 1, CURVE_POINTS)
+
+    @property
+    def usual_terms(self) -> Floats:
+        return self.roughness * self.fading ** np.arange(TERMS)
 
     def source(self, own: int) -> int:
         """The input that it depends on, for the channel of input `own`."""
@@ -50,34 +63,37 @@ class Curve(NamedTuple):
     def factors(self, levels: Floats) -> Floats:
         factors = np.ones(len(levels))
         if self.reach:
-            _fill_factors(np.array(self, float), levels, factors)
+            _fill_factors(self.packed, levels, factors)
         return factors
 
     def slope(self, level: float) -> float:
         """Of the factor, for one unit of the level. Beyond the range, as at its end."""
-        x = min(max((level - self.centre) / self.reach, -1), 1)
-        bend = 2 * self.c2 * x + 3 * self.c3 * x**2 + 4 * self.c4 * x**3
-        return (self.c1 * (1 if self.linear else math.exp(self.c1 * x)) + bend) / self.reach
+        levels = self.levels
+        return float(np.interp(level, levels, np.gradient(self.factors(levels), levels)))
 
-    def with_coefficients(self, coefficients: list[float]) -> Self:
-        unused = [0.0] * (HIGHEST_DEGREE - len(coefficients))
-        return self._make([*self[:FIRST_COEFFICIENT], *coefficients, *unused])
+    def flat(self) -> Self:
+        return type(self)(*self[:RATE])
+
+    def without_series(self) -> Self:
+        return type(self)(*self[:ROUGHNESS])
 
     def over(self, lowest: float, highest: float) -> tuple[Self, float]:
         """Much the same curve on another range, and the factor that the gain must take over."""
-        centre, reach = (lowest + highest) / 2, (highest - lowest) / 2
-        if (centre, reach) == (self.centre, self.reach):
+        moved = self._replace(centre=(lowest + highest) / 2, reach=(highest - lowest) / 2)
+        if moved == self:
             return self, 1.0
-        x = np.linspace(-1, 1, 2 * HIGHEST_DEGREE + 1)
-        smooth = self._replace(step=0.0).factors(centre + reach * x)
-        middle = smooth[HIGHEST_DEGREE]
-        c1 = self.c1 * reach / self.reach / (middle if self.linear else 1)
-        law = 1 + c1 * x if self.linear else np.exp(c1 * x)
-        powers = x[:, None] ** np.arange(2, self.degree + 1)
-        others = np.linalg.lstsq(powers, smooth / middle - law)[0]
-        knee = (self.centre + self.knee * self.reach - centre) / reach
-        moved = self._replace(centre=centre, reach=reach, knee=knee, step=self.step / middle)
-        return moved.with_coefficients([c1, *others.tolist()]), middle
+        levels = moved.centre + moved.reach * NODES
+        rate = 0.0
+        if self.rate:
+            old_law = self.flat()._replace(rate=self.rate).factors(levels)
+            rate = float(chebyshev.chebfit(NODES, np.log(old_law), 1)[1])
+        law, smooth = np.exp(rate * NODES), self._replace(step=0.0).factors(levels)
+        scale = float(smooth.mean() / law.mean())
+        if self.roughness:
+            _, *series = chebyshev.chebfit(NODES, smooth / scale - law, TERMS).tolist()
+            moved = moved._replace(series=tuple(series))
+        knee = (self.centre + self.knee * self.reach - moved.centre) / moved.reach
+        return moved._replace(rate=rate, knee=knee, step=self.step / scale), scale
 
 
 @inline
@@ -86,13 +102,24 @@ def _place(curve: Floats, level: float) -> float:
 
 
 @inline
+def _series(curve: Floats, x: float) -> tuple[float, float]:
+    """Its value, and an integral of it."""
+    if curve[ROUGHNESS] == 0:
+        return 0.0, 0.0
+    value, area = curve[SERIES] * x, curve[SERIES] * x * x / 2
+    lower, own = x, 2 * x * x - 1
+    for degree in range(2, TERMS + 1):
+        higher, term = 2 * x * own - lower, curve[SERIES + degree - 1]
+        value += term * own
+        area += term * (higher * (0.5 / (degree + 1)) - lower * (0.5 / (degree - 1)))
+        lower, own = own, higher
+    return value, area
+
+
+@inline
 def _factor(curve: Floats, x: float) -> float:
-    bend = 0.0
-    for power in range(HIGHEST_DEGREE, 1, -1):
-        bend = x * (bend + curve[FIRST_COEFFICIENT + power - 1])
     beyond_knee = curve[STEP] if x > curve[KNEE] else 0.0
-    rise = curve[FIRST_COEFFICIENT] * x
-    return (1 + rise if curve[LINEAR] else math.exp(rise)) + x * bend + beyond_knee
+    return math.exp(curve[RATE] * x) + _series(curve, x)[0] + beyond_knee
 
 
 @inline
@@ -103,12 +130,8 @@ def through_curve(curve: Floats, own: float, other: float) -> float:
     if curve[BY] != OWN_INPUT:
         return (own - curve[PIVOT]) * _factor(curve, _place(curve, other))
     x = _place(curve, own)
-    bend = 0.0
-    for power in range(HIGHEST_DEGREE, 1, -1):
-        bend = x * (bend + curve[FIRST_COEFFICIENT + power - 1] * (1 / (power + 1)))
-    rate = curve[FIRST_COEFFICIENT]
-    law = x + rate * x * x / 2 if curve[LINEAR] or not rate else math.expm1(rate * x) / rate
-    within = curve[REACH] * (law + x * x * bend + curve[STEP] * max(x - curve[KNEE], 0.0))
+    law = math.expm1(curve[RATE] * x) / curve[RATE] if curve[RATE] else x
+    within = curve[REACH] * (law + _series(curve, x)[1] + curve[STEP] * max(x - curve[KNEE], 0.0))
     beyond = own - curve[CENTRE] - curve[REACH] * x
     return within + (beyond * _factor(curve, x) if abs(x) == 1 else 0.0)
 

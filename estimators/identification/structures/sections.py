@@ -53,6 +53,7 @@ def running_sections(units: int, count: int) -> Records:
         (units, count),
         used=False,
         shaped=False,  # Its input comes through a valve or a curve.
+        watched=False,  # Its gain is trusted, so that it must answer as predicted.
         delay=0,
         delayed_input=math.nan,
         position=math.nan,  # Of that valve,

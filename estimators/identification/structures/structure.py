@@ -39,8 +39,10 @@ PARAMETER_PENALTY = 9.0
 SECOND_PATH_PENALTY = 3 * PARAMETER_PENALTY  # Its gain and its two times. A prior holds its shape.
 QUICKEST_PATH = 4.0  # Samples.
 SMALL_PATH = 0.25  # Of the other. Those that noise gave were up to a ninth.
-OUTERMOST_KNEE = 0.9
-CURVE_PRECISION = 0.1  # Of a coefficient, which seldom exceeds 3.
+STEEPEST = 4.0  # Rate. The gain then varies 3,000-fold, where a valve's varies 50-fold.
+CURVE_PRECISION = 0.25  # Of a rate or a step. A rate of 2 is a valve's whole travel.
+OUTERMOST_KNEE = 0.9  # Beyond, too few moves would show the gain on its far side.
+SERIES = range(CURVE + curves.SERIES, WIDTH)  # Its parameters.
 IDEAL_VALVE, NO_CURVE = Valve(), Curve()
 
 
@@ -59,6 +61,8 @@ class Structure:
     the gain and the responses are those for a factor of 1: see `at`.
     """
 
+    lag_index = LOG_LAG  # Of the first path's lag.
+
     def __init__(self, packed: Floats) -> None:
         self.packed = packed
 
@@ -69,7 +73,7 @@ class Structure:
         for place, path in enumerate(paths):
             packed[place * PATH_WIDTH : (place + 1) * PATH_WIDTH] = path.packed
         packed[VALVE:CURVE] = valve
-        packed[CURVE:] = curve
+        packed[CURVE:] = curve.packed
         return cls(packed)
 
     # Its parts
@@ -90,7 +94,7 @@ class Structure:
 
     @cached_property
     def curve(self) -> Curve:
-        return Curve(*self.packed[CURVE:].tolist())
+        return Curve.unpacked(self.packed[CURVE:])
 
     @property
     def is_plain(self) -> bool:
@@ -174,9 +178,11 @@ class Structure:
             return free
         if self.valve.play and not self.valve.jump:
             free.append(VALVE + PLAY)
+        if self.curve.rate:
+            free.append(CURVE + curves.RATE)
         if self.curve.step:
             free += [CURVE + curves.KNEE, CURVE + curves.STEP]
-        return free + [CURVE + curves.FIRST_COEFFICIENT + k for k in range(self.curve.degree)]
+        return [*free, *SERIES] if self.curve.roughness else free
 
     @property
     def penalty(self) -> float:
@@ -186,10 +192,17 @@ class Structure:
         if len(self.paths) > 1 and self.integrating:  # A ramp beside a lag is mostly a drift.
             total += SETTLING_PENALTY
         further = bool(self.valve.play) + 2 * bool(self.valve.jump)  # Many jumps are tried.
-        further += self.curve.degree + 2 * bool(self.curve.step)
+        further += bool(self.curve.rate) + 2 * bool(self.curve.step)
+        total += self.curve.series_penalty
         return total + PARAMETER_PENALTY * further + SECOND_PATH_PENALTY * (len(self.paths) - 1)
 
-    lag_index = LOG_LAG  # Of the first path's lag.
+    def prior(self, setting: Setting) -> Floats:
+        """The fields of `Prior`, for signals of unit spread."""
+        table = _prior(setting, self.integrating)
+        if self.packed[CURVE + curves.ROUGHNESS]:
+            table = table.copy()
+            Prior(*table).precision[SERIES] = 1 / self.curve.usual_terms**2
+        return table
 
     def directions(self) -> Directions:
         directions = Directions(*np.zeros((3, WIDTH)))
@@ -234,12 +247,12 @@ class Structure:
     def without_curve(self) -> Structure:
         return self.with_curve(NO_CURVE)
 
-    def over(self, lowest: float, highest: float) -> Structure:
-        """With its curve on another range."""
+    def over(self, lowest: float, highest: float, pivot: float) -> Structure:
+        """With its curve on another range, and about another pivot."""
         if lowest == highest:
             return self.at(lowest)
         curve, factor = self.curve.over(lowest, highest)
-        return self.with_curve(curve).scaled(factor)
+        return self.with_curve(curve._replace(pivot=pivot)).scaled(factor)
 
     def stretched(self, factor: float) -> Structure:
         """The same plant, on samples `factor` times shorter."""
@@ -271,16 +284,17 @@ class Structure:
 
 
 @lru_cache(maxsize=8)  # A review fits many models to the same record.
-def channel_prior(setting: Setting, integrating: bool) -> Floats:
-    """The fields of `Prior`, for signals of unit spread."""
+def _prior(setting: Setting, integrating: bool) -> Floats:
     table = np.zeros((len(Prior._fields), WIDTH))
     prior = Prior(*table)
     prior.lowest[:], prior.highest[:] = -math.inf, math.inf
     table[:, :VALVE] = np.hstack([path_prior(setting, integrating), path_prior(setting, False)])
     prior.lowest[VALVE + PLAY] = prior.lowest[VALVE + JUMP] = 0
+    prior.lowest[CURVE + curves.RATE] = -STEEPEST
+    prior.highest[CURVE + curves.RATE] = STEEPEST
     prior.lowest[CURVE + curves.KNEE] = -OUTERMOST_KNEE
     prior.highest[CURVE + curves.KNEE] = OUTERMOST_KNEE
-    prior.precision[CURVE + curves.KNEE :] = CURVE_PRECISION
+    prior.precision[CURVE + curves.RATE : CURVE + curves.STEP + 1] = CURVE_PRECISION
     return table
 
 

@@ -24,11 +24,6 @@ class Valve(NamedTuple):
     def is_ideal(self) -> bool:
         return not (self.play or self.jump)
 
-    @property
-    def stickband(self) -> float:
-        """How far the output must travel after a reversal before the valve moves."""
-        return 2 * self.play + self.jump
-
 
 @inline
 def valve_move(valve: Floats, gap: float, last_move: float) -> float:

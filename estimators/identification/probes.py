@@ -1,0 +1,29 @@
+"""Tries a small addition to one channel, at the cost of one pass over the record and no fit."""
+
+from ..core.compiling import Floats
+from .analysis import CALLED_FOR, Analysis
+from .fitting import whitened
+from .structures import Structure
+
+SMALL = 0.1  # The size of a probe, beside what it is added to.
+
+
+class Probe:
+    def __init__(self, analysis: Analysis, i: int) -> None:
+        self.analysis, self.i = analysis, i
+        self.data = analysis.data
+        self.channel = analysis.model.channels[i]
+        self._response = self.channel.simulate(self.data.inputs, i, self.data.places)
+
+    def best(self, probes: list[Structure]) -> tuple[Structure, float] | None:
+        """The most promising, if the errors call for it, and the best multiple of its addition."""
+        tests = [self.analysis.score_test(self.change(probe)) for probe in probes]
+        if not tests or max(tests)[0] < CALLED_FOR:
+            return None
+        place = tests.index(max(tests))
+        return probes[place], tests[place][1]
+
+    def change(self, other: Structure) -> Floats:
+        """What `other`, in the channel's place, would add to the errors."""
+        response = other.simulate(self.data.inputs, self.i, self.data.places)
+        return whitened(self.data, self._response - response, self.analysis.model)
