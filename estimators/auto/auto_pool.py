@@ -26,7 +26,7 @@ from ..online.screening import FRESH, screen
 from ..online.stream import NEVER, Track
 from ..options import Method
 from . import forecasts, learning, mixture  # noqa: F401  # They register what they implement.
-from .contradiction import after_review
+from .contradiction import after_review, is_contradicted
 from .simulation_model import SimulationModel, catch_up, set_channels, tune_load
 from .state import State, allocate
 
@@ -103,7 +103,7 @@ class AutoPool(Pool):
         return self._by_slot(figures)
 
     def _operation(self, units: int | slice) -> Operation:
-        contradicted = np.asarray(self._model.watch)["contradicted"][units]
+        contradicted = is_contradicted(np.asarray(self._model.watch)[units])
         return super()._operation(units)._replace(contradicted=contradicted)
 
     def _attend(self, unit: int) -> None:
@@ -175,7 +175,7 @@ class AutoPool(Pool):
         slot, output = divmod(unit, self.shape.outputs)
         for change in findings.take(self._known, unit, finding, kept, tick):
             self.changes.append(Change(slot, output, tick, *change))
-        after_review(np.asarray(self._model.watch)[unit], has_changed=finding.outdated > 0)
+        after_review(np.asarray(self._model.watch)[unit], finding, kept.stride)
         tune_load(self._model.simulation, unit, finding, kept.stride)
 
     def _make_room(self, unit: int, finding: Finding | None, before: Excerpt) -> Excerpt:

@@ -8,7 +8,7 @@ from ..core.vectors import copy, fill
 from ..identification.record import MISSING_INPUTS, append
 from ..online.interface import absorb
 from .bank import expected_change, track_scales, update_filter
-from .contradiction import weigh
+from .contradiction import is_contradicted, weigh
 from .features import DEPTH, LAGS, advance
 from .simulation_model import come_to_rest, driven_change, follow, watched_change
 from .state import OBSERVER_GAIN, SIMULATION, State, both_regressors, fill_view
@@ -65,7 +65,7 @@ def _learn(state: State, unit: int, row: Record) -> None:
         losses[m] += (min(miss, 1e200) - losses[m]) / LOSS_MEMORY if miss == miss else 0.0
     status = state.status[unit]
     status.usual_loss += (losses[SIMULATION] - status.usual_loss) / 500
-    is_surprised = losses[SIMULATION] > 2 * status.usual_loss or state.watch[unit].contradicted
+    is_surprised = losses[SIMULATION] > 2 * status.usual_loss or is_contradicted(state.watch[unit])
     if is_surprised and row.number >= status.may_hurry_from:
         row.alarm = min(row.alarm, row.number + HURRY)  # The plant may have changed.
     track_scales(plan, bank, unit, state.scratch_x[0], row.output - state.scratch_x[0, 1])

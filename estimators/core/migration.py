@@ -161,8 +161,9 @@ def _richer_channels_from_1(saved: Saved) -> Saved:
         "known.channels.held_at": saved["row.tick"][:, None].repeat(inputs, axis=1),
         "model.simulation.channels": reported.copy(),
     }
-    for field in ["response", "variance", "measurements", "weaker", "stronger", "contradicted"]:
+    for field in ("unfollowed", "response", "miss", "usual_square", "measurements", "missed"):
         changed[f"model.watch.{field}"] = np.zeros(units)
+    changed["model.watch.span"] = np.full(units, 8)
 
     prefix = "model.simulation.sections."
     sections = {name: array for name, array in saved.items() if name.startswith(prefix)}

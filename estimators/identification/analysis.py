@@ -48,7 +48,8 @@ class Analysis:
 
         precision = prior_of(data, model)[PRECISION] + 1e-9
         precision[: WIDTH * len(model.channels)] += np.tile(steadying(), len(model.channels))
-        self.information = self.informations.sum(axis=0) + np.diag(precision[free])
+        self.precision = precision[free]  # The prior's.
+        self.information = self.informations.sum(axis=0) + np.diag(self.precision)
         self.information *= 1 + 1e-9 * np.eye(len(free))
 
     @cached_property
@@ -86,10 +87,10 @@ class Analysis:
             # A sample that is barred to the model holds the controller's answer to the errors.
             barred = int(self.data.shortest_delay)
             u = np.pad(self.data.inputs.moved[i], (barred, 0))[: self.data.samples]
-            self._matches[i] = self.matches_of(u)
+            self._matches[i] = self._matches_of(u)
         return self._matches[i]
 
-    def matches_of(self, source: Floats) -> list[Match]:
+    def _matches_of(self, source: Floats) -> list[Match]:
         limit = 3 * math.sqrt(self.variance)  # Feedback would tie an upset to the source.
         matches = best_matches(self.data, self.errors.clip(-limit, limit), source, self.model.noise)
         clear = (self._checked(match, source) for match in matches if match.strength > CLEAR_MATCH)

@@ -106,6 +106,9 @@ def _announce(
         channel["curved"] = curved
         channel["ramped"] = ramps
         channel["turned_over"] = False
+    elif not comparable and differ(old, new, NEWS_SHARE / 2, 1) and verdict.doubt != "changing":
+        _, errors = known.announced[unit, i]
+        errors[:] = math.inf  # More of the same data have disowned them.
     elif has_held:
         channel["held_at"] = ticks[len(ticks) // 2]  # The figures are a mean over the record.
     if not changed:

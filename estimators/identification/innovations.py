@@ -38,6 +38,7 @@ class Data(NamedTuple):
     driving: Integers  # The input of each channel that is fitted.
     shortest_delay: float = 0.0  # That a channel may have, in samples.
     may_start_at_rest: bool = True  # The first segment. No other does.
+    starts_with_a_step: bool = False  # Then the first measurements are all that shows its level.
 
     @classmethod
     def unbroken(cls, output: Floats, places: Integers, levels: Floats) -> Data:
@@ -74,23 +75,16 @@ def innovate(data: Data, values: Floats, lag: float, wanted: Integers, table: Fl
             subtract_response(packed, data.inputs, i, data.places, errors)
     total = 0.0
     for s in range(len(data.segments) - 1):
-        span = slice(data.segments[s], data.segments[s + 1])
-        bar = CLEAR if s == 0 and data.may_start_at_rest else 0.0
-        total += _whiten_segment(data.places[span], values, lag, bar, wanted, table, span)
+        total += _whiten_segment(data, s, values, lag, wanted, table)
     return total
 
 
 @subroutine
 def _whiten_segment(
-    places: Integers,
-    values: Floats,
-    lag: float,
-    bar: float,
-    wanted: Integers,
-    table: Floats,
-    span: slice,
+    data: Data, s: int, values: Floats, lag: float, wanted: Integers, table: Floats
 ) -> float:
-    """`bar` is the chi-squared from which the segment has a transient."""
+    span = slice(data.segments[s], data.segments[s + 1])
+    bar = CLEAR if s == 0 and data.may_start_at_rest else 0.0  # For a transient.
     first_of_noise = len(values) - NOISE
     noise = values[first_of_noise:]
     error = table[ERROR][span]
@@ -101,13 +95,13 @@ def _whiten_segment(
     rise = table[SPARE][span]
     copy(error, raw)
     fill(level, 1.0)
-    _fill_transient(places, lag, rise)
+    _fill_transient(data.places[span], lag, rise)
     copy(rise, transient)
     for row in (ERROR, LEVEL, TRANSIENT):
         whiten(table[row][span], noise)
     _accumulate(transient, trend)  # Whitening a sum gives the sum of what is whitened.
-    # At rest, the first measurements are the level itself, and may be all that shows it.
-    states = _States(0, span) if bar else _fill_states(noise, table, span)
+    is_anchored = bar > 0 and data.starts_with_a_step
+    states = _States(0, span) if is_anchored else _fill_states(noise, table, span)
     for row in (ERROR, LEVEL, TRANSIENT, TREND):
         _remove_states(table, states, table[row][span])
 

@@ -56,7 +56,8 @@ def prepare(record: Excerpt, limits: Floats, known: Fit) -> Signals | None:
     inputs = Inputs.of(levels, _unseen_moves(levels, breaks))
 
     may_start_at_rest = True
-    if len(places) > 3 * LEAD_IN and not any(map(is_lone_early_step, inputs.moved)):
+    starts_with_a_step = any(map(is_lone_early_step, inputs.moved))
+    if len(places) > 3 * LEAD_IN and not starts_with_a_step:
         may_start_at_rest = _begins_at_rest(inputs.moved, output)
         places = _without_lead_ins(places, breaks, levels, may_start_at_rest, known)
     measured = output[places]
@@ -86,6 +87,7 @@ def prepare(record: Excerpt, limits: Floats, known: Fit) -> Signals | None:
         np.arange(len(levels)),
         shortest_delay,
         may_start_at_rest,
+        starts_with_a_step,
     )
 
     manual = record.samples[SETPOINT] == MANUAL

@@ -18,10 +18,12 @@ from .controller_effects import (
 )
 from .doubts import MISLEADING
 from .endings import runs_away, seen_in_full
-from .feedback import feedback, high_passed, oscillation, regulating_share, repetition
+from .feedback import Feedback, feedback, high_passed, oscillation, regulating_share, repetition
 from .figures import Figures, figures, telling_levels
 from .fitting import fit
+from .instruments import by_the_setpoint
 from .reasons import SYMPTOMS, underlying, why_left_out, why_vague
+from .rivals import Rival
 from .selection import RESPONDS
 
 # The largest standard errors that are trusted, as shares. Three of the step's stay under 20 %.
@@ -56,7 +58,7 @@ def judge(case: Case, i: int, shift: Mark) -> Verdict:
     # Feedback's own moves make a fit seem surer than the few of the set point allow.
     scarcity = max(OUTSIDE_SHARE / (loop.outside_share + 1e-9), 1) if loop.from_setpoint else 1
     point = telling_levels(case.analysis, i)
-    found = figures(case.analysis, i, point, case.rivals[i], inflation=hidden * scarcity)
+    found = figures(case.analysis, i, point, _rivals(case, i, loop), inflation=hidden * scarcity)
     gain_error = found.errors.gain / abs(found.values.gain)
 
     def verdict(doubt: str | None, gain_trusted: bool = False, period: float = 0.0) -> Verdict:
@@ -151,16 +153,21 @@ def _entanglement(case: Case, i: int) -> tuple[float, float, float]:
 
 
 def _left_over(case: Case, i: int) -> bool:
-    """Whether the errors still hold a response to the input, or to the set point."""
-    channel, setpoint = case.model.channels[i], case.signals.setpoint
+    """Whether the errors still hold a response to the input."""
+    channel = case.model.channels[i]
     size = abs(channel.gain) * (10 * channel.time_scale if channel.integrating else 1)
-    sources = [(case.analysis.matches(i), size)]
-    if setpoint is not None and np.ptp(setpoint) > 0:
-        sources.append((case.analysis.matches_of(setpoint - setpoint[0]), 1.0))
-    for matches, size in sources:
-        for match in matches:
-            within = max(50 * channel.time_scale - match.delay, 0)
-            seen = abs(match.gain) * -math.expm1(-within / match.lag)
-            if match.strength > CLEAR and seen > LEFT_OVER * size:
-                return True
+    for match in case.analysis.matches(i):
+        within = max(50 * channel.time_scale - match.delay, 0)
+        seen = abs(match.gain) * -math.expm1(-within / match.lag)
+        if match.strength > CLEAR and seen > LEFT_OVER * size:
+            return True
     return False
+
+
+def _rivals(case: Case, i: int, loop: Feedback) -> list[Rival]:
+    """With what the set point alone says, if the input is the loop's own."""
+    setpoint = case.signals.setpoint
+    if not loop.action or setpoint is None or not np.ptp(setpoint) or len(case.model.channels) > 1:
+        return case.rivals[i]
+    other = by_the_setpoint(case.analysis, setpoint)
+    return [*case.rivals[i], Rival(other, handicap=0)] if other else case.rivals[i]
