@@ -146,8 +146,8 @@ def _widened(array: np.ndarray, width: int) -> np.ndarray:
 def _richer_channels_from_1(saved: Saved) -> Saved:
     """Each channel had one path, no valve and no curve, and the noise had no cycle."""
     units, inputs, _ = saved["known.models"].shape
-    models = _widened(saved["known.models"], 37)
-    reported = _widened(saved["known.reported"], 37)
+    models = _widened(saved["known.models"], 38)
+    reported = _widened(saved["known.reported"], 38)
     rivals = models.copy()
     rivals[..., 0] = 0  # The gain.
     changed = {

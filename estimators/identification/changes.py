@@ -19,6 +19,8 @@ CLEAR_UPSET, CLEAR_SHIFT = 28.0, 16.0  # Chi-squared, at the best of thousands o
 COINCIDENCE = 6.0  # A change of gain jolts the output. Where one was seen, less search is paid for.
 NOTABLE_SHIFT = 0.14  # Of the parameter.
 TIMING_CAUTION = 2.0  # A coarse sensor or a sticking valve bends the times far more than the gain.
+AFTER_A_STEP = 2  # Time scales, in which a wrong model misses most.
+RARE = 0.1  # Of the record. So few loads come within that time by chance.
 SHORTEST_SIDE = 30  # Measurements.
 
 
@@ -29,7 +31,7 @@ class Mark(NamedTuple):
     may_be_curve: bool = False  # The operating point has moved too, which would explain the shift.
 
 
-def upsets(analysis: Analysis) -> list[Mark]:
+def upsets(analysis: Analysis, setpoint: Floats | None) -> list[Mark]:
     """In each segment, the clearest step of the load: sudden, or through the plant's lag."""
     data, model = analysis.data, analysis.model
     marks = []
@@ -43,7 +45,20 @@ def upsets(analysis: Analysis) -> list[Mark]:
         strength, age = _best_step(backwards, shapes, math.exp(-1 / lag))
         if strength > CLEAR_UPSET * analysis.variance and age < stop - start - 1:
             marks.append(Mark(strength / analysis.variance, stop - 1 - age))
-    return marks
+    if setpoint is None or not marks:
+        return marks
+    return _apart_from_rare_steps(marks, analysis, setpoint)
+
+
+def _apart_from_rare_steps(marks: list[Mark], analysis: Analysis, setpoint: Floats) -> list[Mark]:
+    """A miss just after one of the set point's few steps is the model's own, and no load's."""
+    steps = np.flatnonzero(np.diff(setpoint))
+    response = AFTER_A_STEP * analysis.model.slowest + SHORTEST_SIDE
+    if len(steps) * response > RARE * len(setpoint):
+        return marks
+    ages = analysis.data.places[[mark.place for mark in marks], None] - steps
+    follows_a_step = ((ages >= 0) & (ages < response)).any(axis=1)
+    return [mark for mark, follows in zip(marks, follows_a_step, strict=True) if not follows]
 
 
 @kernel

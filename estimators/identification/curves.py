@@ -6,7 +6,7 @@ import numpy as np
 
 from ..core.compiling import Floats
 from .analysis import CALLED_FOR, Analysis
-from .probes import SMALL, Probe
+from .probes import HINTED, SMALL, Probe
 from .structures import OWN_INPUT, Curve, Structure
 from .structures.curve import TERMS
 
@@ -25,9 +25,9 @@ def with_a_curve(probe: Probe) -> Iterator[Structure]:
             yield from _with_a_series(probe, channel.curve)
         return
     for flat in flat_curves(probe.analysis, probe.i):
-        if sloping := probe.best([channel.with_curve(flat._replace(rate=SMALL))]):
+        if sloping := probe.best([channel.with_curve(flat._replace(rate=SMALL))], HINTED):
             yield sloping[0]
-        elif flat.by == OWN_INPUT:
+        if flat.by == OWN_INPUT:
             humped = flat._replace(roughness=SMALL, series=HUMP)
             if probe.best([channel.with_curve(humped)]):
                 yield from _with_a_series(probe, flat)

@@ -11,7 +11,7 @@ from .feedback import high_passed
 from .fitting import Fit
 from .friction import best_valve
 from .matching import whitened_alike
-from .probes import SMALL, Probe
+from .probes import HINTED, SMALL, Probe
 from .rivals import Rivals
 from .search import search_channel
 from .structures import Structure, Valve, first_order
@@ -19,6 +19,7 @@ from .structures.paths import resonance
 
 # A probe need only resemble the truth, since a fit goes on from it. So these are far apart.
 PLAYS = (0.15, 0.6)  # Of the input's usual move.
+STROKE = 0.3  # Of the time scale: how long the largest move takes. A quicker one matters little.
 SECOND_LAGS = (0.2, 5.0, 25.0)  # Of the first path's time scale.
 DAMPING = 0.2  # Of a resonance. A sharper one would have to start at the right period.
 
@@ -32,7 +33,7 @@ def richer(analysis: Analysis, responding: list[int]) -> Iterator[Candidate]:
     """Those that the errors call for."""
     for i in responding:
         probe = Probe(analysis, i)
-        for channel in (*with_a_curve(probe), *_with_play(probe), *_with_second_path(probe)):
+        for channel in (*with_a_curve(probe), *_with_valve(probe), *_with_second_path(probe)):
             yield Candidate(analysis.model.with_channel(i, channel), i)
 
 
@@ -51,11 +52,17 @@ def others(analysis: Analysis) -> Iterator[Candidate]:
         yield Candidate(model.with_noise(model.noise.without_cycle()), None)
 
 
-def _with_play(probe: Probe) -> Iterator[Structure]:
-    channel, inputs = probe.channel, probe.data.inputs
-    if channel.valve.is_ideal:
-        move = high_passed(inputs.moved[probe.i], channel.time_scale).std() / inputs.scales[probe.i]
-        if best := probe.best([channel.with_valve(Valve(share * move)) for share in PLAYS]):
+def _with_valve(probe: Probe) -> Iterator[Structure]:
+    channel, valve = probe.channel, probe.channel.valve
+    u, scale = probe.data.inputs.moved[probe.i], probe.data.inputs.scales[probe.i]
+    if not (valve.play or valve.jump):
+        move = high_passed(u, channel.time_scale).std() / scale
+        loose = [channel.with_valve(valve._replace(play=share * move)) for share in PLAYS]
+        if best := probe.best(loose, HINTED):
+            yield best[0]
+    if not valve.slew:
+        slew = np.abs(np.diff(u)).max() / scale / (STROKE * channel.time_scale + 2)
+        if best := probe.best([channel.with_valve(valve._replace(slew=slew))]):
             yield best[0]
 
 
@@ -107,10 +114,12 @@ def _other_paths(analysis: Analysis, i: int) -> Iterator[Structure]:
 def _other_valves(analysis: Analysis, i: int) -> Iterator[Structure]:
     channel = analysis.model.channels[i]
     valve = channel.valve
-    if valve.is_ideal:
+    if valve.slew:
+        yield channel.with_valve(valve._replace(slew=0.0))
+    if not (valve.play or valve.jump):
         return
-    yield channel.with_valve(Valve())
+    yield channel.with_valve(Valve(slew=valve.slew))
     if valve.jump:
-        yield channel.with_valve(Valve(valve.play + valve.jump / 2))
+        yield channel.with_valve(Valve(valve.play + valve.jump / 2, slew=valve.slew))
     if (sticking := best_valve(analysis, i)) != valve:
         yield channel.with_valve(sticking)

@@ -36,6 +36,9 @@ class Figures(NamedTuple):
         values, errors = array
         return cls(KeyFigures(*values), KeyFigures(*errors))
 
+    def of_the_gain_alone(self) -> Figures:
+        return self._replace(errors=self.errors._replace(response_time=math.inf))
+
     def scaled(self, factor: float) -> Figures:
         """With the gain in other units."""
         return self._replace(

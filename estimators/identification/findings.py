@@ -91,7 +91,7 @@ def _announce(
         changed &= was_known or abs(old.values.gain) < NEWS_SHARE * abs(new.values.gain)
     else:
         if verdict.doubt:  # Then only the gain can show a change.
-            new = new._replace(errors=new.errors._replace(response_time=math.inf))
+            new = new.of_the_gain_alone()
         changed = comparable and verdict.gain_trusted and differ(old, new, NEWS_SHARE, NEWS_ERRORS)
         # If most of the record had already given the old figures, they were merely less right.
         if changed and channel["held_at"] > ticks[len(ticks) // 2]:

@@ -31,7 +31,7 @@ def best_valve(analysis: Analysis, i: int) -> Valve:
 
     lagging = channel.valve.play + channel.valve.jump / 2
     grid = [
-        Valve(threshold * (1 - share), threshold * share, slides)
+        Valve(threshold * (1 - share), threshold * share, slides, channel.valve.slew)
         for threshold, share, slides in product(lagging * THRESHOLDS, JUMP_SHARES, (0, 1))
     ]
     starts = sorted(grid, key=misfit)[:STARTS]
@@ -52,5 +52,5 @@ def _neighbours(valve: Valve, step: float) -> list[Valve]:
         play = max(valve.play + by_play * step, 0)
         jump = valve.play + valve.jump + by_threshold * step - play
         if jump > 0:
-            found.append(Valve(play, jump, valve.slides))
+            found.append(valve._replace(play=play, jump=jump))
     return found

@@ -6,6 +6,9 @@ from .fitting import whitened
 from .structures import Structure
 
 SMALL = 0.1  # The size of a probe, beside what it is added to.
+# Chi-squared, for a part with one parameter. From here on it is a rival that counts, though it
+# cannot yet win.
+HINTED = 6.0
 
 
 class Probe:
@@ -15,10 +18,12 @@ class Probe:
         self.channel = analysis.model.channels[i]
         self._response = self.channel.simulate(self.data.inputs, i, self.data.places)
 
-    def best(self, probes: list[Structure]) -> tuple[Structure, float] | None:
+    def best(
+        self, probes: list[Structure], bar: float = CALLED_FOR
+    ) -> tuple[Structure, float] | None:
         """The most promising, if the errors call for it, and the best multiple of its addition."""
         tests = [self.analysis.score_test(self.change(probe)) for probe in probes]
-        if not tests or max(tests)[0] < CALLED_FOR:
+        if not tests or max(tests)[0] < bar:
             return None
         place = tests.index(max(tests))
         return probes[place], tests[place][1]

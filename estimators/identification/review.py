@@ -97,7 +97,7 @@ def _review(request: Request, may_split: bool) -> Finding | None:
     shifts = changes.shifts(analysis, jolts)
     suspicions: list[list[changes.Mark]] = []
     for _ in range(UPSET_ROUNDS):
-        upsets = changes.upsets(analysis)
+        upsets = changes.upsets(analysis, signals.setpoint)
         shift = max(shifts)
         bar = max([changes.CLEAR_SHIFT, *(OUTWEIGHS * upset.strength for upset in upsets)])
         suspect = may_split and shift.strength > bar and not shift.may_be_curve
@@ -249,4 +249,6 @@ def _confirms(verdict: Verdict, old: Figures) -> bool:
         return False
     size, error = abs(new.values.gain), new.errors.gain
     known = error < 0.2 * size or size + 2 * error < 0.15 * abs(old.values.gain)
-    return known and differ(old, new, CHANGE_SHARE, CHANGE_ERRORS)
+    return known and differ(
+        old, new.of_the_gain_alone() if verdict.doubt else new, CHANGE_SHARE, CHANGE_ERRORS
+    )

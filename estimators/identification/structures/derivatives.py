@@ -11,10 +11,10 @@ from .layout import CURVE, PATH_WIDTH, PATHS, VALVE, WIDTH
 from .paths import DELAY, GAIN, sampled
 from .running import other_input
 from .sections import Taps, over_a, subtract_section, times_b
-from .valve import JUMP, PLAY, valve_move
+from .valve import JUMP, PLAY, SLEW, valve_move
 
 NUDGE = 1e-4
-PLAY_NUDGE = 0.02  # Of the play, which has the input's units.
+VALVE_NUDGE = 0.02  # Of the parameter, which has the input's units.
 
 
 class Inputs(NamedTuple):
@@ -44,15 +44,15 @@ class Inputs(NamedTuple):
 def _drive(packed: Floats, inputs: Inputs, i: int, drive: Floats) -> None:
     """Fills `drive` with what comes of input `i` through the valve and the curve."""
     valve, curve = packed[VALVE:CURVE], packed[CURVE:]
-    has_friction = valve[PLAY] != 0 or valve[JUMP] != 0
-    if not has_friction and curve[REACH] == 0:
+    has_valve = valve[PLAY] != 0 or valve[JUMP] != 0 or valve[SLEW] != 0
+    if not has_valve and curve[REACH] == 0:
         copy(inputs.moved[i], drive)
         return
     asked, unseen = inputs.levels[i], inputs.unseen[i]
     other = inputs.levels[other_input(packed, i)]
     position = move = total = offset = 0.0
     for t in range(len(asked)):
-        if has_friction and not unseen[t]:
+        if has_valve and not unseen[t]:
             move = valve_move(valve, asked[t] - position, move)
             position += move
         else:
@@ -113,7 +113,7 @@ def differentiate(
         parameter = wanted[a] - offset
         if VALVE <= parameter < WIDTH:
             value = packed[parameter]
-            nudge = PLAY_NUDGE * value if parameter < CURVE else NUDGE
+            nudge = VALVE_NUDGE * value if parameter < CURVE else NUDGE
             packed[parameter] = value + nudge
             _drive(packed, inputs, i, change)
             packed[parameter] = value

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ...core.compiling import Floats
 
 PATHS = 2
-PATH_WIDTH, VALVE_WIDTH, CURVE_WIDTH = 6, 3, 22
+PATH_WIDTH, VALVE_WIDTH, CURVE_WIDTH = 6, 4, 22
 VALVE = PATHS * PATH_WIDTH  # Where that part begins.
 CURVE = VALVE + VALVE_WIDTH
 WIDTH = CURVE + CURVE_WIDTH

@@ -30,7 +30,7 @@ from .paths import (
     path_prior,
     unpack_path,
 )
-from .valve import JUMP, PLAY, Valve
+from .valve import PLAY, SLEW, Valve
 
 NO_DEAD_TIME = 1e-3  # Of the lag. A shorter one needs no approximation.
 # What is added to the deviance, so that a richer model must earn its place. A parameter costs
@@ -178,6 +178,8 @@ class Structure:
             return free
         if self.valve.play and not self.valve.jump:
             free.append(VALVE + PLAY)
+        if self.valve.slew:
+            free.append(VALVE + SLEW)
         if self.curve.rate:
             free.append(CURVE + curves.RATE)
         if self.curve.step:
@@ -192,7 +194,7 @@ class Structure:
         if len(self.paths) > 1 and self.integrating:  # A ramp beside a lag is mostly a drift.
             total += SETTLING_PENALTY
         further = bool(self.valve.play) + 2 * bool(self.valve.jump)  # Many jumps are tried.
-        further += bool(self.curve.rate) + 2 * bool(self.curve.step)
+        further += bool(self.valve.slew) + bool(self.curve.rate) + 2 * bool(self.curve.step)
         total += self.curve.series_penalty
         return total + PARAMETER_PENALTY * further + SECOND_PATH_PENALTY * (len(self.paths) - 1)
 
@@ -256,7 +258,9 @@ class Structure:
 
     def stretched(self, factor: float) -> Structure:
         """The same plant, on samples `factor` times shorter."""
-        return self.with_paths(*(path.stretched(factor) for path in self.paths))
+        paths = (path.stretched(factor) for path in self.paths)
+        valve = self.valve._replace(slew=self.valve.slew / factor)
+        return Structure.of(*paths, valve=valve, curve=self.curve)
 
     def scaled(self, factor: float) -> Structure:
         packed = self.packed.copy()
@@ -289,7 +293,7 @@ def _prior(setting: Setting, integrating: bool) -> Floats:
     prior = Prior(*table)
     prior.lowest[:], prior.highest[:] = -math.inf, math.inf
     table[:, :VALVE] = np.hstack([path_prior(setting, integrating), path_prior(setting, False)])
-    prior.lowest[VALVE + PLAY] = prior.lowest[VALVE + JUMP] = 0
+    prior.lowest[VALVE:CURVE] = 0
     prior.lowest[CURVE + curves.RATE] = -STEEPEST
     prior.highest[CURVE + curves.RATE] = STEEPEST
     prior.lowest[CURVE + curves.KNEE] = -OUTERMOST_KNEE
