@@ -152,6 +152,7 @@ class AutoPool(Pool):
             thorough=thorough or news >= min(0.6 * count, patience),
             arbitrary=knowledge.shows_nothing(known, unit),
             doubted=knowledge.is_doubted(known, unit),
+            trusted=knowledge.all_trusted(known, unit),
             rivals=knowledge.rival_models(known, unit),
         )
         return Job(partial(review, request), partial(self._apply, unit, request.thorough))

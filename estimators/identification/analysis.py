@@ -113,6 +113,9 @@ class Analysis:
         seen = max(products @ products, by_stretch @ by_stretch)
         return max(seen / (self.variance * (signal @ signal) + 1e-200), 1.0)
 
+    def gain_dispersion(self, i: int) -> float:
+        return self.dispersion(self.growth(i) @ self.derivatives)
+
     def unexplained(self, change: Floats) -> float:
         """The sum of the squares of `change`, by measurement, that no parameter can take up."""
         shared = self.derivatives @ change / self.variance

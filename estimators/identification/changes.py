@@ -28,7 +28,8 @@ class Mark(NamedTuple):
     strength: float
     place: int  # A measurement.
     departure: float = 0.0  # Of the data after a shift from the model, as a share.
-    may_be_curve: bool = False  # The operating point has moved too, which would explain the shift.
+    direction: int = 0  # Which of the channel's `Directions` has shifted.
+    is_jolt: bool = False  # The output jumped there too.
 
 
 def upsets(analysis: Analysis, setpoint: Floats | None) -> list[Mark]:
@@ -84,23 +85,30 @@ def shifts(analysis: Analysis, jolts: list[int]) -> list[Mark]:
     for i, channel in enumerate(channels):
         marks = [Mark(0, 0)]
         rows = analysis.among_free(i, np.array(channel.directions())) @ analysis.derivatives
-        for row, is_gain in zip(rows, (True, False, False), strict=True) if channel.gain else ():
+        for direction, row in enumerate(rows if channel.gain else ()):
+            is_gain = direction == 0
             strength, place, departure = _best_split(row, analysis.errors, NOTABLE_SHIFT)
             strength /= analysis.variance * (1 if is_gain else TIMING_CAUTION)
             if strength > CLEAR_SHIFT / 2:
                 strength /= _dispersion(analysis, row, place)
             near = [jolt for jolt in jolts if abs(jolt - place) < 0.05 * len(row)]
             if near and is_gain:
-                marks.append(Mark(strength - searches + COINCIDENCE, near[0], departure))
+                marks.append(
+                    Mark(strength - searches + COINCIDENCE, near[0], departure, is_jolt=True)
+                )
             else:
-                may_be_curve = strength > CLEAR_SHIFT and _is_like_a_curve(analysis, row, place)
-                marks.append(Mark(strength - searches, place, departure, may_be_curve))
+                marks.append(Mark(strength - searches, place, departure, direction))
         result.append(max(marks))
     return result
 
 
-def _is_like_a_curve(analysis: Analysis, derivative: Floats, place: int) -> bool:
-    later = derivative * (np.arange(len(derivative)) >= place)
+def is_like_a_curve(analysis: Analysis, i: int, shift: Mark) -> bool:
+    """The operating point has moved too, which would explain the shift."""
+    if shift.is_jolt:  # No move along a curve makes the output jump.
+        return False
+    direction = analysis.model.channels[i].directions()[shift.direction]
+    later = analysis.among_free(i, direction) @ analysis.derivatives
+    later[: shift.place] = 0
     return analysis.strength_beside(later, curve_effects(analysis)) < CALLED_FOR
 
 

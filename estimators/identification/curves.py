@@ -6,9 +6,10 @@ import numpy as np
 
 from ..core.compiling import Floats
 from .analysis import CALLED_FOR, Analysis
-from .probes import HINTED, SMALL, Probe
+from .probes import HINTED, SMALL, Lead, Probe
 from .structures import OWN_INPUT, Curve, Structure
 from .structures.curve import TERMS
+from .structures.structure import PARAMETER_PENALTY
 
 ROUGHNESSES = np.geomspace(0.02, 8, 18)  # From a slight bend to a gain that changes its sign.
 FADINGS = (0.2, 0.4, 0.6, 0.75, 0.9)  # From a nearly straight curve to one with corners.
@@ -17,7 +18,7 @@ KNEES = (-0.5, 0.0, 0.5)  # Where fits start. They move a knee by a quarter of t
 RECENT = 0.05  # Of the record. Its end shows where the plant is now.
 
 
-def with_a_curve(probe: Probe) -> Iterator[Structure]:
+def with_a_curve(probe: Probe) -> Iterator[Lead]:
     """Those that the errors call for."""
     channel = probe.channel
     if channel.curve.reach:
@@ -26,7 +27,7 @@ def with_a_curve(probe: Probe) -> Iterator[Structure]:
         return
     for flat in flat_curves(probe.analysis, probe.i):
         if sloping := probe.best([channel.with_curve(flat._replace(rate=SMALL))], HINTED):
-            yield sloping[0]
+            yield sloping
         if flat.by == OWN_INPUT:
             humped = flat._replace(roughness=SMALL, series=HUMP)
             if probe.best([channel.with_curve(humped)]):
@@ -50,9 +51,18 @@ def other_curves(analysis: Analysis, i: int) -> Iterator[Structure]:
             below, above = curve.factors(levels)
             bent = curve.flat()._replace(knee=knee, step=above / below - 1 or SMALL)
             yield channel.with_curve(bent).scaled(below)
-    for other in flat_curves(analysis, i):
-        if other.by != curve.by or not curve.rate:
-            yield channel.with_curve(other._replace(rate=SMALL))
+    if not curve.rate:
+        yield channel.with_curve(curve.flat()._replace(rate=SMALL))
+    # Inputs that move together mimic each other as a curve's source.
+    probe = Probe(analysis, i)
+    sources = (flat for flat in flat_curves(analysis, i) if flat.by != curve.by)
+    if rivals := [channel.with_curve(flat._replace(rate=SMALL)) for flat in sources]:
+        own = probe.change(channel.without_curve())
+        yield max(rivals, key=lambda other: _likeness(probe.change(other) - own, own))
+
+
+def _likeness(one: Floats, other: Floats) -> float:
+    return float((one @ other) ** 2 / (one @ one + 1e-200))
 
 
 def reweighed(analysis: Analysis, i: int) -> Structure:
@@ -95,10 +105,10 @@ def curve_effects(analysis: Analysis) -> list[Floats]:
     return effects
 
 
-def _with_a_series(probe: Probe, curve: Curve) -> Iterator[Structure]:
+def _with_a_series(probe: Probe, curve: Curve) -> Iterator[Lead]:
     weighed, evidence = _weighed(probe, curve)
     if evidence > CALLED_FOR / 2:  # Its parameters are paid for already.
-        yield probe.channel.with_curve(weighed)
+        yield Lead(probe.channel.with_curve(weighed), evidence + PARAMETER_PENALTY)
 
 
 def _weighed(probe: Probe, curve: Curve) -> tuple[Curve, float]:

@@ -11,7 +11,7 @@ from .feedback import high_passed
 from .fitting import Fit
 from .friction import best_valve
 from .matching import whitened_alike
-from .probes import HINTED, SMALL, Probe
+from .probes import HINTED, SMALL, Lead, Probe
 from .rivals import Rivals
 from .search import search_channel
 from .structures import Structure, Valve, first_order
@@ -21,6 +21,7 @@ from .structures.paths import resonance
 PLAYS = (0.15, 0.6)  # Of the input's usual move.
 STROKE = 0.3  # Of the time scale: how long the largest move takes. A quicker one matters little.
 SECOND_LAGS = (0.2, 5.0, 25.0)  # Of the first path's time scale.
+MOST_LEADS = 7  # About as many as one input can give. So more inputs bring no more fits.
 DAMPING = 0.2  # Of a resonance. A sharper one would have to start at the right period.
 
 
@@ -29,12 +30,16 @@ class Candidate(NamedTuple):
     input: int | None  # That of the channel that differs. None for the noise.
 
 
-def richer(analysis: Analysis, responding: list[int]) -> Iterator[Candidate]:
-    """Those that the errors call for."""
+def richer(analysis: Analysis, responding: list[int], curves_alone: bool) -> list[Candidate]:
+    """Those that the errors call for most."""
+    leads: list[tuple[Lead, int]] = []
     for i in responding:
         probe = Probe(analysis, i)
-        for channel in (*with_a_curve(probe), *_with_valve(probe), *_with_second_path(probe)):
-            yield Candidate(analysis.model.with_channel(i, channel), i)
+        kinds = [with_a_curve] if curves_alone else [with_a_curve, _with_valve, _with_second_path]
+        leads += [(lead, i) for kind in kinds for lead in kind(probe)]
+    leads.sort(key=lambda pair: pair[0].strength, reverse=True)
+    model = analysis.model
+    return [Candidate(model.with_channel(i, lead.channel), i) for lead, i in leads[:MOST_LEADS]]
 
 
 def others(analysis: Analysis) -> Iterator[Candidate]:
@@ -52,21 +57,21 @@ def others(analysis: Analysis) -> Iterator[Candidate]:
         yield Candidate(model.with_noise(model.noise.without_cycle()), None)
 
 
-def _with_valve(probe: Probe) -> Iterator[Structure]:
+def _with_valve(probe: Probe) -> Iterator[Lead]:
     channel, valve = probe.channel, probe.channel.valve
     u, scale = probe.data.inputs.moved[probe.i], probe.data.inputs.scales[probe.i]
     if not (valve.play or valve.jump):
         move = high_passed(u, channel.time_scale).std() / scale
         loose = [channel.with_valve(valve._replace(play=share * move)) for share in PLAYS]
         if best := probe.best(loose, HINTED):
-            yield best[0]
+            yield best
     if not valve.slew:
         slew = np.abs(np.diff(u)).max() / scale / (STROKE * channel.time_scale + 2)
         if best := probe.best([channel.with_valve(valve._replace(slew=slew))]):
-            yield best[0]
+            yield best
 
 
-def _with_second_path(probe: Probe) -> Iterator[Structure]:
+def _with_second_path(probe: Probe) -> Iterator[Lead]:
     channel, data = probe.channel, probe.data
     first, *second = channel.paths
     if second:
@@ -74,18 +79,19 @@ def _with_second_path(probe: Probe) -> Iterator[Structure]:
     size = SMALL * first.size
     lags = [share * first.time_scale for share in SECOND_LAGS]
     paths = [first_order(size, first.delay, lag) for lag in lags if lag < data.samples / 4]
-    best = probe.best([channel.with_paths(first, path) for path in paths])
-    if best:
-        added, multiple = best
-        yield channel.with_paths(first, added.paths[1].scaled(np.clip(multiple, -5, 5)))
+    if best := probe.best([channel.with_paths(first, path) for path in paths]):
+        added = best.channel.paths[1].scaled(np.clip(best.multiple, -5, 5))
+        yield Lead(channel.with_paths(first, added), best.strength)
     if matches := probe.analysis.matches(probe.i):
-        _, gain, delay, lag = matches[0]
-        yield channel.with_paths(first, first_order(gain, delay, lag))
+        strength, gain, delay, lag = matches[0]
         period = _most_coherent_period(probe)
-        yield channel.with_paths(first, resonance(size, first.delay, period, DAMPING))
-        slower = first_order(first.gain / 2, first.delay, period / 2)
+        starts = [
+            (first, first_order(gain, delay, lag)),
+            (first, resonance(size, first.delay, period, DAMPING)),
+        ]
         if not first.integrating:
-            yield channel.with_paths(first.scaled(0.5), slower)
+            starts.append((first.scaled(0.5), first_order(first.gain / 2, first.delay, period / 2)))
+        yield from (Lead(channel.with_paths(*start), strength) for start in starts)
 
 
 def _most_coherent_period(probe: Probe) -> float:

@@ -1,5 +1,7 @@
 """Tries a small addition to one channel, at the cost of one pass over the record and no fit."""
 
+from typing import NamedTuple
+
 from ..core.compiling import Floats
 from .analysis import CALLED_FOR, Analysis
 from .fitting import whitened
@@ -11,6 +13,14 @@ SMALL = 0.1  # The size of a probe, beside what it is added to.
 HINTED = 6.0
 
 
+class Lead(NamedTuple):
+    """A channel with an addition that is worth a fit."""
+
+    channel: Structure
+    strength: float  # Chi-squared.
+    multiple: float = 1.0  # The best, of the addition.
+
+
 class Probe:
     def __init__(self, analysis: Analysis, i: int) -> None:
         self.analysis, self.i = analysis, i
@@ -18,15 +28,11 @@ class Probe:
         self.channel = analysis.model.channels[i]
         self._response = self.channel.simulate(self.data.inputs, i, self.data.places)
 
-    def best(
-        self, probes: list[Structure], bar: float = CALLED_FOR
-    ) -> tuple[Structure, float] | None:
-        """The most promising, if the errors call for it, and the best multiple of its addition."""
-        tests = [self.analysis.score_test(self.change(probe)) for probe in probes]
-        if not tests or max(tests)[0] < bar:
-            return None
-        place = tests.index(max(tests))
-        return probes[place], tests[place][1]
+    def best(self, probes: list[Structure], bar: float = CALLED_FOR) -> Lead | None:
+        """The most promising, if the errors call for it."""
+        leads = (Lead(probe, *self.analysis.score_test(self.change(probe))) for probe in probes)
+        best = max(leads, key=lambda lead: lead.strength, default=None)
+        return best if best and best.strength >= bar else None
 
     def change(self, other: Structure) -> Floats:
         """What `other`, in the channel's place, would add to the errors."""

@@ -20,7 +20,7 @@ from .preparation import Signals, prepare
 from .record import Excerpt
 from .rivals import Rivals
 from .search import search
-from .selection import better_of, select
+from .selection import Effort, better_of, select
 from .structures import Structure, first_order
 from .trust import Verdict, judge
 
@@ -44,6 +44,13 @@ class Request(NamedTuple):
     arbitrary: bool = False  # The model before showed no response, and may hide one.
     doubted: bool = False  # It showed a response, and was not trusted.
     rivals: Sequence[Structure] = ()  # By input, the chief one of the review before, or left out.
+    trusted: bool = False  # All its channels were.
+
+    @property
+    def effort(self) -> Effort:
+        if self.thorough:
+            return Effort.THOROUGH
+        return Effort.WATCH if self.trusted else Effort.GROW
 
 
 class Finding(NamedTuple):
@@ -90,7 +97,7 @@ def _review(request: Request, may_split: bool) -> Finding | None:
     if not np.isfinite(model.deviance):
         return None
 
-    analysis = select(Analysis(data, model), rivals, request.thorough)
+    analysis = select(Analysis(data, model), rivals, request.effort)
     if request.thorough and request.doubted and len(data.output) > FRESH_FROM:
         analysis = _with_a_fresh_start(analysis, rivals)
     jolts: list[int] = []
@@ -100,7 +107,8 @@ def _review(request: Request, may_split: bool) -> Finding | None:
         upsets = changes.upsets(analysis, signals.setpoint)
         shift = max(shifts)
         bar = max([changes.CLEAR_SHIFT, *(OUTWEIGHS * upset.strength for upset in upsets)])
-        suspect = may_split and shift.strength > bar and not shift.may_be_curve
+        suspect = may_split and shift.strength > bar
+        suspect = suspect and not changes.is_like_a_curve(analysis, shifts.index(shift), shift)
         split = suspect and _changed(data, analysis.model, shift.place)
         if split and (finding := _review_after(request, signals, split)):
             return finding
@@ -120,7 +128,10 @@ def _review(request: Request, may_split: bool) -> Finding | None:
         rivals = Rivals()
         if request.thorough:
             model = search(data, model, rivals)
-        analysis = select(Analysis(data, model), rivals, request.thorough)
+        analysis = Analysis(data, model)
+        shifts = changes.shifts(analysis, jolts)
+    if jolts:
+        analysis = select(analysis, rivals, request.effort)
         shifts = changes.shifts(analysis, jolts)
 
     model = analysis.model
@@ -202,7 +213,7 @@ def _with_a_fresh_start(holder: Analysis, rivals: Rivals) -> Analysis:
         model = search(data, model, Rivals())
     if not np.isfinite(model.deviance):
         return holder
-    return better_of(holder, select(Analysis(data, model), Rivals(), thorough=False), rivals)
+    return better_of(holder, select(Analysis(data, model), Rivals(), Effort.GROW), rivals)
 
 
 def _changed(data: Data, model: Fit, place: int) -> Split | None:

@@ -1,6 +1,7 @@
 """Chooses the structure: the simplest, unless a richer one wins on data it was not fitted to."""
 
 from collections.abc import Iterable, Iterator
+from enum import IntEnum, auto
 from typing import NamedTuple
 
 import numpy as np
@@ -24,25 +25,43 @@ class Trial(NamedTuple):
     input: int | None
 
 
-def select(holder: Analysis, rivals: Rivals, thorough: bool) -> Analysis:
-    """Only a `thorough` choice questions the parts that the model already has."""
+class Effort(IntEnum):
+    """How far a choice looks."""
+
+    WATCH = auto()  # For a curve alone. No other part shows only as the plant moves on.
+    GROW = auto()  # For any further part, where a channel is near enough to trust to gain by it.
+    THOROUGH = auto()  # For any, and also whether the parts that it has are still the best.
+
+
+def select(holder: Analysis, rivals: Rivals, effort: Effort) -> Analysis:
     if len(holder.errors) < FEWEST_MEASUREMENTS:
         return holder
     for _ in range(MOST_STEPS):
-        thorough |= not holder.model.is_plausible(holder.data.samples)
-        if thorough:
+        if not holder.model.is_plausible(holder.data.samples):
+            effort = Effort.THOROUGH
+        if effort is Effort.THOROUGH:
             holder = _with_series_reweighed(holder)
-        channels = range(len(holder.model.channels))
-        responding = [i for i in channels if holder.evidence(i) > RESPONDS**2]
-        # Loads come first, so that none is taken for a response.
-        winner = _winner(holder, _with_a_load(holder), rivals)
-        winner = winner or _winner(holder, richer(holder, responding), rivals)
-        if thorough and not winner:
-            winner = _winner(holder, others(holder), rivals)
+        winner = None
+        for candidates in _rounds(holder, effort):
+            if winner := _winner(holder, candidates, rivals):
+                break
         if not winner:
             break
-        holder, thorough = winner, True
+        holder, effort = winner, Effort.THOROUGH
     return holder
+
+
+def _rounds(holder: Analysis, effort: Effort) -> Iterator[Iterable[Candidate]]:
+    """Loads come first, so that none is taken for a response."""
+    if effort > Effort.WATCH:
+        yield _with_a_load(holder)
+    channels = range(len(holder.model.channels))
+    worth = [i for i in channels if holder.evidence(i) > RESPONDS**2]
+    if effort < Effort.THOROUGH:
+        worth = [i for i in worth if holder.evidence(i) > RESPONDS**2 * holder.gain_dispersion(i)]
+    yield richer(holder, worth, curves_alone=effort is Effort.WATCH)
+    if effort is Effort.THOROUGH:
+        yield others(holder)
 
 
 def better_of(holder: Analysis, challenger: Analysis, rivals: Rivals) -> Analysis:
