@@ -81,6 +81,7 @@ def _print_scores(console: Console, report: ModelReport, coverage: Coverage) -> 
 def _print_channels(console: Console, report: ModelReport) -> None:
     table = plain_table("channel", "gain", "dead time", "time constant", "trusted")
     by_reason: dict[str, list[str]] = {}
+    curves = []
     for output_name, output in report.outputs.items():
         for input_name, channel in output.inputs.items():
             name = f"{input_name} to {output_name}"
@@ -93,7 +94,11 @@ def _print_channels(console: Console, report: ModelReport) -> None:
             )
             if channel.reason:
                 by_reason.setdefault(channel.reason, []).append(name)
+            if channel.curve and channel.gain_trusted:
+                curves.append(f"{name}: {_curve(channel.curve)}")
     console.print(table, "")
+    for sentence in curves[:MOST_CHANNELS]:
+        console.print(sentence)
     for reason, names in by_reason.items():
         unnamed = len(names) - MOST_CHANNELS
         more = f" and {unnamed} more" if unnamed > 0 else ""
@@ -105,6 +110,11 @@ def _gain(channel: Any) -> str:
     if channel.gain_low is None:
         return gain
     return f"{gain} ({figure(channel.gain_low)} to {figure(channel.gain_high)})"
+
+
+def _curve(curve: Any) -> str:
+    gains = f"{figure(min(curve.gain))} to {figure(max(curve.gain))}"
+    return f"The gain is that at the last row. It varies with {curve.by}, from {gains}."
 
 
 def _print_events(console: Console, events: list[Event], zone: str | None) -> None:

@@ -22,8 +22,10 @@ class Tuning:
 
 
 def tune(channel: Channel, period: float) -> Tuning | None:
-    """None unless the channel's dynamics are trusted."""
+    """None unless the channel's dynamics are trusted, and its gain keeps its sign."""
     if not channel.trusted or not channel.step_response or not channel.step_period:
+        return None
+    if not (steepest := _steepest(channel)):
         return None
     # Up to a period of delay can hide between two samples.
     delay = (channel.dead_time_high or channel.dead_time or 0) + period
@@ -36,8 +38,9 @@ def tune(channel: Channel, period: float) -> Tuning | None:
     plant = np.exp(-np.outer(s, times[:-1])) @ rises
     if channel.slope:
         plant += channel.slope * np.exp(-s * (times[-1] - channel.step_period / 2)) / s
+    plant *= steepest
+    slope = steepest * (channel.slope or (channel.gain or 0) / lag)
     for _ in range(30):
-        slope = channel.slope or (channel.gain or 0) / lag
         integral_time = 4 * (closed + delay) if channel.slope else min(lag, 4 * (closed + delay))
         gain = 1 / (slope * (closed + delay))
         distance = 1 + gain * (1 + 1 / (integral_time * s)) * plant
@@ -52,3 +55,12 @@ def tune(channel: Channel, period: float) -> Tuning | None:
             return Tuning(FORM, gain, integral_time, closed, sensitivity)
         closed *= 1.25
     return None
+
+
+def _steepest(channel: Channel) -> float | None:
+    """The largest gain on its curve, beside the present one. The loop must be stable there too."""
+    if not channel.curve:
+        return 1.0
+    curve, now = channel.curve, channel.slope or channel.gain or 0
+    turns_over = (np.maximum(np.multiply(curve.low, now), np.multiply(curve.high, now)) < 0).any()
+    return None if turns_over else max(float(np.max(np.divide(curve.gain, now))), 1.0)

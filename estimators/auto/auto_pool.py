@@ -31,8 +31,8 @@ from .simulation_model import SimulationModel, catch_up, set_channels, tune_load
 from .state import State, allocate
 
 STAGGER = 30  # Rows. The first review begins between this and twice this.
-GROWTH = 0.3  # Of the record between reviews, while it fills.
-TRUSTED_GROWTH = 0.8  # A trusted model can wait, since a contradiction brings a review forward.
+GROWTH = 0.55  # Of the record between reviews, while it fills.
+TRUSTED_GROWTH = 1.0  # A trusted model can wait, since a contradiction brings a review forward.
 SHORTEST_PAUSE = 200  # Samples before surprises may bring a review forward.
 LONGEST_PAUSE = 2048  # Samples.
 LEAST_ROOM = 400  # Samples. With less, the next review would come too soon to be worth its cost.

@@ -1,12 +1,14 @@
 """Identifies a plant from its stored record, now and then, and judges what the data support.
 
-record.py keeps the data, retention.py decides which, and preparation.py makes them ready for a fit.
-structures/ holds the forms of a channel, and noise.py that of the loads. fitting.py fits them,
-search.py finds where to start, and selection.py chooses among the extensions.py of a model.
-changes.py looks for upsets and changes, feedback.py for a controller and for oscillation, and
-trust.py gives the verdict, with endings.py, controller_effects.py and reasons.py.
-review.py is one whole review. findings.py takes its result into knowledge.py, and
-description.py reports that.
+review.py is one whole review, and the place to start reading.
+
+The data     record.py keeps them, retention.py decides which, and preparation.py readies them.
+The model    structures/ holds the forms of a channel, and noise.py that of the loads.
+The fit      fitting.py fits, search.py finds where to start, and analysis.py examines the result.
+The choice   extensions.py, curves.py and loads.py propose other models. selection.py chooses.
+Changes      changes.py tells them from upsets, and splitting.py confirms them.
+The verdict  trust.py gives it, from figures.py, feedback.py, instruments.py and endings.py.
+Afterwards   findings.py takes the result into knowledge.py, and description.py reports that.
 """
 
 from .compression import FEWEST_POINTS, corners_of, deadband_of, is_held

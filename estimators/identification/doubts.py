@@ -57,7 +57,7 @@ REASONS = {
     ),
     "unfamiliar": (
         "The gain depends on the operating point, and is not yet known well where the plant is "
-        "now. A few moves at this point would show it."
+        "now. A few moves at this point would show it, unless it bends sharply here."
     ),
     "disagrees": (
         "This method's response differs from the one that the data support, with {supported}. "

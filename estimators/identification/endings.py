@@ -10,6 +10,7 @@ from .structures import WIDTH, Integrating, Settling, Structure
 from .structures.paths import ramp
 
 AMPLE = 15  # Lags. A record this long shows a response's end many times over.
+LONG_LAG = 40  # Samples, before a ramp. Closed loops around a level settle in less.
 
 
 def seen_in_full(case: Case, i: int) -> bool:
@@ -49,7 +50,7 @@ def runs_away(case: Case, i: int) -> bool:
     slowest, *_ = channel.paths_by_length
     if not slowest.integrating and slowest.lag < data.samples / AMPLE:
         return False
-    if not slowest.integrating or slowest.lag > data.samples / AMPLE**2:  # It may mimic that.
+    if not slowest.integrating or slowest.lag > LONG_LAG:  # Such a lag can mimic that growth.
         rise = np.diff(channel.step_response(1, int(channel.delay) + 20))[-1]
         plain = channel.with_paths(ramp(rise, channel.delay, lag=2))
         start = case.model.with_channel(i, plain).with_noise(INFLOW_NOISE)

@@ -60,7 +60,7 @@ def sound_from(record: Excerpt) -> int:
 
 def _false_outputs(record: Excerpt) -> Flags:
     """Those before a jump that dwarfs the output's later range, though the inputs move as much."""
-    output, inputs = record.samples[OUTPUT], record.samples[INPUTS:]
+    output, inputs = record.samples[OUTPUT].astype(float), record.samples[INPUTS:].astype(float)
     false = np.zeros(len(output), np.bool_)
     half = len(output) // 2
     places = np.flatnonzero(np.isfinite(output))

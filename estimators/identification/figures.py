@@ -14,7 +14,7 @@ from ..core.compiling import Floats
 from .analysis import Analysis
 from .response import KeyFigures
 from .rivals import Rival
-from .structures import WIDTH, Structure
+from .structures import WIDTH, Structure, has_curve
 from .structures.curve import CURVE_POINTS
 
 POINTS = 160  # Of a step response.
@@ -79,9 +79,11 @@ def figures(
 
     def outline(model: Structure) -> Floats:
         """The step response, the gain, and the gains along the curve."""
-        own = model.curve.source(i)
-        local = model.at(point[own])
-        gains = model.gain * model.curve.factors(along[:, own].copy())
+        local, gains = model, np.full(len(along), model.gain)
+        if has_curve(model.packed):
+            own = model.curve.source(i)
+            local = model.at(point[own])
+            gains *= model.curve.factors(along[:, own].copy())
         return np.concatenate([local.step_response(spacing, points), [local.gain], gains])
 
     middle = outline(channel)

@@ -80,7 +80,7 @@ def _announce(
     point = known.announced_points[unit, i]
     is_visited = ((finding.lowest <= point) & (point <= finding.highest)).all()
     comparable &= curved or is_visited or not channel["curved"]
-    new = present(known, unit, i, point).figures
+    new = present(known, unit, i, point).figures if curved else usual
     if i in finding.before:
         new = usual
         # A change that crept in may have been announced before its start was found.

@@ -82,7 +82,6 @@ def fit(data: Data, start: Fit, rounds: int = ROUNDS, at_rest: bool = False, hel
     """Each channel keeps its structure, and the noise its order. `held` is an index not to move."""
     prior, free = prior_of(data, start), start.free[start.free != held]
     values = start.values.copy()
-    values[free] = np.clip(values[free], prior[LOWEST, free], prior[HIGHEST, free])
     lag = AT_REST if at_rest else start.transient_lag
     table = np.empty((DERIVATIVES + len(free), len(data.output)))
     systems = np.empty((2, len(free) + 1, len(free) + 1))
@@ -151,6 +150,8 @@ def _minimise(
 ) -> float:
     count, size = len(data.output), len(free)
     system, solved = systems[0], systems[1]
+    for j in free:
+        values[j] = min(max(values[j], prior[LOWEST, j]), prior[HIGHEST, j])
     damping = 1e-5
     best = math.inf
     for _ in range(rounds):

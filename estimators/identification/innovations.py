@@ -53,7 +53,7 @@ class Data(NamedTuple):
     @property
     def spacing(self) -> float:
         """Samples from one measurement to the next."""
-        return float(self.places[-1] - self.places[0] + 1) / len(self.places)
+        return (self.places.item(-1) - self.places.item(0) + 1) / len(self.places)
 
     def alone(self, i: int, output: Floats) -> Data:
         """For a model of input `i` alone."""

@@ -44,6 +44,7 @@ def prepare(record: Excerpt, limits: Floats, known: Fit) -> Signals | None:
     """None without a few measurements. `limits` holds each input's lowest and highest, and
     `known` is the model so far."""
     output = record.samples[OUTPUT].astype(float)
+    output[np.isinf(output)] = np.nan  # It has run away beyond what the record can hold.
     breaks = record.breaks()
     places = np.flatnonzero(output == output)
     places = _without_held(places, output[places])

@@ -10,28 +10,23 @@ from . import changes
 from .analysis import Analysis
 from .case import Case
 from .curves import recent_level
-from .doubts import MISLEADING
 from .false_readings import without_false_inputs
-from .figures import Figures, differ, figures, usual_levels
+from .figures import Figures, usual_levels
 from .fitting import Fit, fit
-from .innovations import Data
 from .noise import PLAIN_NOISE, Noise
 from .preparation import Signals, prepare
 from .record import Excerpt
 from .rivals import Rivals
 from .search import search
 from .selection import Effort, better_of, select
+from .splitting import confirms, split_at
 from .structures import Structure, first_order
 from .trust import Verdict, judge
 
-# The scan has shown a change to be clear. These check that it is large.
-CHANGE_SHARE = 0.15
-CHANGE_ERRORS = 2.2
 OUTWEIGHS = 1.25  # How much more than the best upset a change must explain.
 UPSET_ROUNDS = 3
 CLEARLY_BETTER = 30.0  # In deviance.
 FRESH_FROM = 300  # Measurements. Until then, a model has had no time to go astray.
-BRIEF = 250  # Samples. What a plant did for less was its start, and no model to change from.
 
 
 class Request(NamedTuple):
@@ -66,12 +61,6 @@ class Finding(NamedTuple):
     highest: Floats
 
 
-class Split(NamedTuple):
-    sample: int
-    before: dict[int, Figures]
-    after: Fit
-
-
 def blank_model(inputs: int) -> Fit:
     return Fit.of([Structure.of(first_order(0, 1, 10))] * inputs, PLAIN_NOISE)
 
@@ -90,76 +79,73 @@ def _review(request: Request, may_split: bool) -> Finding | None:
     known = Fit.of(request.channels, request.noise)
     if (signals := prepare(request.record, request.limits, known)) is None:
         return None
-    data = signals.data
     earlier = Fit.of(_starts(signals, request.channels), request.noise)
     rivals = Rivals()
     model = _first_fit(request, signals, earlier, rivals)
     if not np.isfinite(model.deviance):
         return None
-
-    analysis = select(Analysis(data, model), rivals, request.effort)
-    if request.thorough and request.doubted and len(data.output) > FRESH_FROM:
+    analysis = select(Analysis(signals.data, model), rivals, request.effort)
+    if request.thorough and request.doubted and len(analysis.errors) > FRESH_FROM:
         analysis = _with_a_fresh_start(analysis, rivals)
+
     jolts: list[int] = []
     shifts = changes.shifts(analysis, jolts)
     suspicions: list[list[changes.Mark]] = []
     for _ in range(UPSET_ROUNDS):
         upsets = changes.upsets(analysis, signals.setpoint)
-        shift = max(shifts)
         bar = max([changes.CLEAR_SHIFT, *(OUTWEIGHS * upset.strength for upset in upsets)])
-        suspect = may_split and shift.strength > bar
-        suspect = suspect and not changes.is_like_a_curve(analysis, shifts.index(shift), shift)
-        split = suspect and _changed(data, analysis.model, shift.place)
-        if split and (finding := _review_after(request, signals, split)):
-            return finding
+        if max(shifts).strength > bar:
+            if may_split and (finding := _after_a_change(request, signals, analysis, shifts)):
+                return finding
+            # Each move since a change looks like an upset. Setting those aside must not clear it.
+            suspicions.append(shifts)
         if not upsets:
             break
-        # Each move since a change looks like an upset. Setting those aside must not clear it.
-        suspicions += [shifts] if shift.strength > bar else []
         jolts += [upset.place for upset in upsets]
-        data = changes.with_breaks(data, jolts)
-        # The upsets had bent the fit, perhaps beyond where it finds back.
-        is_known = all(
-            old.gain or not new.gain
-            for old, new in zip(earlier.channels, model.channels, strict=True)
-        )
-        starts = [analysis.model, earlier] if is_known else [analysis.model]
-        model = min((fit(data, start) for start in starts), key=lambda found: found.deviance)
         rivals = Rivals()
-        if request.thorough:
-            model = search(data, model, rivals)
-        analysis = Analysis(data, model)
+        analysis = _without_upsets(analysis, jolts, earlier, rivals, request.thorough)
         shifts = changes.shifts(analysis, jolts)
     if jolts:
         analysis = select(analysis, rivals, request.effort)
         shifts = changes.shifts(analysis, jolts)
 
-    model = analysis.model
-    shifts = [max(marks) for marks in zip(shifts, *suspicions, strict=True)]
-    case = Case(
-        signals._replace(data=data), model, analysis, request.feedthrough, rivals, len(jolts)
-    )
-    verdicts = [judge(case, i, shift) for i, shift in enumerate(shifts)]
-    verdicts = [
-        verdict._replace(figures=verdict.figures and verdict.figures.scaled(units))
-        for verdict, units in zip(verdicts, signals.gain_units, strict=True)
-    ]
+    signals = signals._replace(data=analysis.data)
+    case = Case(signals, analysis.model, analysis, request.feedthrough, rivals, len(jolts))
+    return _finding(case, [max(marks) for marks in zip(shifts, *suspicions, strict=True)])
+
+
+def _finding(case: Case, shifts: list[changes.Mark]) -> Finding:
+    signals = case.signals
+    verdicts = []
+    for i, shift in enumerate(shifts):
+        verdict = judge(case, i, shift)
+        in_plant_units = verdict.figures and verdict.figures.scaled(signals.gain_units[i])
+        verdicts.append(verdict._replace(figures=in_plant_units))
     squares = np.array([verdict.excitation for verdict in verdicts]) ** 2
-    excitation = 1 / (squares.sum(axis=1) + 1e-100) @ squares
-    channels = signals.in_plant_units(model.channels)
-    levels = data.inputs.levels
     return Finding(
-        channels,
-        model.noise,
+        signals.in_plant_units(case.model.channels),
+        case.model.noise,
         verdicts,
         outdated=0,
         before={},
-        excitation=excitation,
-        spacing=data.spacing,
-        point=usual_levels(analysis),
-        lowest=levels.min(axis=1),
-        highest=levels.max(axis=1),
+        excitation=1 / (squares.sum(axis=1) + 1e-100) @ squares,
+        spacing=signals.data.spacing,
+        point=usual_levels(case.analysis),
+        lowest=signals.data.inputs.levels.min(axis=1),
+        highest=signals.data.inputs.levels.max(axis=1),
     )
+
+
+def _without_upsets(
+    bent: Analysis, jolts: list[int], earlier: Fit, rivals: Rivals, thorough: bool
+) -> Analysis:
+    """They had bent the fit, perhaps beyond where it finds back. So the model before starts too."""
+    data = changes.with_breaks(bent.data, jolts)
+    pairs = zip(earlier.channels, bent.model.channels, strict=True)
+    lacks_a_channel = any(new.gain and not old.gain for old, new in pairs)
+    starts = [bent.model] if lacks_a_channel else [bent.model, earlier]
+    model = min((fit(data, start) for start in starts), key=lambda found: found.deviance)
+    return Analysis(data, search(data, model, rivals) if thorough else model)
 
 
 def _starts(signals: Signals, channels: Sequence[Structure]) -> list[Structure]:
@@ -216,29 +202,15 @@ def _with_a_fresh_start(holder: Analysis, rivals: Rivals) -> Analysis:
     return better_of(holder, select(Analysis(data, model), Rivals(), Effort.GROW), rivals)
 
 
-def _changed(data: Data, model: Fit, place: int) -> Split | None:
-    """Fits each side of `place` alone, to see whether they really differ."""
-    parts = changes.part(data, 0, place), changes.part(data, place, len(data.output))
-    earlier, later = (Analysis(part, fit(part, model)) for part in parts)
-    point = usual_levels(later)
-    before = {}
-    for i, channel in enumerate(model.channels):
-        if not channel.gain:
-            continue
-        old, new = figures(earlier, i, point), figures(later, i, point)
-        larger_gain = max(abs(old.values.gain), abs(new.values.gain))
-        rough = max(old.errors.gain, new.errors.gain) > 0.2 * larger_gain
-        # An input that had no effect had no dynamics to measure either.
-        dead = abs(old.values.gain) + 3 * old.errors.gain < 0.15 * abs(new.values.gain)
-        shape = new if dead else old
-        rough |= data.places[place] - data.places[0] < max(BRIEF, 12 * shape.values.response_time)
-        rough |= data.places[-1] - data.places[place] < max(BRIEF, 8 * shape.values.response_time)
-        if shape.step_error < 0.14 and not rough and differ(old, new, CHANGE_SHARE, CHANGE_ERRORS):
-            before[i] = old
-    return Split(int(data.places[place]), before, later.model) if before else None
-
-
-def _review_after(request: Request, signals: Signals, split: Split) -> Finding | None:
+def _after_a_change(
+    request: Request, signals: Signals, analysis: Analysis, shifts: list[changes.Mark]
+) -> Finding | None:
+    """A review of the data since the clearest shift, if they are those of another plant."""
+    shift = max(shifts)
+    if changes.is_like_a_curve(analysis, shifts.index(shift), shift):
+        return None
+    if (split := split_at(analysis.data, analysis.model, shift.place)) is None:
+        return None
     samples, ticks, stride = request.record
     record = Excerpt(samples[:, split.sample :], ticks[split.sample :], stride)
     channels = signals.in_plant_units(split.after.channels)
@@ -250,16 +222,5 @@ def _review_after(request: Request, signals: Signals, split: Split) -> Finding |
         return None
     # Nothing that was learnt is given up on the word of data that cannot be believed.
     before = {i: old.scaled(signals.gain_units[i]) for i, old in split.before.items()}
-    before = {i: old for i, old in before.items() if _confirms(finding.verdicts[i], old)}
+    before = {i: old for i, old in before.items() if confirms(finding.verdicts[i], old)}
     return finding._replace(outdated=split.sample, before=before) if before else None
-
-
-def _confirms(verdict: Verdict, old: Figures) -> bool:
-    """The new figures will be announced, so they must be roughly known, or plainly nothing."""
-    if not (new := verdict.figures) or verdict.doubt in (*MISLEADING, "poor_fit", "changing"):
-        return False
-    size, error = abs(new.values.gain), new.errors.gain
-    known = error < 0.2 * size or size + 2 * error < 0.15 * abs(old.values.gain)
-    return known and differ(
-        old, new.of_the_gain_alone() if verdict.doubt else new, CHANGE_SHARE, CHANGE_ERRORS
-    )

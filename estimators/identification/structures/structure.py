@@ -69,19 +69,16 @@ class Structure:
     @classmethod
     def of(cls, *paths: Path, valve: Valve = IDEAL_VALVE, curve: Curve = NO_CURVE) -> Structure:
         """Only the first path may integrate."""
-        packed = np.zeros(WIDTH)
-        for place, path in enumerate(paths):
-            packed[place * PATH_WIDTH : (place + 1) * PATH_WIDTH] = path.packed
-        packed[VALVE:CURVE] = valve
-        packed[CURVE:] = curve.packed
-        return cls(packed)
+        return cls(np.zeros(WIDTH)).with_paths(*paths).with_valve(valve).with_curve(curve)
 
     # Its parts
 
     @cached_property
     def paths(self) -> list[Path]:
-        first, *others = self.packed[:VALVE].reshape(PATHS, PATH_WIDTH)
-        return [unpack_path(first), *(unpack_path(other) for other in others if other[GAIN])]
+        first = unpack_path(self.packed[:PATH_WIDTH])
+        if self.packed[PATH_WIDTH + GAIN]:
+            return [first, unpack_path(self.packed[PATH_WIDTH:VALVE])]
+        return [first]
 
     @property
     def paths_by_length(self) -> list[Path]:
@@ -96,10 +93,10 @@ class Structure:
     def curve(self) -> Curve:
         return Curve.unpacked(self.packed[CURVE:])
 
-    @property
+    @cached_property
     def is_plain(self) -> bool:
         """It is one linear path."""
-        return not self.packed[PATH_WIDTH:].any()
+        return not np.count_nonzero(self.packed[PATH_WIDTH:])
 
     # Its size and its times
 
@@ -241,7 +238,7 @@ class Structure:
 
     def at(self, level: float) -> Structure:
         """For small moves, with the signal that its curve depends on at this level."""
-        if not self.curve.reach:
+        if not has_curve(self.packed):
             return self
         (factor,) = self.curve.factors(np.array([level]))
         return self.without_curve().scaled(factor)
@@ -258,9 +255,10 @@ class Structure:
 
     def stretched(self, factor: float) -> Structure:
         """The same plant, on samples `factor` times shorter."""
-        paths = (path.stretched(factor) for path in self.paths)
+        if factor == 1:
+            return self
         valve = self.valve._replace(slew=self.valve.slew / factor)
-        return Structure.of(*paths, valve=valve, curve=self.curve)
+        return self.with_paths(*(path.stretched(factor) for path in self.paths)).with_valve(valve)
 
     def scaled(self, factor: float) -> Structure:
         packed = self.packed.copy()
@@ -268,7 +266,7 @@ class Structure:
         return Structure(packed)
 
     def left_out(self) -> Structure:
-        return Structure.of(self.paths[0].scaled(0))
+        return Structure(np.zeros(WIDTH)).with_paths(self.paths[0].scaled(0))
 
     def earlier(self, samples: float) -> Structure:
         return self.with_paths(*(p.changed({DELAY: p.delay - samples}) for p in self.paths))
@@ -278,13 +276,19 @@ class Structure:
         return Structure(self.packed + steps)
 
     def with_paths(self, *paths: Path) -> Structure:
-        return Structure.of(*paths, valve=self.valve, curve=self.curve)
+        absent = np.zeros((PATHS - len(paths)) * PATH_WIDTH)
+        return self._with(0, np.concatenate([*(path.packed for path in paths), absent]))
 
     def with_valve(self, valve: Valve) -> Structure:
-        return Structure.of(*self.paths, valve=valve, curve=self.curve)
+        return self._with(VALVE, np.array(valve))
 
     def with_curve(self, curve: Curve) -> Structure:
-        return Structure.of(*self.paths, valve=self.valve, curve=curve)
+        return self._with(CURVE, curve.packed)
+
+    def _with(self, first: int, part: Floats) -> Structure:
+        packed = self.packed.copy()
+        packed[first : first + len(part)] = part
+        return Structure(packed)
 
 
 @lru_cache(maxsize=8)  # A review fits many models to the same record.

@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose
 from scipy import signal
 
 from duhamel.estimators import Estimator
+from duhamel.estimators.advice import tune
 
 
 @pytest.fixture(params=[0, 1])
@@ -48,6 +49,7 @@ def test_a_response_of_higher_order(rng, name):
 CURVES = {  # What drives the process, and its slope.
     "equal percentage": (lambda u: 3 * np.exp(u / 3), lambda u: np.exp(u / 3)),
     "optimum": (lambda u: u + u**2, lambda u: 1 + 2 * u),
+    "S-shaped": (lambda u: np.tanh(u / 2), lambda u: 0.5 / np.cosh(u / 2) ** 2),
     "split range": (lambda u: u + np.maximum(u - 0.5, 0), lambda u: 1 + (u > 0.5)),
 }
 
@@ -73,11 +75,59 @@ def test_the_gain_is_that_of_the_present_point_on_a_curve(rng, name):
     assert not run.pool.changes
 
 
+def channel_at(run, *levels):
+    rows = np.array([[*levels, np.nan]] * 3)
+    run.pool.update(np.zeros(3, np.int64), rows, np.zeros(3, bool))
+    return run.pool.describe(0, 1.0)[0]
+
+
+SHARP = {
+    "titration": lambda u: np.arcsinh(4 * u) / 2,
+    "three pieces": lambda u: np.interp(u, [-3, -0.5, 0.6, 3], [-1.5, -0.25, 1.95, 3.15]),
+    "dead zone": lambda u: np.minimum(u + 0.3, 0) + 2 * np.maximum(u - 0.3, 0),
+}
+
+
+@pytest.mark.parametrize("name", SHARP)
+def test_a_sharp_curve_is_nowhere_trusted_and_wrong(name):
+    rng, through = np.random.default_rng(0), SHARP[name]
+    u = rng.uniform(-2, 2, 100).repeat(40)
+    run = Run(u, noisy(rng, lag(through(u), 1, 8, 3) + drift(rng, len(u), 0.02, 40), 0.01))
+    for level in np.linspace(-1.9, 1.9, 20):
+        (channel,) = channel_at(run, level)
+        slope = (through(level + 1e-4) - through(level)) / 1e-4
+        assert channel.curve
+        assert not channel.gain_trusted or channel.gain == pytest.approx(slope, rel=0.2)
+
+
+def test_a_change_is_not_taken_for_a_curve(rng):
+    u = np.r_[rng.uniform(0, 1, 100), np.arange(40) % 2].repeat(rng.integers(25, 60, 140))
+    since = np.flatnonzero(u == 0)[0]
+    run = Run(u, noisy(rng, lag(u * np.where(np.arange(len(u)) < since, 1, 0.5), 2, 8, 3)))
+    assert_trusted(run.channel, 1, 3, 8)
+    assert len(run.pool.changes) == 1
+
+
+def test_pi_settings_suit_the_steepest_part_of_a_curve(rng):
+    u = steps(rng, 3000, 50).clip(-2, 2)
+    run = Run(u, noisy(rng, lag(3 * np.exp(u / 3), 2, 10, 4)))
+    flat, steep = (tune(channel_at(run, level)[0], 1.0) for level in (-1.5, 2))
+    assert flat.gain == pytest.approx(steep.gain, rel=0.02)
+    (beyond_an_optimum,) = channel_at(Run(u, noisy(rng, lag(u + u**2, 2, 10, 4))), 1.5)
+    assert (beyond_an_optimum.trusted, tune(beyond_an_optimum, 1.0)) == (True, None)
+
+
+def test_a_ramp_is_not_added_to_a_gain(rng):
+    u, feed = steps(rng, 4000, 60), steps(rng, 4000, 90).clip(-2, 2)
+    y = 0.01 * lag(u * (1 + 0.4 * feed), 1, 0.01).cumsum() + lag(feed, 1, 10, 2)
+    _, by_feed = channel_at(Run(np.c_[u, feed], noisy(rng, y)), 2.0, 0.0)
+    assert not by_feed.trusted or by_feed.slope == pytest.approx(0.008, rel=0.2)
+
+
 def test_a_curve_is_not_vouched_for_beyond_its_range(rng):
     u = steps(rng, 3000, 50).clip(-2, 2)
     run = Run(u, noisy(rng, lag(3 * np.exp(u / 3), 2, 10, 4)))
-    run.pool.update(np.zeros(3, np.int64), np.array([[4.0, np.nan]] * 3), np.zeros(3, bool))
-    channel = run.pool.describe(0, 1.0)[0][0]
+    (channel,) = channel_at(run, 4.0)
     assert_doubted(channel, "unfamiliar")
     assert not channel.gain_trusted
 
@@ -107,6 +157,14 @@ def test_the_process_behind_backlash(rng):
     position = np.zeros(len(u))
     for k in range(1, len(u)):
         position[k] = np.clip(position[k - 1], u[k] - 0.4, u[k] + 0.4)
+    assert_trusted(Run(u, noisy(rng, lag(position, 2, 10, 4))).channel, 2, 4, 10, within=0.03)
+
+
+def test_the_process_behind_a_slow_valve(rng):
+    u = steps(rng, 4000, 60)
+    position = np.zeros(len(u))
+    for k in range(1, len(u)):
+        position[k] = np.clip(u[k], position[k - 1] - 0.1, position[k - 1] + 0.1)
     assert_trusted(Run(u, noisy(rng, lag(position, 2, 10, 4))).channel, 2, 4, 10, within=0.03)
 
 
@@ -142,11 +200,14 @@ def test_an_unstable_plant_is_no_integrator():
     assert [channel.code for channel in channels].count("unstable") >= 4
 
 
-def test_trust_goes_as_soon_as_the_predictions_contradict_it(rng):
+@pytest.mark.parametrize("inputs", [1, 2])
+def test_trust_goes_as_soon_as_the_predictions_contradict_it(rng, inputs):
     u, rows = np.repeat(rng.normal(size=240), 33), np.arange(240 * 33)
     u[7000:7100] = np.repeat([1.0, -1.0], 50)
     y = noisy(rng, lag(u * np.where(rows < 7000, 1, 0.5), 2, 10, 4))
-    estimator = Estimator()
+    weak = steps(rng, len(u), 400)  # Too weak to be trusted, which must not matter.
+    u, y = np.c_[u, weak][:, :inputs], y + (inputs - 1) * lag(weak, 0.01, 20)
+    estimator = Estimator(inputs=inputs)
     estimator.update(u[:7000], y[:7000])
     pool, trusted = estimator._pool, []
     assert pool.describe(0, 1)[0][0].trusted
@@ -186,6 +247,31 @@ def test_only_what_a_historian_stored_is_learnt(rng, export):
     run = Run(u, y)
     assert_trusted(run.channel, 2, 10, 40, within=0.06)
     assert not run.pool.changes
+
+
+@pytest.mark.parametrize("bursts", [True, False])
+def test_lost_readings_are_not_filled_in(rng, bursts):
+    u = steps(rng, 8000, 50)
+    kept = np.arange(8000) % 18 < 6 if bursts else rng.random(8000) < 0.25
+    y = np.where(kept, noisy(rng, lag(u, 2, 8, 5)), np.nan)
+    assert_trusted(Run(u, y).channel, 2, 5, 8, within=0.01)
+
+
+def test_a_level_loop_keeps_its_trust_through_the_loads(rng):
+    sp, inflow = steps(rng, 9000, 400), drift(rng, 9000, 0.3, 100)
+    u, y = control_loop(rng, sp, gain=0.02, time_constant=None, kc=2, ti=150, inflow=inflow)
+    estimator = Estimator()
+    estimator.update(u[:5000], y[:5000])
+    for start in range(5000, 9000, 20):
+        estimator.update(u[start : start + 20], y[start : start + 20])
+        assert estimator._pool.describe(0, 1)[0][0].trusted
+
+
+def test_a_loop_at_one_set_point_shows_only_its_feedback_through_a_filter(rng):
+    sp = np.zeros(6000)
+    u, y = control_loop(rng, sp, load=drift(rng, 6000, 0.5, 300))
+    logged = (lag(x, 1, 30)[::10] for x in (u, y))
+    assert_doubted(Run(*logged, setpoint=sp[::10]).channel, "feedback_only")
 
 
 def test_a_deadband_that_hides_the_responses_is_named(rng):

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy import signal
@@ -25,7 +25,8 @@ from duhamel.estimators.identification.structures.sections import respond, runni
 PLAIN = first_order(2.0, 3.4, 12.0)
 RAMP = PLAIN.as_integrating()
 SWING = resonance(1.0, 3.4, period=30, damping=0.2)
-BEND = Curve(OWN_INPUT, centre=0.2, reach=2, c1=0.5, c2=0.1, c3=-0.1)
+BEND = Curve(OWN_INPUT, centre=0.2, reach=2, rate=0.5)
+WAVY = BEND._replace(roughness=1, fading=0.9, series=(0.2, 0.1, -0.1, 0.05, *[0.0] * 8))
 LINEAR = {
     "plain": Structure.of(PLAIN),
     "inverse": Structure.of(PLAIN.with_other_zero()),
@@ -39,10 +40,11 @@ EXAMPLES = LINEAR | {
     "echo": Structure.of(PLAIN, first_order(1.0, 31.7, 5)),
     "backlash": Structure.of(PLAIN, valve=Valve(play=0.3)),
     "stiction": Structure.of(PLAIN, valve=Valve(play=0.1, jump=0.4, slides=1)),
+    "slow valve": Structure.of(PLAIN, valve=Valve(slew=0.2)),
     "curved": Structure.of(PLAIN, curve=BEND),
-    "square law": Structure.of(PLAIN, curve=BEND._replace(linear=1)),
+    "wavy": Structure.of(PLAIN, curve=WAVY),
     "split range": Structure.of(PLAIN, curve=Curve(OWN_INPUT, reach=2, knee=0.1, step=1)),
-    "throughput": Structure.of(PLAIN, curve=BEND._replace(by=1, pivot=0.5)),
+    "throughput": Structure.of(PLAIN, curve=WAVY._replace(by=1, pivot=0.5)),
 }
 SAMPLES = np.arange(600)
 LEVELS = np.random.default_rng(0).normal(size=(2, 30)).repeat(20, axis=1) * (SAMPLES >= 20)
@@ -68,7 +70,7 @@ def positions(asked, valve):
         is_sliding = valve.slides and np.sign(gap) == direction
         moves = abs(gap) > valve.play + (0 if is_sliding else valve.jump)
         direction = np.sign(gap) if moves else 0
-        found.append(value - direction * valve.play if moves else found[-1])
+        found.append(found[-1] + direction * min(abs(gap) - valve.play, valve.slew or np.inf))
     return np.array(found)
 
 
@@ -123,21 +125,26 @@ def test_row_by_row_equals_a_whole_record(name):
     assert_allclose(np.cumsum(changes), simulated(channel), atol=1e-8)
 
 
-@settings(max_examples=30, deadline=None, derandomize=True)
-@given(st.floats(0, 1), st.floats(0, 1), st.booleans(), st.integers(0, 1000))
-def test_a_valve_moves_as_described(play, jump, slides, seed):
-    valve = Valve(play, jump, slides)
+@given(st.floats(0, 1), st.floats(0, 1), st.booleans(), st.floats(0, 1), st.integers(0, 1000))
+def test_a_valve_moves_as_described(play, jump, slides, slew, seed):
+    valve = Valve(play, jump, slides, slew)
     levels = 0.3 * np.random.default_rng(seed).normal(size=(1, len(U))).cumsum(axis=1)
     expected = simulated(LINEAR["plain"], positions(levels[0], valve)[None])
     assert_allclose(simulated(Structure.of(PLAIN, valve=valve), levels), expected, atol=1e-8)
 
 
-@pytest.mark.parametrize("name", ["curved", "square law", "split range"])
+@pytest.mark.parametrize("name", ["curved", "wavy", "split range"])
 def test_a_curve_keeps_its_gains_on_another_range(name):
     channel = EXAMPLES[name]
     for level in (-0.9, 0.1, 1.4):
-        moved = channel.over(-1, 1.5).at(level)
+        moved = channel.over(-1, 1.5, pivot=0).at(level)
         assert moved.gain == pytest.approx(channel.at(level).gain, rel=0.02)
+
+
+def test_a_curve_stays_within_its_gains_on_a_far_wider_range():
+    channel = EXAMPLES["curved"].over(-2000, 3000, pivot=0)
+    gains = channel.gain * channel.curve.factors(channel.curve.levels)
+    assert 0.5 < gains.min() < gains.max() < 6
 
 
 NOISES = [WHITE_NOISE, Noise(-1.2, 0.3, -0.5, 0.1), Noise(-0.8, 0, -0.3).with_cycle(40, 30)]
