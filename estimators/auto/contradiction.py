@@ -12,10 +12,16 @@ from ..identification.review import Finding
 MISSED = 5.0  # Times the usual miss.
 # Shares of the predicted response. A review finds a smaller miss in time. A larger one is a load.
 LEAST_MISS, MOST_MISS = 0.25, 2.0
-HIT = 0.1  # Of a response that is large enough to have been missed.
+JOLT = 10  # Times the bar for a miss. The model takes a while to follow such a load.
+HIT = 0.1  # Of a response that stands out from the usual misses.
+FORGIVEN = 0.15  # For a span of hits. A wrong model is also right for a while, as it crosses.
+LASTING = 2  # Spans.
 CONTRADICTED = 0.5  # Spans that were missed. So it takes a run of rows, and no single glitch.
 KEPT = 0.6  # Of those, by a review. From their highest, the second review clears them.
-SETTLED = 10  # Spans since a gap, after which the model knows the plant's state again.
+SETTLED = (
+    10  # Spans since a gap or a false reading, after which the model knows the plant's state again.
+)
+STILL_OFF = 0.05  # What a measurement counts towards that while the model's level is off.
 MEMORY = 100  # Spans, of the usual miss.
 OUTLYING = 9.0  # Times the usual square. A larger one counts as that, or a change hides itself.
 SHORTEST_SPAN = 8  # Measurements.
@@ -28,8 +34,11 @@ def watches(units: int) -> Records:
         unfollowed=0.0,  # The surprise that a plant of twice the gain would give.
         response=0.0,  # The mean of that over a span,
         miss=0.0,  # and of the real surprises.
+        lasting_response=0.0,  # Their means over several spans. What lasts is an error of level.
+        lasting_miss=0.0,
         usual_square=0.0,  # Of the miss.
         measurements=0,
+        undisturbed=0.0,  # Measurements since the last gap or false reading.
         missed=0.0,  # Spans, up to 1.
     )
 
@@ -38,6 +47,14 @@ def watches(units: int) -> Records:
 def is_contradicted(watch: Record) -> bool:
     """For one watch, or for many."""
     return watch["missed"] > CONTRADICTED
+
+
+@inline
+def disturb(watch: Record) -> None:
+    """The model has lost track of the plant for a while, through no fault of its own."""
+    watch.undisturbed = 0
+    watch.unfollowed = watch.response = watch.lasting_response = 0.0
+    watch.miss = watch.lasting_miss = 0.0
 
 
 @inline
@@ -50,20 +67,34 @@ def weigh(watch: Record, load: Record, driven: float, surprise: float) -> None:
     watch.response += share * (watch.unfollowed + 1e-100 - watch.response)
     watch.miss += share * (surprise + 1e-100 - watch.miss)
     watch.unfollowed = watch.unfollowed * (1 - load.kalman_gain) + 1e-100  # Subnormals are slow.
+    watch.lasting_response += share / LASTING * (watch.response - watch.lasting_response)
+    watch.lasting_miss += share / LASTING * (watch.miss - watch.lasting_miss)
 
-    miss, response = abs(watch.miss), abs(watch.response)
+    miss = abs(watch.miss - watch.lasting_miss)
+    response = abs(watch.response - watch.lasting_response)
     bar = MISSED * math.sqrt(watch.usual_square)
-    if load.measurements > SETTLED * watch.span:
+    if watch.undisturbed < SETTLED * watch.span and 0 < bar < abs(watch.lasting_miss):
+        watch.undisturbed += STILL_OFF
+        return
+    watch.undisturbed += 1
+    if watch.undisturbed > SETTLED * watch.span:
         if max(bar, LEAST_MISS * response) < miss < MOST_MISS * response:
             watch.missed = min(watch.missed + share, 1.0)
-        elif LEAST_MISS * response > bar and miss < HIT * response:
-            watch.missed = max(watch.missed - share / 2, 0.0)
+        elif miss > max(JOLT * bar, MOST_MISS * response):
+            disturb(watch)
+        elif response > bar and miss < HIT * response:
+            watch.missed = max(watch.missed - share * FORGIVEN, 0.0)
+    _learn_usual_miss(watch, miss)
 
+
+@inline
+def _learn_usual_miss(watch: Record, miss: float) -> None:
     watch.measurements += 1
     square = miss**2
     if watch.measurements > SETTLED * watch.span:
         square = min(square, OUTLYING * watch.usual_square or square)
-    watch.usual_square += (square - watch.usual_square) / min(watch.measurements, MEMORY / share)
+    memory = min(watch.measurements, MEMORY * watch.span)
+    watch.usual_square += (square - watch.usual_square) / memory
 
 
 def after_review(watch: Record, finding: Finding, stride: int) -> None:

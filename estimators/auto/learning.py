@@ -8,7 +8,7 @@ from ..core.vectors import copy, fill
 from ..identification.record import MISSING_INPUTS, append
 from ..online.interface import absorb
 from .bank import expected_change, track_scales, update_filter
-from .contradiction import is_contradicted, weigh
+from .contradiction import disturb, is_contradicted, weigh
 from .features import DEPTH, LAGS, advance
 from .simulation_model import come_to_rest, driven_change, follow, watched_change
 from .state import OBSERVER_GAIN, SIMULATION, State, both_regressors, fill_view
@@ -16,6 +16,7 @@ from .trials import try_forecasts
 
 LOSS_MEMORY = 40
 SOUND_ROWS = 3
+DISBELIEVED = (skips.SENTINEL, skips.SPIKE, skips.FROZEN, skips.DISABLED)
 HURRY = 100  # Rows from a run of surprises to a review.
 
 
@@ -38,6 +39,8 @@ def _absorb(state: State, unit: int, past: Floats, row: Record) -> None:
         watched = watched_change(state.simulation, unit)
         weigh(state.watch[unit], load, watched, surprise if row.measured else math.nan)
         append(state.store, unit, past, row)
+    if row.restarted or row.inputs_missed > 1 or row.skip in DISBELIEVED:
+        disturb(state.watch[unit])
     blind = state.simulation.load[unit].blind
     status.stale = LAGS if blind >= SOUND_ROWS else max(status.stale - row.seen, 0)
     if row.seen:

@@ -67,7 +67,9 @@ def tune_load(model: SimulationModel, unit: int, finding: Finding, stride: int) 
     load["responds"] = bool(used)
     load["sound"] = bool(used) and all(finding.verdicts[i].gain_trusted for i in used)
     load["trusted"] = bool(used) and not any(finding.verdicts[i].doubt for i in used)
-    load["ramps"] = any(finding.channels[i].integrating for i in used)
+    # Beside others, a weak channel passes for a ramp whenever its end is unclear.
+    sure = [i for i in used if is_trusted[i]] or used
+    load["ramps"] = any(finding.channels[i].integrating for i in sure)
     decay = _slowest_root(finding.noise.f1, finding.noise.f2)
     memory = _slowest_root(finding.noise.c1, finding.noise.c2)
     rows = stride * finding.spacing

@@ -129,6 +129,10 @@ _NEW_IN_GATES_1 = (
     "last_code leap leap_age landed strayed stood latest lowest_before highest_before "
     "on_trial away output_then output_range"
 )
+_NEW_IN_WATCH_1 = (
+    "unfollowed response miss lasting_response lasting_miss usual_square "
+    "measurements undisturbed missed"
+)
 
 
 def _renamed_from_1(name: str) -> str:
@@ -161,7 +165,7 @@ def _richer_channels_from_1(saved: Saved) -> Saved:
         "known.channels.held_at": saved["row.tick"][:, None].repeat(inputs, axis=1),
         "model.simulation.channels": reported.copy(),
     }
-    for field in ("unfollowed", "response", "miss", "usual_square", "measurements", "missed"):
+    for field in _NEW_IN_WATCH_1.split():
         changed[f"model.watch.{field}"] = np.zeros(units)
     changed["model.watch.span"] = np.full(units, 8)
 

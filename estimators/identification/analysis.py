@@ -19,6 +19,7 @@ from .structures.structure import SERIES, steadying
 
 CALLED_FOR = 12.0  # Chi-squared. With 20 probes, chance passes it in one review of a hundred.
 CLEAR_MATCH = 2 * CALLED_FOR  # For the best of hundreds of shapes.
+AMPLE = 15  # Lags. A record this long shows a response's end many times over.
 STRETCHES = 24  # Enough to estimate a spread, and each far longer than a usual response.
 SHORTEST_STRETCH = 10  # Measurements.
 

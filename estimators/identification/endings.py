@@ -2,14 +2,13 @@
 
 import numpy as np
 
-from .analysis import CALLED_FOR, Analysis
+from .analysis import AMPLE, CALLED_FOR, Analysis
 from .case import CLEAR, Case
 from .fitting import fit, whitened
 from .noise import INFLOW_NOISE
 from .structures import WIDTH, Integrating, Settling, Structure
 from .structures.paths import ramp
 
-AMPLE = 15  # Lags. A record this long shows a response's end many times over.
 LONG_LAG = 40  # Samples, before a ramp. Closed loops around a level settle in less.
 
 

@@ -5,16 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .analysis import Analysis
-from .curves import other_curves, with_a_curve
+from .analysis import AMPLE, Analysis
+from .curves import flat_curves, other_curves, with_a_curve
 from .feedback import high_passed
-from .fitting import Fit
+from .fitting import Fit, fit
 from .friction import best_valve
 from .matching import whitened_alike
+from .noise import PLAIN_NOISE
 from .probes import HINTED, SMALL, Lead, Probe
 from .rivals import Rivals
 from .search import search_channel
-from .structures import Structure, Valve, first_order
+from .structures import OWN_INPUT, Structure, Valve, first_order
 from .structures.paths import resonance
 
 # A probe need only resemble the truth, since a fit goes on from it. So these are far apart.
@@ -40,6 +41,26 @@ def richer(analysis: Analysis, responding: list[int], curves_alone: bool) -> lis
     leads.sort(key=lambda pair: pair[0].strength, reverse=True)
     model = analysis.model
     return [Candidate(model.with_channel(i, lead.channel), i) for lead, i in leads[:MOST_LEADS]]
+
+
+def interactions(analysis: Analysis, responding: list[int]) -> Iterator[Candidate]:
+    """A gain that depends on another input, as with two heaters on one supply, in a short test.
+
+    With so few moves, the noise model and the other channel have taken that up, and no probe finds
+    it. So each start has them afresh.
+    """
+    data, model = analysis.data, analysis.model
+    strongest = max(responding, key=analysis.evidence, default=None)
+    if strongest is None:
+        return
+    channel = model.channels[strongest]
+    if channel.integrating or channel.curve.reach or data.samples > AMPLE * channel.lag:
+        return
+    sources = [flat for flat in flat_curves(analysis, strongest) if flat.by != OWN_INPUT]
+    for flat in sources[:MOST_LEADS]:
+        start = model.with_channel(strongest, channel.with_curve(flat._replace(rate=SMALL)))
+        start = start.with_channel(int(flat.by), channel.scaled(SMALL)).with_noise(PLAIN_NOISE)
+        yield Candidate(fit(data, start), strongest)
 
 
 def others(analysis: Analysis) -> Iterator[Candidate]:

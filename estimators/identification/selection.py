@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Iterator
 from enum import IntEnum, auto
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
 from .analysis import Analysis
 from .curves import reweighed
-from .extensions import Candidate, others, richer
+from .extensions import Candidate, interactions, others, richer
 from .fitting import fit
 from .loads import noises_with_a_load
 from .rivals import OUT_OF_THE_RUNNING, Rivals
@@ -61,7 +62,7 @@ def _rounds(holder: Analysis, effort: Effort) -> Iterator[Iterable[Candidate]]:
         worth = [i for i in worth if holder.evidence(i) > RESPONDS**2 * holder.gain_dispersion(i)]
     yield richer(holder, worth, curves_alone=effort is Effort.WATCH)
     if effort is Effort.THOROUGH:
-        yield others(holder)
+        yield chain(others(holder), interactions(holder, worth))
 
 
 def better_of(holder: Analysis, challenger: Analysis, rivals: Rivals) -> Analysis:

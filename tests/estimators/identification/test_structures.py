@@ -170,4 +170,4 @@ def test_the_derivatives_are_those_of_the_errors(name, noise):
 def test_a_fit_finds_the_gain_again(name):
     channel = EXAMPLES[name]
     (found,) = fit(measured(channel), Fit.of([channel.scaled(1.3)], WHITE_NOISE), 30).channels
-    assert found.gain == pytest.approx(channel.gain, rel=0.03)
+    assert found.at(0.5).gain == pytest.approx(channel.at(0.5).gain, rel=0.03)
