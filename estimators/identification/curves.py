@@ -5,11 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..core.compiling import Floats
-from .analysis import CALLED_FOR, Analysis
+from .analysis import Analysis
 from .probes import HINTED, SMALL, Lead, Probe
 from .structures import OWN_INPUT, Curve, Structure
 from .structures.curve import TERMS
-from .structures.structure import PARAMETER_PENALTY
 
 ROUGHNESSES = np.geomspace(0.02, 8, 18)  # From a slight bend to a gain that changes its sign.
 FADINGS = (0.2, 0.4, 0.6, 0.75, 0.9)  # From a nearly straight curve to one with corners.
@@ -107,8 +106,8 @@ def curve_effects(analysis: Analysis) -> list[Floats]:
 
 def _with_a_series(probe: Probe, curve: Curve) -> Iterator[Lead]:
     weighed, evidence = _weighed(probe, curve)
-    if evidence > CALLED_FOR / 2:  # Its parameters are paid for already.
-        yield Lead(probe.channel.with_curve(weighed), evidence + PARAMETER_PENALTY)
+    if evidence > HINTED:
+        yield Lead(probe.channel.with_curve(weighed), evidence)
 
 
 def _weighed(probe: Probe, curve: Curve) -> tuple[Curve, float]:

@@ -3,12 +3,13 @@
 import numpy as np
 
 from .analysis import AMPLE, CALLED_FOR, Analysis
-from .case import CLEAR, Case
+from .case import Case
 from .fitting import fit, whitened
 from .noise import INFLOW_NOISE
 from .structures import WIDTH, Integrating, Settling, Structure
 from .structures.paths import ramp
 
+RULED_OUT = 18.0  # Deviance, of one rival that no search has picked: over four standard errors.
 LONG_LAG = 40  # Samples, before a ramp. Closed loops around a level settle in less.
 
 
@@ -40,7 +41,7 @@ def _is_no_slow_lag(case: Case, i: int) -> bool:
     settling = channel.with_paths(first.as_settling(_ramp_like_lag(channel)), *others)
     start = case.model.with_channel(i, settling)
     rival = fit(case.signals.data, start, 6, held=WIDTH * i + Structure.lag_index)
-    return rival.deviance - rival.penalty > case.model.deviance - case.model.penalty + CLEAR
+    return rival.deviance - rival.penalty > case.model.deviance - case.model.penalty + RULED_OUT
 
 
 def runs_away(case: Case, i: int) -> bool:

@@ -20,6 +20,8 @@ from .structures.curve import CURVE_POINTS
 POINTS = 160  # Of a step response.
 SHORT = 250  # Measurements. A record of this length doubles the variances.
 LAST_TERMS = 4  # Of a series. Two are odd and two even, so symmetry cannot hide them all.
+VISITS = 200  # Operating points that stand for a record.
+BIAS = 2 / 3  # Of the least change. Flaws that no model has can shift a figure by this much.
 NUDGE = 1e-6
 
 
@@ -50,20 +52,35 @@ class Figures(NamedTuple):
 
 
 def usual_levels(analysis: Analysis) -> Floats:
-    """By input, a level that it has really been at."""
-    data = analysis.data
-    levels = data.inputs.levels[:, data.places[:: max(len(data.places) // 200, 1)]]
-    return np.sort(levels)[:, levels.shape[1] // 2]
+    """By input. The plant has really been there, which inputs that move together could not be at
+    each one's own median."""
+    visited = _visited(analysis)
+    distances = np.abs(visited - np.median(visited, axis=0)) @ analysis.data.inputs.scales
+    return visited[distances.argmin()]
 
 
 def telling_levels(analysis: Analysis, i: int) -> Floats:
     """As `usual_levels`, but away from a part of channel `i`'s curve that has no gain to judge."""
-    point, curve = usual_levels(analysis), analysis.model.channels[i].curve
-    if curve.roughness or curve.step:
-        source = curve.source(i)
-        quartiles = np.quantile(analysis.data.inputs.levels[source], [0.25, 0.5, 0.75])
-        point[source] = quartiles[np.abs(curve.factors(quartiles)).argmax()]
-    return point
+    curve = analysis.model.channels[i].curve
+    if not (curve.roughness or curve.step):
+        return usual_levels(analysis)
+    source = curve.source(i)
+    quartiles = np.quantile(analysis.data.inputs.levels[source], [0.25, 0.5, 0.75])
+    return _points_at(analysis, source, quartiles)[np.abs(curve.factors(quartiles)).argmax()]
+
+
+def _visited(analysis: Analysis) -> Floats:
+    """Some of the record's operating points, by sample and input."""
+    data = analysis.data
+    return data.inputs.levels[:, data.places[:: max(len(data.places) // VISITS, 1)]].T
+
+
+def _points_at(analysis: Analysis, source: int, levels: Floats) -> Floats:
+    """With input `source` at each of `levels`, and the others as they were when it was nearest."""
+    visited = _visited(analysis)
+    points = visited[np.abs(visited[:, source] - levels[:, None]).argmin(axis=1)]
+    points[:, source] = levels
+    return points
 
 
 def figures(
@@ -74,8 +91,9 @@ def figures(
     source = channel.curve.source(i)
     spacing = math.ceil(channel.settling_time / POINTS)
     points = int(channel.settling_time / spacing) + 2
-    along = np.tile(point, (CURVE_POINTS if channel.curve.reach else 0, 1))
-    along[:, source] = channel.curve.levels if channel.curve.reach else 0
+    along = np.empty((0, len(point)))
+    if channel.curve.reach:
+        along = _points_at(analysis, source, channel.curve.levels)
 
     def outline(model: Structure) -> Floats:
         """The step response, the gain, and the gains along the curve."""
@@ -152,16 +170,18 @@ def _timing_slopes(values: KeyFigures, response: Floats, spacing: float, ramps: 
 
 
 def differ(old: Figures, new: Figures, share: float, errors: float) -> bool:
-    """Whether the gain or the timing has moved by this share, and this many standard errors.
+    """Whether the gain or the timing has moved by this share, and by this many standard errors
+    more than a bias could.
 
     Dead time and lag trade off against each other, so only their sum counts, with a wider margin.
     """
     moved = KeyFigures(*np.abs(np.subtract(new.values, old.values)))
     noise = KeyFigures(*errors * np.hypot(old.errors, new.errors))
-    timing = max(old.values.response_time, new.values.response_time, 4.0)
+    gain = share * abs(old.values.gain)
+    timing = share * max(old.values.response_time, new.values.response_time, 4.0)
     return bool(
-        moved.gain > max(share * abs(old.values.gain), noise.gain)
-        or moved.response_time > 1.3 * max(share * timing, noise.response_time)
+        moved.gain > max(gain, BIAS * gain + noise.gain)
+        or moved.response_time > 1.3 * max(timing, BIAS * timing + noise.response_time)
     )
 
 

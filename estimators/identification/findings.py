@@ -18,7 +18,7 @@ from .structures import has_curve, pack
 
 # What a change must reach to be announced: a share of the figure, and standard errors.
 NEWS_SHARE = 0.2
-NEWS_ERRORS = 3.0
+NEWS_ERRORS = 2.5
 
 
 class ChannelChange(NamedTuple):

@@ -50,6 +50,8 @@ def _should_halve(finding: Finding) -> bool:
     detail = min(path.detail for i in responding for path in finding.channels[i].paths)
     if max(_time_scales(finding)) > SLOW:
         return detail > 2 * QUICK or all(_ends_unseen(finding, i) for i in responding)
+    if any(finding.channels[i].curve.reach for i in responding):  # It needs many operating points.
+        return detail > 2 * QUICK
     known = (finding.verdicts[i].figures for i in responding)
     is_vague = any(figures and figures.step_error > STEP_ERROR / 2 for figures in known)
     return is_vague and detail > 4 * QUICK

@@ -12,7 +12,7 @@ from .trust import Verdict
 
 # The scan has shown a change to be clear. These check that it is large.
 CHANGE_SHARE = 0.15
-CHANGE_ERRORS = 2.2
+CHANGE_ERRORS = 2.0
 BRIEF = 250  # Samples. What a plant did for less was its start, and no model to change from.
 
 

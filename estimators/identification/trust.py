@@ -114,7 +114,9 @@ def judge(case: Case, i: int, shift: Mark) -> Verdict:
     if 0 < repetition(u) < 4 * channel.delay or not seen_in_full(case, i):
         return verdict("little_movement")
     _, *time_errors = found.errors
-    timing_error = np.max(time_errors) / max(abs(found.values.response_time), 1)
+    timing_error = np.max(time_errors) / max(
+        abs(found.values.response_time), channel.settling_time / 10, 1
+    )
     if found.step_error > STEP_ERROR or timing_error > TIMING_ERROR:
         return verdict("little_movement", True)
     return verdict(None, True)

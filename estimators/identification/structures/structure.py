@@ -192,6 +192,7 @@ class Structure:
             total += SETTLING_PENALTY
         further = bool(self.valve.play) + 2 * bool(self.valve.jump)  # Many jumps are tried.
         further += bool(self.valve.slew) + bool(self.curve.rate) + 2 * bool(self.curve.step)
+        further += bool(self.curve.roughness)  # Its prior is chosen too.
         total += self.curve.series_penalty
         return total + PARAMETER_PENALTY * further + SECOND_PATH_PENALTY * (len(self.paths) - 1)
 
