@@ -20,7 +20,7 @@ COINCIDENCE = 6.0  # A change of gain jolts the output. Where one was seen, less
 NOTABLE_SHIFT = 0.14  # Of the parameter.
 TIMING_CAUTION = 2.0  # A coarse sensor or a sticking valve bends the times far more than the gain.
 AFTER_A_STEP = 2  # Time scales, in which a wrong model misses most.
-RARE = 0.1  # Of the record. So few loads come within that time by chance.
+RARE = 0.2  # Of the record, at most. So few loads come within those times by chance.
 SHORTEST_SIDE = 30  # Measurements.
 
 
@@ -48,15 +48,14 @@ def upsets(analysis: Analysis, setpoint: Floats | None) -> list[Mark]:
             marks.append(Mark(strength / analysis.variance, stop - 1 - age))
     if setpoint is None or not marks:
         return marks
-    return _apart_from_rare_steps(marks, analysis, setpoint)
+    return _apart_from_steps(marks, analysis, setpoint)
 
 
-def _apart_from_rare_steps(marks: list[Mark], analysis: Analysis, setpoint: Floats) -> list[Mark]:
-    """A miss just after one of the set point's few steps is the model's own, and no load's."""
+def _apart_from_steps(marks: list[Mark], analysis: Analysis, setpoint: Floats) -> list[Mark]:
+    """A miss just after a step of the set point is the model's own, and no load's."""
     steps = np.flatnonzero(np.diff(setpoint))
     response = AFTER_A_STEP * analysis.model.slowest + SHORTEST_SIDE
-    if len(steps) * response > RARE * len(setpoint):
-        return marks
+    response = min(response, RARE * len(setpoint) / max(len(steps), 1))
     ages = analysis.data.places[[mark.place for mark in marks], None] - steps
     follows_a_step = ((ages >= 0) & (ages < response)).any(axis=1)
     return [mark for mark, follows in zip(marks, follows_a_step, strict=True) if not follows]

@@ -59,7 +59,9 @@ def _follows_setpoint(signals: Signals, moves: Floats) -> bool:
     squares = steps**2
     if squares.sum() <= FEWEST_STEPS * squares.max():
         return False
-    return bool((steps @ moves) ** 2 > 0.5 * squares.sum() * (moves @ moves))
+    # A sample that is a mean can split a step in two.
+    steps, moves = (np.convolve(signal, np.ones(3)) for signal in (steps, moves))
+    return bool((steps @ moves) ** 2 > 0.5 * (steps @ steps) * (moves @ moves))
 
 
 def _unexplained(signals: Signals, i: int, moves: Floats, scale: float) -> Floats:

@@ -62,8 +62,10 @@ class Fit:
     def slowest(self) -> float:
         return max((c.time_scale for c in self.channels if c.gain), default=1.0)
 
-    def is_plausible(self, samples: int) -> bool:
-        return all(channel.is_plausible(samples) for channel in self.channels)
+    def is_plausible(self, data: Data) -> bool:
+        return all(
+            c.is_plausible(data.samples) and c.gain * data.gain_sign >= 0 for c in self.channels
+        )
 
     def with_channel(self, i: int, channel: Structure) -> Fit:
         values = self.values.copy()

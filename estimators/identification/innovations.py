@@ -39,6 +39,7 @@ class Data(NamedTuple):
     shortest_delay: float = 0.0  # That a channel may have, in samples.
     may_start_at_rest: bool = True  # The first segment. No other does.
     starts_with_a_step: bool = False  # Then the first measurements are all that shows its level.
+    gain_sign: float = 0.0  # Of a loop's one channel, where its controller shows that. Else 0.
 
     @classmethod
     def unbroken(cls, output: Floats, places: Integers, levels: Floats) -> Data:

@@ -18,6 +18,8 @@ NOISE_FLOOR = 0.01
 DITHER = np.random.default_rng(0).normal(size=CAPACITY)
 LONG_GAP = 5  # Times the usual spacing of the measurements.
 LEAD_IN = 100  # Samples.
+ANSWER = 3  # Samples, within which a controller answers a step of its set point.
+PLAINLY = 36.0  # Chi-squared. A wrong sign would bar the right model, so chance must not reach it.
 STILL = 0.03  # Of a signal's range. Within this, it is at rest.
 SHORTEST_REST = 5  # Measurements.
 GLITCH = 20  # Times the range of all later values.
@@ -77,6 +79,12 @@ def prepare(record: Excerpt, limits: Floats, known: Fit) -> Signals | None:
     noise = 0.5 * np.abs(np.diff(measured, 2)).mean()
     if noise < NOISE_FLOOR:
         measured += (NOISE_FLOOR**2 - noise**2) ** 0.5 * DITHER[: len(places)]
+    manual = record.samples[SETPOINT] == MANUAL
+    given = np.isfinite(record.samples[SETPOINT])
+    setpoint = None
+    if given.any():
+        latest = np.maximum.accumulate(np.where(given, np.arange(len(given)), given.argmax()))
+        setpoint = (record.samples[SETPOINT, latest] - centre) / spread
     # A mean over several rows overlaps the controller's answer to it, so that sample is barred.
     shortest_delay = float(record.stride > 1)
     segments = np.unique(starts).astype(np.int64)
@@ -89,20 +97,27 @@ def prepare(record: Excerpt, limits: Floats, known: Fit) -> Signals | None:
         shortest_delay,
         may_start_at_rest,
         starts_with_a_step,
+        _controller_sign(inputs, setpoint, breaks),
     )
 
-    manual = record.samples[SETPOINT] == MANUAL
-    given = np.isfinite(record.samples[SETPOINT])
-    setpoint = None
-    if given.any():
-        latest = np.maximum.accumulate(np.where(given, np.arange(len(given)), given.argmax()))
-        setpoint = (record.samples[SETPOINT, latest] - centre) / spread
     bounds = limits.astype(np.float32)
     at_limit = (raw <= bounds[:, :1]) | (raw >= bounds[:, 1:])
     output = (output - centre) / spread
     return Signals(
         data, output, setpoint, manual, at_limit, breaks, spread * inputs.scales, deadband / spread
     )
+
+
+def _controller_sign(inputs: Inputs, setpoint: Floats | None, breaks: Integers) -> float:
+    """The way that the one input goes when the set point rises. The plant's gain has that sign
+    too, and the controller's inverse, which noise can make fit better, has the other."""
+    if setpoint is None or len(inputs.moved) > 1:
+        return 0.0
+    (u,), steps = inputs.moved, np.diff(setpoint, prepend=setpoint[0])
+    steps[breaks] = 0
+    answers, steps = u[ANSWER:] - u[:-ANSWER], steps[1 : 1 - ANSWER]
+    pull = steps @ answers
+    return float(np.sign(pull)) if pull**2 > PLAINLY * (steps @ steps) * answers.var() else 0.0
 
 
 def _is_thinned(places: Integers, measured: Floats) -> bool:

@@ -20,7 +20,8 @@ def make_room(store: Store, unit: int, finding: Finding | None, room: int) -> No
         record.drop(store, unit, 0, finding.outdated)
     _, ticks, stride = record.excerpt(store, unit)
     scales = _time_scales(finding) if finding else []
-    if stride > 1 and scales and max(scales) < QUICK / 4:
+    is_sure = finding and any(verdict.gain_trusted for verdict in finding.verdicts)
+    if stride > 1 and is_sure and scales and max(scales) < QUICK / 4:
         record.restart(store, unit, max(stride // 8, 1))
     elif len(ticks) > CAPACITY - room:
         if finding and scales and stride < LARGEST_STRIDE and _should_halve(finding):

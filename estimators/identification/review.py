@@ -154,7 +154,7 @@ def _starts(signals: Signals, channels: Sequence[Structure]) -> list[Structure]:
     starts = []
     for i, channel in enumerate(signals.in_fit_units(channels)):
         source = channel.curve.source(i)
-        if not inputs.moved[i].any():
+        if not inputs.moved[i].any() or channel.gain * signals.data.gain_sign < 0:
             channel = channel.left_out()
         elif channel.curve.reach:
             levels = inputs.levels[source]

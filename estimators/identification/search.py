@@ -66,7 +66,7 @@ def _try_starts(data: Data, start: Fit) -> list[Fit]:
     def attempt(paths: list[Path], noise: Noise, at_rest: bool = False) -> None:
         channel = start.channels[0].with_paths(*paths)
         found = fit(data, Fit.of([channel], noise), at_rest=at_rest)
-        if found.channels[0].is_plausible(data.samples):
+        if found.is_plausible(data):
             tried.append(found)
 
     u = data.inputs.moved[data.driving[0]]
@@ -74,6 +74,7 @@ def _try_starts(data: Data, start: Fit) -> list[Fit]:
     for noise in [start.noise, PLAIN_NOISE] if start.noise.penalty else [start.noise]:
         errors = whitened_alike(data.output - data.output[0], noise, data)
         matches = best_matches(data, errors, u, noise)
+        matches = [match for match in matches if match.gain * data.gain_sign >= 0]
         for match in matches:
             (known,) = best().channels
             path = first_order(match.gain, match.delay, match.lag)

@@ -38,7 +38,7 @@ def select(holder: Analysis, rivals: Rivals, effort: Effort) -> Analysis:
     if len(holder.errors) < FEWEST_MEASUREMENTS:
         return holder
     for _ in range(MOST_STEPS):
-        if not holder.model.is_plausible(holder.data.samples):
+        if not holder.model.is_plausible(holder.data):
             effort = Effort.THOROUGH
         if effort is Effort.THOROUGH:
             holder = _with_series_reweighed(holder)
@@ -110,7 +110,7 @@ def _trials(holder: Analysis, candidates: Iterable[Candidate]) -> Iterator[Trial
     data = holder.data
     for start, i in candidates:
         model = fit(data, start)
-        if not np.isfinite(model.deviance) or not model.is_plausible(data.samples):
+        if not np.isfinite(model.deviance) or not model.is_plausible(data):
             continue
         is_simpler = model.penalty < holder.model.penalty
         if is_simpler or model.deviance < holder.model.deviance + OUT_OF_THE_RUNNING:
@@ -125,7 +125,7 @@ def handicap(challenger: Analysis, holder: Analysis) -> float:
 
     Those of a real plant come in bursts and runs, which make chance look like evidence.
     """
-    if not holder.model.is_plausible(holder.data.samples):
+    if not holder.model.is_plausible(holder.data):
         return -OUT_OF_THE_RUNNING
     dearer = challenger.model.penalty - holder.model.penalty
     misfit = challenger.model.deviance - holder.model.deviance - dearer
