@@ -21,6 +21,7 @@ CALLED_FOR = 12.0  # Chi-squared. With 20 probes, chance passes it in one review
 CLEAR_MATCH = 2 * CALLED_FOR  # For the best of hundreds of shapes.
 AMPLE = 15  # Lags. A record this long shows a response's end many times over.
 STRETCHES = 24  # Enough to estimate a spread, and each far longer than a usual response.
+BAND = 16  # Frequencies, whose mean power is then known to a quarter.
 SHORTEST_STRETCH = 10  # Measurements.
 
 
@@ -66,6 +67,13 @@ class Analysis:
         return count * math.log(
             self.variance * (self._misfits.sum() + growth.sum()) / count + 1e-12
         )
+
+    @cached_property
+    def colour(self) -> float:
+        """The deviance that a noise model of any order would still gain (Kolmogorov's formula)."""
+        power = np.abs(np.fft.rfft(self.errors)[1:]) ** 2
+        bands = power[: len(power) // BAND * BAND].reshape(-1, BAND).mean(axis=1) + 1e-200
+        return len(self.errors) * float(np.log(bands.mean()) - np.log(bands).mean())
 
     def among_free(self, i: int, by_parameter: Floats) -> Floats:
         """Takes the last axis from channel `i`'s parameters to the model's free ones."""

@@ -64,7 +64,8 @@ class Fit:
 
     def is_plausible(self, data: Data) -> bool:
         return all(
-            c.is_plausible(data.samples) and c.gain * data.gain_sign >= 0 for c in self.channels
+            channel.is_plausible(data.inputs.levels[i]) and channel.gain * data.gain_sign >= 0
+            for channel, i in zip(self.channels, data.driving, strict=True)
         )
 
     def with_channel(self, i: int, channel: Structure) -> Fit:

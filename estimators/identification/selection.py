@@ -1,5 +1,6 @@
 """Chooses the structure: the simplest, unless a richer one wins on data it was not fitted to."""
 
+import math
 from collections.abc import Iterable, Iterator
 from enum import IntEnum, auto
 from itertools import chain
@@ -129,6 +130,14 @@ def handicap(challenger: Analysis, holder: Analysis) -> float:
         return -OUT_OF_THE_RUNNING
     dearer = challenger.model.penalty - holder.model.penalty
     misfit = challenger.model.deviance - holder.model.deviance - dearer
+    is_by_a_channel = not math.isclose(
+        dearer, challenger.model.noise.penalty - holder.model.noise.penalty, abs_tol=1e-6
+    )
+    if is_by_a_channel and misfit * dearer < 0:
+        # Under feedback, a richer channel can do the work of a richer noise model. So it is
+        # credited only with what it would still gain beside the best of those.
+        beside_any_noise = misfit - challenger.colour + holder.colour
+        misfit = float(np.clip(beside_any_noise, min(misfit, 0), max(misfit, 0)))
     closer = challenger if misfit < 0 else holder
     return dearer + misfit / closer.dispersion(challenger.errors - holder.errors)
 

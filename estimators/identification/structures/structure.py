@@ -38,6 +38,7 @@ NO_DEAD_TIME = 1e-3  # Of the lag. A shorter one needs no approximation.
 PARAMETER_PENALTY = 9.0
 SECOND_PATH_PENALTY = 3 * PARAMETER_PENALTY  # Its gain and its two times. A prior holds its shape.
 QUICKEST_PATH = 4.0  # Samples.
+OFTEN = 0.05  # Of the samples. A valve is sized to keep up with all but the large moves.
 SMALL_PATH = 0.25  # Of the other. Those that noise gave were up to a ninth.
 STEEPEST = 4.0  # Rate. The gain then varies 3,000-fold, where a valve's varies 50-fold.
 CURVE_PRECISION = 0.25  # Of a rate or a step. A rate of 2 is a valve's whole travel.
@@ -135,18 +136,23 @@ class Structure:
         """Whether it settles with time constants of less than a sample."""
         return not self.integrating and all(path.rise < 1 for path in self.paths)
 
-    def is_plausible(self, samples: int) -> bool:
-        """Of two paths, each must be one that a record of this length can show.
+    def is_plausible(self, levels: Floats) -> bool:
+        """Whether a record of its input at these levels can show each of its parts.
 
-        A small one that is over at once stands for noise that the controller saw and the record
-        lost. One that never ends stands for a load.
+        A valve that is too slow for ordinary moves stands for a load that the controller answers.
+        Of two paths, so does one that never ends. A small one that is over at once stands for
+        noise that the controller saw and the record lost.
         """
+        if self.is_plain:
+            return True
+        if self.valve.slew and np.mean(np.abs(np.diff(levels)) > self.valve.slew) > OFTEN:
+            return False
         if len(self.paths) == 1:
             return True
         quick, slow = sorted(self.paths, key=lambda path: path.time_scale)
         is_small = not quick.integrating and abs(quick.size) < SMALL_PATH * abs(slow.size)
         is_noise = is_small and quick.time_scale < QUICKEST_PATH
-        return not is_noise and slow.time_scale < samples / 4
+        return not is_noise and slow.time_scale < len(levels) / 4
 
     # Simulating
 

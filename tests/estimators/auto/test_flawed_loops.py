@@ -184,6 +184,18 @@ def test_a_load_that_cycles_and_drifts_is_no_response(rng, period):
     assert not run.pool.changes
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_neighbours_ragged_cycle_adds_nothing_to_the_channel(seed):
+    rng = np.random.default_rng(seed)
+    sp, phase = 2 * steps(rng, 8000, 200), np.cumsum(1 + drift(rng, 8000, 0.1, 150)) / 50
+    triangle = 12 * np.abs(phase % 1 - 0.5)
+    loop = control_loop(rng, sp, dead_time=10, kc=0.2, load=triangle + drift(rng, 8000, 0.2, 40))
+    channel = Run(*loop, setpoint=sp).channel
+    assert channel.gain == pytest.approx(2, rel=0.1)
+    if channel.trusted:
+        assert_responds_as(channel, lambda u: lag(u, 2, 20, 10), within=0.15)
+
+
 def unstable_loop(rng):
     sp, seen = steps(rng, 8000, 200), 0.02 * rng.normal(size=8000)
     u, y, state = np.zeros(8000), np.zeros(8000), 0.0
