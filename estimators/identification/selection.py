@@ -133,7 +133,8 @@ def handicap(challenger: Analysis, holder: Analysis) -> float:
     is_by_a_channel = not math.isclose(
         dearer, challenger.model.noise.penalty - holder.model.noise.penalty, abs_tol=1e-6
     )
-    if is_by_a_channel and misfit * dearer < 0:
+    is_a_loop = holder.data.gain_sign != 0
+    if is_a_loop and is_by_a_channel and misfit * dearer < 0:
         # Under feedback, a richer channel can do the work of a richer noise model. So it is
         # credited only with what it would still gain beside the best of those.
         beside_any_noise = misfit - challenger.colour + holder.colour
