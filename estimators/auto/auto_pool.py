@@ -33,7 +33,7 @@ from .state import State, allocate
 STAGGER = 30  # Rows. The first review begins between this and twice this.
 GROWTH = 0.55  # Of the record between reviews, while it fills.
 TRUSTED_GROWTH = 1.0  # A trusted model can wait, since a contradiction brings a review forward.
-SHORTEST_PAUSE = 200  # Samples before surprises may bring a review forward.
+SHORTEST_PAUSE = 200  # Measurements before surprises may bring a review forward.
 LONGEST_PAUSE = 2048  # Samples.
 LEAST_ROOM = 400  # Samples. With less, the next review would come too soon to be worth its cost.
 LONGEST_DELAY = 64  # Rows from freezing a review to applying it.
@@ -169,7 +169,7 @@ class AutoPool(Pool):
         dropped = len(before.ticks) - len(after.ticks)
         status["reviewed"] = max(status["frozen"] - dropped, 0)
         status["frozen"] = 0
-        self._schedule(unit, len(after.ticks), after.stride)
+        self._schedule(unit, len(after.ticks), after.stride, finding.spacing if finding else 1)
 
     def _take(self, unit: int, finding: Finding, kept: Excerpt) -> None:
         tick = int(np.asarray(self._track.row)[unit]["tick"])
@@ -202,10 +202,11 @@ class AutoPool(Pool):
         set_channels(self._model.simulation, unit, channels)
         _catch_up(self._model.simulation, self._model.store, unit)
 
-    def _schedule(self, unit: int, samples: int, stride: int) -> None:
+    def _schedule(self, unit: int, samples: int, stride: int, spacing: float) -> None:
         row = np.asarray(self._track.row)[unit]
         room = record.CAPACITY - LONGEST_DELAY - samples
         growth = TRUSTED_GROWTH if knowledge.all_trusted(self._known, unit) else GROWTH
         pause = min(max(int(growth * samples), 16), LONGEST_PAUSE, room)
         row["alarm"] = row["number"] + max(pause, 1) * stride
-        self._model.status.may_hurry_from[unit] = row["number"] + SHORTEST_PAUSE * stride
+        rest = int(SHORTEST_PAUSE * spacing * stride)
+        self._model.status.may_hurry_from[unit] = row["number"] + rest

@@ -47,7 +47,10 @@ def evenly(places: Integers, values: Floats, breaks: Integers) -> tuple[Integers
     even = np.arange(places[0], places[-1], pace)
     before = np.searchsorted(places, even, "right") - 1
     is_unbroken = np.diff(np.searchsorted(breaks, places, "right")) == 0
-    even = even[(is_unbroken & (gaps <= LONGEST_LINE * gaps.mean()))[before]]
+    is_known = (is_unbroken & (gaps <= LONGEST_LINE * gaps.mean()))[before]
+    if deadband_of(values):  # By exception, a response's last part goes unseen, off the line.
+        is_known &= np.minimum(even - places[before], places[before + 1] - even) <= pace / 2
+    even = even[is_known]
     return even, np.interp(even, places, values)
 
 

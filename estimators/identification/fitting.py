@@ -64,7 +64,7 @@ class Fit:
 
     def is_plausible(self, data: Data) -> bool:
         return all(
-            channel.is_plausible(data.inputs.levels[i]) and channel.gain * data.gain_sign >= 0
+            _is_plausible(channel, data, i)
             for channel, i in zip(self.channels, data.driving, strict=True)
         )
 
@@ -75,6 +75,17 @@ class Fit:
 
     def with_noise(self, noise: Noise) -> Fit:
         return Fit.of(self.channels, noise)
+
+
+def _is_plausible(channel: Structure, data: Data, i: int) -> bool:
+    if channel.gain * data.gain_sign < 0:
+        return False
+    if channel.is_plain:
+        return True
+    # A historian's deadband swallows small moves just as a valve's friction does.
+    friction = (channel.valve.play + channel.valve.jump) * data.inputs.scales[i]
+    is_swallowed = 0 < friction * abs(channel.paths[0].size) < data.deadband
+    return not is_swallowed and channel.is_plausible(data.inputs.levels[i])
 
 
 def setting_of(data: Data) -> Setting:

@@ -40,6 +40,7 @@ class Data(NamedTuple):
     may_start_at_rest: bool = True  # The first segment. No other does.
     starts_with_a_step: bool = False  # Then the first measurements are all that shows its level.
     gain_sign: float = 0.0  # Of a loop's one channel, where its controller shows that. Else 0.
+    deadband: float = 0.0  # The usual change between the output's stored points, if compressed.
 
     @classmethod
     def unbroken(cls, output: Floats, places: Integers, levels: Floats) -> Data:

@@ -33,7 +33,6 @@ class Signals(NamedTuple):
     at_limit: Flags  # By input and sample.
     breaks: Integers
     gain_units: Floats  # By input: the plant's units in a gain of 1.
-    deadband: float  # The usual change between an output's stored points. 0 if not compressed.
 
     def in_plant_units(self, channels: Sequence[Structure]) -> list[Structure]:
         return [c.scaled(units) for c, units in zip(channels, self.gain_units, strict=True)]
@@ -98,14 +97,13 @@ def prepare(record: Excerpt, limits: Floats, known: Fit) -> Signals | None:
         may_start_at_rest,
         starts_with_a_step,
         _controller_sign(inputs, setpoint, breaks),
+        deadband / spread,
     )
 
     bounds = limits.astype(np.float32)
     at_limit = (raw <= bounds[:, :1]) | (raw >= bounds[:, 1:])
     output = (output - centre) / spread
-    return Signals(
-        data, output, setpoint, manual, at_limit, breaks, spread * inputs.scales, deadband / spread
-    )
+    return Signals(data, output, setpoint, manual, at_limit, breaks, spread * inputs.scales)
 
 
 def _controller_sign(inputs: Inputs, setpoint: Floats | None, breaks: Integers) -> float:

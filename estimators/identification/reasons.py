@@ -26,10 +26,10 @@ def underlying(case: Case, i: int, symptom: str) -> str:
 def _hides_in_the_deadband(case: Case, i: int) -> bool:
     """The responses are too small for a historian to have stored much of them."""
     data, channel = case.signals.data, case.model.channels[i]
-    if not case.signals.deadband:
+    if not data.deadband:
         return False
     response = channel.simulate(data.inputs, i, np.arange(data.samples))
-    return bool(high_passed(response, channel.time_scale).std() < case.signals.deadband)
+    return bool(high_passed(response, channel.time_scale).std() < data.deadband)
 
 
 def why_left_out(signals: Signals, i: int) -> str:

@@ -51,6 +51,8 @@ def _should_halve(finding: Finding) -> bool:
     detail = min(path.detail for i in responding for path in finding.channels[i].paths)
     if max(_time_scales(finding)) > SLOW:
         return detail > 2 * QUICK or all(_ends_unseen(finding, i) for i in responding)
+    if finding.is_compressed:  # Means would blur the stored points into those drawn between them.
+        return False
     if any(finding.channels[i].curve.reach for i in responding):  # It needs many operating points.
         return detail > 2 * QUICK
     known = (finding.verdicts[i].figures for i in responding)

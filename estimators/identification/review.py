@@ -56,6 +56,7 @@ class Finding(NamedTuple):
     before: dict[int, Figures]  # Of the channels that did.
     excitation: Floats  # By sample from there on, how much it tells about the plant.
     spacing: float  # Samples from one measurement to the next.
+    is_compressed: bool
     point: Floats  # The inputs' usual levels,
     lowest: Floats  # and their ranges.
     highest: Floats
@@ -130,6 +131,7 @@ def _finding(case: Case, shifts: list[changes.Mark]) -> Finding:
         before={},
         excitation=1 / (squares.sum(axis=1) + 1e-100) @ squares,
         spacing=signals.data.spacing,
+        is_compressed=bool(signals.data.deadband),
         point=usual_levels(case.analysis),
         lowest=signals.data.inputs.levels.min(axis=1),
         highest=signals.data.inputs.levels.max(axis=1),
@@ -181,7 +183,7 @@ def _first_fit(request: Request, signals: Signals, earlier: Fit, rivals: Rivals)
     unknown = any(moved[i] and not channel.gain for i, channel in enumerate(earlier.channels))
     if unknown:  # Each channel is searched while the later ones are still missing.
         model = search(data, model, Rivals())
-    if unknown or request.thorough or data.spacing > 2:
+    if unknown or request.thorough or (data.spacing > 2 and not request.trusted):
         model = search(data, model, rivals)
     if request.arbitrary:
         fresh = search(data, blank_model(len(moved)), Rivals())

@@ -18,7 +18,15 @@ from .controller_effects import (
 )
 from .doubts import MISLEADING
 from .endings import runs_away, seen_in_full
-from .feedback import Feedback, feedback, high_passed, oscillation, regulating_share, repetition
+from .feedback import (
+    Feedback,
+    feedback,
+    high_passed,
+    is_stepping,
+    oscillation,
+    regulating_share,
+    repetition,
+)
 from .figures import Figures, figures, telling_levels
 from .fitting import fit
 from .instruments import by_the_setpoint
@@ -95,7 +103,7 @@ def judge(case: Case, i: int, shift: Mark) -> Verdict:
     # No controller pushes the way of its own error, so such a fit is the controller's inverse.
     # One of several inputs may serve another output. The inverse itself has no dead time.
     is_prompt = len(case.model.channels) == 1 and channel.delay < signals.data.shortest_delay + 2
-    is_suspect = is_prompt or loop.outside_share < MOSTLY_OUTSIDE
+    is_suspect = (is_prompt and not is_stepping(u)) or loop.outside_share < MOSTLY_OUTSIDE
     if responds and loop.action * channel.gain > 0 and is_suspect:
         return verdict("feedback_only")
     if responds and loop.action and runs_away(case, i):

@@ -46,7 +46,7 @@ class Curve(NamedTuple):
 
     @property
     def packed(self) -> Floats:
-        return np.array([*self[:SERIES], *self.series], float)
+        return np.array([*self[:-1], *self.series], np.float64)
 
     @property
     def levels(self) -> Floats:
@@ -72,10 +72,10 @@ class Curve(NamedTuple):
         return float(np.interp(level, levels, np.gradient(self.factors(levels), levels)))
 
     def flat(self) -> Self:
-        return type(self)(*self[:RATE])
+        return type(self)(self.by, self.centre, self.reach, self.pivot)
 
     def without_series(self) -> Self:
-        return type(self)(*self[:ROUGHNESS])
+        return self.flat()._replace(rate=self.rate, knee=self.knee, step=self.step)
 
     def over(self, lowest: float, highest: float) -> tuple[Self, float]:
         """Much the same curve on another range, and the factor that the gain must take over."""

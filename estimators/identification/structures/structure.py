@@ -143,8 +143,6 @@ class Structure:
         Of two paths, so does one that never ends. A small one that is over at once stands for
         noise that the controller saw and the record lost.
         """
-        if self.is_plain:
-            return True
         if self.valve.slew and np.mean(np.abs(np.diff(levels)) > self.valve.slew) > OFTEN:
             return False
         if len(self.paths) == 1:
