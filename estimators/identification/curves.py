@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..core.compiling import Floats
-from .analysis import Analysis
+from .analysis import CALLED_FOR, Analysis
 from .probes import HINTED, SMALL, Lead, Probe
 from .structures import OWN_INPUT, Curve, Structure
 from .structures.curve import TERMS
@@ -29,7 +29,7 @@ def with_a_curve(probe: Probe) -> Iterator[Lead]:
             yield sloping
         if flat.by == OWN_INPUT:
             humped = flat._replace(roughness=SMALL, series=HUMP)
-            if probe.best([channel.with_curve(humped)]):
+            if probe.best([channel.with_curve(humped)], CALLED_FOR):
                 yield from _with_a_series(probe, flat)
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .analysis import AMPLE, Analysis
+from .analysis import AMPLE, CALLED_FOR, Analysis
 from .curves import flat_curves, other_curves, with_a_curve
 from .feedback import high_passed
 from .fitting import Fit, fit
@@ -88,7 +88,7 @@ def _with_valve(probe: Probe) -> Iterator[Lead]:
             yield best
     if not valve.slew:
         slew = np.abs(np.diff(u)).max() / scale / (STROKE * channel.time_scale + 2)
-        if best := probe.best([channel.with_valve(valve._replace(slew=slew))]):
+        if best := probe.best([channel.with_valve(valve._replace(slew=slew))], CALLED_FOR):
             yield best
 
 
@@ -100,7 +100,7 @@ def _with_second_path(probe: Probe) -> Iterator[Lead]:
     size = SMALL * first.size
     lags = [share * first.time_scale for share in SECOND_LAGS]
     paths = [first_order(size, first.delay, lag) for lag in lags if lag < data.samples / 4]
-    if best := probe.best([channel.with_paths(first, path) for path in paths]):
+    if best := probe.best([channel.with_paths(first, path) for path in paths], CALLED_FOR):
         added = best.channel.paths[1].scaled(np.clip(best.multiple, -5, 5))
         yield Lead(channel.with_paths(first, added), best.strength)
     if matches := probe.analysis.matches(probe.i):

@@ -71,7 +71,7 @@ def prepare(record: Excerpt, limits: Floats, known: Fit) -> Signals | None:
             places, measured = evenly(places, measured, breaks)
     centre, spread = measured.mean(), measured.std() or 1.0
     starts = [0, len(places), *np.searchsorted(places, breaks)]
-    if len(places) < len(output):
+    if len(places) < len(output) and not deadband:  # Of a compressed output, silence is rest.
         gaps = np.diff(places)
         starts += [*np.flatnonzero(gaps > 10 + LONG_GAP * np.median(gaps)) + 1]
     measured = (measured - centre) / spread

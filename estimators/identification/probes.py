@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from ..core.compiling import Floats
-from .analysis import CALLED_FOR, Analysis
+from .analysis import Analysis
 from .fitting import whitened
 from .structures import Structure
 
@@ -28,7 +28,7 @@ class Probe:
         self.channel = analysis.model.channels[i]
         self._response = self.channel.simulate(self.data.inputs, i, self.data.places)
 
-    def best(self, probes: list[Structure], bar: float = CALLED_FOR) -> Lead | None:
+    def best(self, probes: list[Structure], bar: float) -> Lead | None:
         """The most promising, if the errors call for it."""
         leads = (Lead(probe, *self.analysis.score_test(self.change(probe))) for probe in probes)
         best = max(leads, key=lambda lead: lead.strength, default=None)
