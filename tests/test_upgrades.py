@@ -78,7 +78,9 @@ def assert_whole(keeper, folder):
         } == pytest.approx(errors, rel=0.05)
         if said["estimator"] == "auto":  # The others are judged anew at each start.
             for key, channel in earlier["inputs"].items():
-                assert output["inputs"][key]["code"] == channel["code"]
+                # After a kill the last reviews are done again, and may find a doubt needless.
+                codes = {channel["code"], None} if folder.name == "kill" else {channel["code"]}
+                assert output["inputs"][key]["code"] in codes
                 assert output["inputs"][key]["gain_trusted"] == channel["gain_trusted"]
                 assert output["inputs"][key]["gain"] == (
                     channel["gain"] and pytest.approx(channel["gain"], rel=0.01)

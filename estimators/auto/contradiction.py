@@ -15,12 +15,10 @@ LEAST_MISS, MOST_MISS = 0.25, 2.0
 JOLT = 10  # Times the bar for a miss. The model takes a while to follow such a load.
 HIT = 0.1  # Of a response that stands out from the usual misses.
 FORGIVEN = 0.15  # For a span of hits. A wrong model is also right for a while, as it crosses.
-LASTING = 2  # Spans.
+LASTING = 2  # Spans, which is about one response.
 CONTRADICTED = 0.5  # Spans that were missed. So it takes a run of rows, and no single glitch.
 KEPT = 0.6  # Of those, by a review. From their highest, the second review clears them.
-SETTLED = (
-    10  # Spans since a gap or a false reading, after which the model knows the plant's state again.
-)
+SETTLED = 10  # Spans after a gap or a false reading, until the model knows the plant's state.
 STILL_OFF = 0.05  # What a measurement counts towards that while the model's level is off.
 MEMORY = 100  # Spans, of the usual miss.
 OUTLYING = 9.0  # Times the usual square. A larger one counts as that, or a change hides itself.

@@ -8,7 +8,8 @@ The fit      fitting.py fits, search.py finds where to start, and analysis.py ex
 The choice   extensions.py, curves.py and loads.py propose other models. selection.py chooses.
 Changes      changes.py tells them from upsets, and splitting.py confirms them.
 The verdict  trust.py gives it, from figures.py, feedback.py, instruments.py and endings.py.
-Afterwards   findings.py takes the result into knowledge.py, and description.py reports that.
+Afterwards   findings.py takes the result into knowledge.py, and announcements.py tells of a change.
+The report   description.py gives it, for the operating_point.py at which the plant is now.
 """
 
 from .compression import FEWEST_POINTS, corners_of, deadband_of, is_held

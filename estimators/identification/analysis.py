@@ -22,6 +22,8 @@ CLEAR_MATCH = 2 * CALLED_FOR  # For the best of hundreds of shapes.
 AMPLE = 15  # Lags. A record this long shows a response's end many times over.
 STRETCHES = 24  # Enough to estimate a spread, and each far longer than a usual response.
 BAND = 16  # Frequencies, whose mean power is then known to a quarter.
+FEWEST_BANDS = 25  # With fewer, chance alone would reach the next bar.
+COLOURED = 2.0  # Times what chance gives. The errors are then 3 % predictable.
 SHORTEST_STRETCH = 10  # Measurements.
 
 
@@ -74,6 +76,12 @@ class Analysis:
         power = np.abs(np.fft.rfft(self.errors)[1:]) ** 2
         bands = power[: len(power) // BAND * BAND].reshape(-1, BAND).mean(axis=1) + 1e-200
         return len(self.errors) * float(np.log(bands.mean()) - np.log(bands).mean())
+
+    @property
+    def is_coloured(self) -> bool:
+        """White errors give a colour of one for every 2 BAND measurements, by chance."""
+        count = len(self.errors)
+        return count > FEWEST_BANDS * 2 * BAND and self.colour > COLOURED * count / (2 * BAND)
 
     def among_free(self, i: int, by_parameter: Floats) -> Floats:
         """Takes the last axis from channel `i`'s parameters to the model's free ones."""

@@ -21,6 +21,7 @@ NOTABLE_SHIFT = 0.14  # Of the parameter.
 TIMING_CAUTION = 2.0  # A coarse sensor or a sticking valve bends the times far more than the gain.
 AFTER_A_STEP = 2  # Time scales, in which a wrong model misses most.
 RARE = 0.2  # Of the record, at most. So few loads come within those times by chance.
+PRECIOUS = 0.1  # Of all the set point's movement. A fit can do without a smaller step.
 SHORTEST_SIDE = 30  # Measurements.
 
 
@@ -52,8 +53,9 @@ def upsets(analysis: Analysis, setpoint: Floats | None) -> list[Mark]:
 
 
 def _apart_from_steps(marks: list[Mark], analysis: Analysis, setpoint: Floats) -> list[Mark]:
-    """A miss just after a step of the set point is the model's own, and no load's."""
-    steps = np.flatnonzero(np.diff(setpoint))
+    """A miss just after one of the set point's few large steps is the model's own."""
+    squares = np.diff(setpoint) ** 2
+    steps = np.flatnonzero(squares > PRECIOUS * squares.sum())
     response = AFTER_A_STEP * analysis.model.slowest + SHORTEST_SIDE
     response = min(response, RARE * len(setpoint) / max(len(steps), 1))
     ages = analysis.data.places[[mark.place for mark in marks], None] - steps

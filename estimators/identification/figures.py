@@ -130,9 +130,9 @@ def figures(
         else:  # A slope is no rival of a gain.
             squares = np.zeros(len(middle))
             squares[:points] = (shape[:points] - response) ** 2
-        weight = rival.weight(caution)
-        spread = np.maximum(spread, weight / (1 + weight) * squares)
-        if (size := weight * squares[:points].mean()) > max(most, variances[:points].mean()):
+        share = rival.share(caution)
+        spread = np.maximum(spread, share * squares)
+        if (size := share * squares[:points].mean()) > max(most, variances[:points].mean() / 2):
             most, chief = size, other
     errors = np.sqrt(np.abs(variances + spread))
 

@@ -1,32 +1,17 @@
 """Takes a review's finding into what is known, and says which channels have changed."""
 
-import math
-from typing import NamedTuple
-
 import numpy as np
 
-from ..core.compiling import Floats, Integers
+from ..core.compiling import Floats
+from .announcements import Baseline, ChannelChange
 from .doubts import CODES
-from .figures import Figures, differ
+from .figures import Figures
 from .informative_spans import find_spans
 from .knowledge import Knowledge
-from .operating_point import present
 from .record import WRAP, Excerpt
 from .response import KeyFigures
 from .review import Finding
-from .structures import has_curve, pack
-
-# What a change must reach to be announced: a share of the figure, and standard errors.
-NEWS_SHARE = 0.2
-NEWS_ERRORS = 2.5
-
-
-class ChannelChange(NamedTuple):
-    input: int
-    integrating: bool
-    old: Floats  # The fields of `KeyFigures`, in rows.
-    new: Floats
-    began: int  # A tick. Of a change that crept in, the last at which the old figures held.
+from .structures import pack
 
 
 def take(
@@ -55,65 +40,18 @@ def take(
         known.curve_errors[unit, i] = verdict.figures.curve_errors / (stride if ramps else 1)
     changes = []
     for i, verdict in enumerate(finding.verdicts):
-        if verdict.figures and (change := _announce(known, unit, i, finding, stride, ticks)):
+        if verdict.figures is None:
+            continue
+        baseline = Baseline(known, unit, i, finding, ticks)
+        if i in finding.before:
+            before = _in_rows(finding.before[i], stride, finding.channels[i].integrating)
+            change = baseline.after_a_split(Figures.from_array(before))
+        else:
+            change = baseline.after_a_review()
+        if change:
             known.channels.announced_at[unit, i] = tick
             changes.append(change)
     return changes
-
-
-def _announce(
-    known: Knowledge, unit: int, i: int, finding: Finding, stride: int, ticks: Integers
-) -> ChannelChange | None:
-    """Compares a channel's new figures with the announced ones, and moves those on if due."""
-    channel = np.asarray(known.channels)[unit, i]
-    verdict = finding.verdicts[i]
-    ramps = finding.channels[i].integrating
-    old = Figures.from_array(known.announced[unit, i])
-    usual = present(known, unit, i, finding.point).figures
-    curved = bool(has_curve(known.reported[unit]).any())
-    # While the record holds all that it ever held, new figures only refine the old.
-    comparable = (
-        channel["turned_over"] and channel["ramped"] == ramps and not math.isnan(old.values.gain)
-    )
-    # A move along a curve is no change. So figures are compared at one operating point, which
-    # takes the curve, or else a record from that point.
-    point = known.announced_points[unit, i]
-    is_visited = ((finding.lowest <= point) & (point <= finding.highest)).all()
-    comparable &= curved or is_visited or not channel["curved"]
-    new = present(known, unit, i, point).figures if curved else usual
-    if i in finding.before:
-        new = usual
-        # A change that crept in may have been announced before its start was found.
-        changed = channel["announced_at"] < ticks[0]
-        was_known = not math.isnan(old.values.gain)
-        old = Figures.from_array(_in_rows(finding.before[i], stride, ramps))
-        # Figures that were never trusted may be those of no plant.
-        changed &= was_known or abs(old.values.gain) < NEWS_SHARE * abs(new.values.gain)
-    else:
-        if verdict.doubt:  # Then only the gain can show a change.
-            new = new.of_the_gain_alone()
-        changed = comparable and verdict.gain_trusted and differ(old, new, NEWS_SHARE, NEWS_ERRORS)
-        # If most of the record had already given the old figures, they were merely less right.
-        if changed and channel["held_at"] > ticks[len(ticks) // 2]:
-            changed = comparable = False
-    began = int(ticks[0] if i in finding.before else channel["held_at"])
-    has_held = comparable and not differ(old, new, NEWS_SHARE / 4, 2)
-    is_sharper = has_held and usual.errors.gain < 0.7 * old.errors.gain
-    if changed or i in finding.before or (verdict.gain_trusted and (is_sharper or not comparable)):
-        known.announced[unit, i] = np.array([usual.values, usual.errors])
-        known.announced_points[unit, i] = finding.point
-        channel["held_at"] = ticks[-1]
-        channel["curved"] = curved
-        channel["ramped"] = ramps
-        channel["turned_over"] = False
-    elif not comparable and differ(old, new, NEWS_SHARE / 2, 1) and verdict.doubt != "changing":
-        _, errors = known.announced[unit, i]
-        errors[:] = math.inf  # More of the same data have disowned them.
-    elif has_held:
-        channel["held_at"] = ticks[len(ticks) // 2]  # The figures are a mean over the record.
-    if not changed:
-        return None
-    return ChannelChange(i, ramps, np.array(old.values), np.array(new.values), began)
 
 
 def _in_rows(found: Figures, stride: int, ramps: bool) -> Floats:

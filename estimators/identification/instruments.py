@@ -4,12 +4,14 @@ Under feedback, a fit also learns from the moves that loads cause. That is right
 the noise model is. No load moves the set point, so the fit that it supports is right regardless.
 """
 
+import math
+
 import numpy as np
 
 from ..core.compiling import Floats, kernel
 from .analysis import Analysis
 from .matching import whitened_alike
-from .structures import Structure
+from .rivals import Rival
 from .structures.layout import VALVE, WIDTH
 
 STAGES = 12  # Lags in a row, whose outputs are the instruments.
@@ -17,8 +19,8 @@ STAGES_IN_A_RESPONSE = 3  # So they cover four time scales.
 DISAGREES = 18.0  # Chi-squared. With the four parameters of a path, chance passes it once in 800.
 
 
-def by_the_setpoint(analysis: Analysis, setpoint: Floats) -> Structure | None:
-    """The one channel by instrumental variables, if that differs by more than chance."""
+def by_the_setpoint(analysis: Analysis, setpoint: Floats) -> Rival | None:
+    """The one channel by instrumental variables, if there is cause to doubt the fit."""
     data, (channel,) = analysis.data, analysis.model.channels
     stages = np.empty((STAGES, data.samples))
     stages[0] = whitened_alike(setpoint - setpoint[0], analysis.model.noise, data)
@@ -34,12 +36,14 @@ def by_the_setpoint(analysis: Analysis, setpoint: Floats) -> Structure | None:
     information = weights @ shared + np.diag(analysis.precision[of_paths])
     step = -np.linalg.solve(information, weights @ (instruments @ analysis.errors))
 
-    change = (step @ weights) @ instruments
-    if step @ information @ step < DISAGREES * analysis.dispersion(change):
-        return None
     steps = np.zeros(WIDTH)
     steps[analysis.model.free[of_paths]] = step
-    return channel.moved(steps)
+    if analysis.is_coloured:  # The noise model is wrong, so only the set point's word counts.
+        return Rival(channel.moved(steps), handicap=-math.inf)
+    change = (step @ weights) @ instruments
+    if step @ information @ step > DISAGREES * analysis.dispersion(change):
+        return Rival(channel.moved(steps), handicap=0)
+    return None
 
 
 @kernel

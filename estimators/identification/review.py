@@ -72,7 +72,10 @@ def review(request: Request) -> Finding | None:
         try:
             record = without_false_inputs(request.record)
             return _review(request._replace(record=record), may_split=True)
-        except np.linalg.LinAlgError:
+        except (
+            np.linalg.LinAlgError,
+            ArithmeticError,
+        ):  # Python's floats raise where numpy's do not.
             return None
 
 

@@ -13,9 +13,15 @@ class Rival(NamedTuple):
     channel: Structure
     handicap: float  # Its deviance less the chosen model's.
 
-    def weight(self, caution: float) -> float:
-        """Its likelihood beside the chosen model's. `caution` is how far errors are understated."""
-        return math.exp(-max(self.handicap, 0) / (2 * caution))
+    def share(self, caution: float) -> float:
+        """Its probability against the chosen model. `caution` is how far errors are understated.
+
+        One that fits better, and yet was not chosen, is held to be no more than its equal.
+        """
+        if self.handicap == -math.inf:  # The chosen model's own evidence is void.
+            return 1.0
+        odds = math.exp(-max(self.handicap, 0) / (2 * caution))
+        return odds / (1 + odds)
 
 
 class Rivals:

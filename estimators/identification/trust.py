@@ -113,19 +113,16 @@ def judge(case: Case, i: int, shift: Mark) -> Verdict:
     if found.scatter > SCATTER or _left_over(case, i):
         return verdict("poor_fit")
     # Data that barely support a model would barely show its change.
-    is_clear = shift.strength > (
-        CALLED_FOR if found.step_error > 0.75 * STEP_ERROR else CLEAR_SHIFT
-    )
-    if is_clear and shift.departure > STEP_ERROR:
+    bar = CALLED_FOR if found.step_error > 0.75 * STEP_ERROR else CLEAR_SHIFT
+    if shift.strength > bar and shift.departure > STEP_ERROR:
         return verdict("changing")
     # Under a periodic input, a response half a period earlier with the other sign fits as well.
     if 0 < repetition(u) < 4 * channel.delay or not seen_in_full(case, i):
         return verdict("little_movement")
     _, *time_errors = found.errors
-    timing_error = np.max(time_errors) / max(
-        abs(found.values.response_time), channel.settling_time / 10, 1
-    )
-    if found.step_error > STEP_ERROR or timing_error > TIMING_ERROR:
+    # Beside a resonance, a ramp's line can leave zero at once.
+    timing = max(abs(found.values.response_time), channel.settling_time / 10, 1)
+    if found.step_error > STEP_ERROR or np.max(time_errors) > TIMING_ERROR * timing:
         return verdict("little_movement", True)
     return verdict(None, True)
 
@@ -180,4 +177,4 @@ def _rivals(case: Case, i: int, loop: Feedback) -> list[Rival]:
     if not loop.action or setpoint is None or not np.ptp(setpoint) or len(case.model.channels) > 1:
         return case.rivals[i]
     other = by_the_setpoint(case.analysis, setpoint)
-    return [*case.rivals[i], Rival(other, handicap=0)] if other else case.rivals[i]
+    return [*case.rivals[i], other] if other else case.rivals[i]

@@ -50,7 +50,7 @@ class Curve(NamedTuple):
 
     @property
     def levels(self) -> Floats:
-        return self.centre + self.reach * np.linspace(-1, 1, CURVE_POINTS)
+        return self.centre + self.reach * np.linspace(-1, 1, CURVE_POINTS, dtype=np.float64)
 
     @property
     def usual_terms(self) -> Floats:
