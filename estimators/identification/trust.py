@@ -30,7 +30,7 @@ from .feedback import (
 from .figures import Figures, figures, telling_levels
 from .fitting import fit
 from .instruments import by_the_setpoint
-from .reasons import SYMPTOMS, underlying, why_left_out, why_vague
+from .reasons import MOSTLY_REGULATING, SYMPTOMS, underlying, why_left_out, why_vague
 from .rivals import Rival
 from .selection import RESPONDS
 
@@ -81,7 +81,7 @@ def judge(case: Case, i: int, shift: Mark) -> Verdict:
         return verdict("feedthrough_in_loop")
     if loop.action and loop.outside_share < OUTSIDE_SHARE and not loop.from_setpoint:
         return verdict("feedback_only")
-    if not loop.action and regulating_share(signals) > 1 - OUTSIDE_SHARE:
+    if not loop.action and regulating_share(signals) > MOSTLY_REGULATING:
         return verdict("feedback_only")
     enough = len(signals.data.output) >= FEWEST_MEASUREMENTS
     gain_sound = enough and gain_error < GAIN_ERROR

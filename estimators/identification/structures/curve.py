@@ -50,7 +50,7 @@ class Curve(NamedTuple):
 
     @property
     def levels(self) -> Floats:
-        return self.centre + self.reach * np.linspace(-1, 1, CURVE_POINTS, dtype=np.float64)
+        return np.linspace(self.centre - self.reach, self.centre + self.reach, CURVE_POINTS)
 
     @property
     def usual_terms(self) -> Floats:
