@@ -54,7 +54,7 @@ class Curve(NamedTuple):
 
     @property
     def usual_terms(self) -> Floats:
-        return self.roughness * self.fading ** np.arange(TERMS)
+        return np.asarray(self.roughness * self.fading ** np.arange(TERMS), np.float64)
 
     def source(self, own: int) -> int:
         """The input that it depends on, for the channel of input `own`."""
