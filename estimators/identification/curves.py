@@ -53,9 +53,9 @@ def other_curves(analysis: Analysis, i: int) -> Iterator[Structure]:
     if not curve.rate:
         yield channel.with_curve(curve.flat()._replace(rate=SMALL))
     # Inputs that move together mimic each other as a curve's source.
-    probe = Probe(analysis, i)
     sources = (flat for flat in flat_curves(analysis, i) if flat.by != curve.by)
     if rivals := [channel.with_curve(flat._replace(rate=SMALL)) for flat in sources]:
+        probe = Probe(analysis, i)
         own = probe.change(channel.without_curve())
         yield max(rivals, key=lambda other: _likeness(probe.change(other) - own, own))
 

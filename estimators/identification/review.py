@@ -72,10 +72,7 @@ def review(request: Request) -> Finding | None:
         try:
             record = without_false_inputs(request.record)
             return _review(request._replace(record=record), may_split=True)
-        except (
-            np.linalg.LinAlgError,
-            ArithmeticError,
-        ):  # Python's floats raise where numpy's do not.
+        except np.linalg.LinAlgError, ArithmeticError:  # Python's floats raise, unlike numpy's.
             return None
 
 
