@@ -12,7 +12,7 @@ REASONS = {
     ),
     "little_movement": (
         "The input has not yet moved enough beside the disturbances. "
-        "More, larger or longer moves would help."
+        "More, larger or longer moves would help, the more so if the valve sticks."
     ),
     "feedback_only": (
         "Only feedback moves the input, which shows the controller and not the plant. "
@@ -32,7 +32,7 @@ REASONS = {
     ),
     "no_response": (
         "The input has moved, but the output shows no response above its noise. "
-        "Check that they belong together, or make larger moves."
+        "Check that they belong together and that the valve is not stuck, or make larger moves."
     ),
     "poor_fit": (
         "No model explains the data, even with a curved or sticking valve. An input may be "

@@ -1,4 +1,4 @@
-"""What the data say about a controller around the plant: feedback, and limit cycles."""
+"""What the data say about a controller around the plant."""
 
 import math
 from typing import NamedTuple
@@ -11,8 +11,6 @@ from .preparation import Signals
 
 CLEAR = 5.0  # Standard errors.
 FEWEST_STEPS = 2  # Counted by their squares, beside the largest.
-CYCLES = 4
-RECENT = 3000  # Samples in which an oscillation still counts.
 
 
 class Feedback(NamedTuple):
@@ -113,22 +111,12 @@ def high_passed(signal: Floats, scale: float) -> Floats:
     return result
 
 
-def oscillation(signals: Signals, i: int, self_driven: bool) -> float:
-    """The period, in samples, of a cycle that input and output share of their own accord, or 0."""
-    recent = slice(-RECENT, None)
-    u, y = signals.data.inputs.moved[i, recent], signals.output[recent]
-    known = y == y
-    if is_stepping(u) or signals.manual[recent].mean() > 0.5 or known.mean() < 0.6:
-        return 0.0
-    if not (period := _period(u, self_driven)):
-        return 0.0
-    if signals.setpoint is not None:
-        wanted = signals.setpoint[recent]
-        if wanted.std() > 0.5 * y[known].std() and abs(_period(wanted, True) / period - 1) < 0.2:
-            return 0.0
-        y = y - wanted
-    other = _period(np.where(known, y, y[known].mean()), self_driven)
-    return period if abs(other / period - 1) < 0.3 else 0.0
+def holds_one_setpoint(signals: Signals) -> bool:
+    """The one input is a controller's output, in automatic, and its set point has never moved."""
+    inputs = signals.data.inputs.moved
+    if signals.setpoint is None or np.ptp(signals.setpoint) or len(inputs) > 1:
+        return False
+    return bool(signals.manual.mean() <= 0.5 and not is_stepping(inputs[0]))
 
 
 def regulating_share(signals: Signals) -> float:
@@ -136,11 +124,9 @@ def regulating_share(signals: Signals) -> float:
 
     A filter or a slow log hides the controller's answer to noise, but not its answer to a load.
     """
+    if signals.setpoint is None or not holds_one_setpoint(signals):
+        return 0.0
     inputs = signals.data.inputs.moved
-    if signals.setpoint is None or np.ptp(signals.setpoint) or len(inputs) > 1:
-        return 0.0
-    if signals.manual.mean() > 0.5 or is_stepping(inputs[0]):
-        return 0.0
     error = _bridged(signals.output, math.inf)[:-1] - signals.setpoint[1:]
     scale = len(error) / 20
     u, *law = (high_passed(x, scale) for x in (inputs[0, 1:], error, error.cumsum()))
@@ -151,27 +137,3 @@ def regulating_share(signals: Signals) -> float:
 def is_stepping(u: Floats) -> bool:
     """As an operator or a schedule moves it."""
     return bool(np.count_nonzero(np.diff(u)) < 0.2 * len(u))
-
-
-def repetition(u: Floats) -> float:
-    """The period of an input that repeats itself, or 0."""
-    return _period(u[-RECENT:], lenient=False)
-
-
-def _period(signal: Floats, lenient: bool) -> float:
-    """The autocorrelation of a cycle crosses zero at regular intervals, and keeps swinging.
-
-    A sticking valve cycles raggedly. That counts where feedback alone is known to move the input.
-    """
-    count = len(signal)
-    spectrum = np.fft.rfft(signal - signal.mean(), length := 1 << (3 * count // 2).bit_length())
-    spectrum[: 2 * length // count] = 0  # A drift would hide the cycle.
-    likeness = np.fft.irfft(spectrum * spectrum.conj())[: count // 2]
-    crossings = np.flatnonzero(np.diff(likeness > 0))[: 2 * CYCLES + 1]
-    if len(crossings) < CYCLES + 1 or not likeness[0] > 0:
-        return 0.0
-    periods = crossings[2:] - crossings[:-2]
-    swings = np.maximum.reduceat(np.abs(likeness), crossings)[:-1] / likeness[0]
-    regular = periods.std() < periods.mean() / 4
-    clear = swings[0] > 0.25 and swings[1:].mean() > (0.13 if lenient else 0.4)
-    return float(periods.mean()) if regular and clear else 0.0

@@ -3,7 +3,8 @@
 import numpy as np
 
 from .case import FEWEST_MEASUREMENTS, SCATTER, Case
-from .feedback import high_passed, regulating_share
+from .feedback import Feedback, high_passed, holds_one_setpoint, regulating_share
+from .oscillation import RAGGED, Cycle
 from .preparation import Signals
 from .selection import RESPONDS
 
@@ -11,11 +12,15 @@ MOSTLY_REGULATING = 0.5  # A probe that is worth the name leaves less than this 
 STAGES = 10  # Parts of a record, whose means show the output's course.
 ONE_WAY = 0.85  # Of the output's travel over those. A wandering load nets about a third.
 # These say only how the fit failed. Something about the loop may say why.
-SYMPTOMS = ("little_movement", "no_response", "poor_fit", "too_slow")
+SYMPTOMS = ("little_movement", "no_response", "poor_fit", "too_slow", "feedback_only")
 
 
-def underlying(case: Case, i: int, symptom: str) -> str:
+def underlying(case: Case, i: int, symptom: str, loop: Feedback, cycle: Cycle) -> str:
     """The doubt to give for a gain that is not trusted."""
+    if cycle.share > RAGGED and not loop.from_setpoint:
+        return "oscillating"
+    if symptom == "no_response" and holds_one_setpoint(case.signals):
+        return "feedback_only"  # To keep the output still is the controller's job.
     if regulating_share(case.signals) > MOSTLY_REGULATING:
         return "feedback_only"
     if symptom == "little_movement" and _hides_in_the_deadband(case, i):

@@ -18,18 +18,11 @@ from .controller_effects import (
 )
 from .doubts import MISLEADING
 from .endings import runs_away, seen_in_full
-from .feedback import (
-    Feedback,
-    feedback,
-    high_passed,
-    is_stepping,
-    oscillation,
-    regulating_share,
-    repetition,
-)
+from .feedback import Feedback, feedback, high_passed, is_stepping, regulating_share
 from .figures import Figures, figures, telling_levels
 from .fitting import fit
 from .instruments import by_the_setpoint
+from .oscillation import RAGGED, REGULAR, oscillation, repetition
 from .reasons import MOSTLY_REGULATING, SYMPTOMS, underlying, why_left_out, why_vague
 from .rivals import Rival
 from .selection import RESPONDS
@@ -69,14 +62,20 @@ def judge(case: Case, i: int, shift: Mark) -> Verdict:
     found = figures(case.analysis, i, point, _rivals(case, i, loop), inflation=hidden * scarcity)
     gain_error = found.errors.gain / abs(found.values.gain)
 
-    def verdict(doubt: str | None, gain_trusted: bool = False, period: float = 0.0) -> Verdict:
+    cycle = oscillation(signals, i)
+
+    def verdict(doubt: str | None, gain_trusted: bool = False) -> Verdict:
         if doubt and doubt in SYMPTOMS and not gain_trusted:
-            doubt = underlying(case, i, doubt)
+            doubt = underlying(case, i, doubt, loop, cycle)
         causal = responds and doubt not in MISLEADING
+        period = cycle.period if doubt == "oscillating" else 0.0
         return Verdict(doubt, gain_trusted, found, causal, loop.outside, period)
 
-    if period := oscillation(signals, i, bool(loop.action) and loop.outside_share < MOSTLY_OUTSIDE):
-        return verdict("oscillating", period=period)
+    is_self_driven = loop.action and loop.outside_share < MOSTLY_OUTSIDE
+    if cycle.share_of_all > (
+        RAGGED if is_self_driven else REGULAR
+    ):  # Nothing else tests the plant.
+        return verdict("oscillating")
     if case.feedthrough and under_feedback(case, i, loop):
         return verdict("feedthrough_in_loop")
     if loop.action and loop.outside_share < OUTSIDE_SHARE and not loop.from_setpoint:

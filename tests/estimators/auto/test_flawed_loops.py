@@ -290,3 +290,21 @@ def test_a_deadband_that_hides_the_responses_is_named(rng):
     u = 0.1 * steps(rng, 8000, 200)
     y = by_exception(noisy(rng, lag(u, 2, 60, 10) + drift(rng, 8000, 0.15, 100), 0.03), 0.2)
     assert_doubted(Run(u, y).channel, "compressed")
+
+
+def test_a_ragged_cycle_on_a_wandering_load_is_named(rng):
+    sp, phase = np.zeros(2500), 2 * np.pi * np.cumsum(1 + drift(rng, 2500, 0.12, 40)) / 30
+    swing = (1 + drift(rng, 2500, 0.3, 80)) * np.sin(phase)
+    channel = Run(
+        *control_loop(rng, sp, load=swing + drift(rng, 2500, 3, 400)), setpoint=sp
+    ).channel
+    assert_doubted(channel, "oscillating")
+    assert channel.oscillation_period == pytest.approx(30, rel=0.1)
+
+
+def test_an_output_that_is_held_still_is_not_said_to_ignore_its_valve(rng):
+    sp = np.zeros(30_000)
+    u, y = control_loop(rng, sp, time_constant=2, dead_time=0, load=drift(rng, len(sp), 1, 3000))
+    assert_doubted(
+        Run(u[::30], noisy(rng, y[::30], 0.3), setpoint=sp[::30]).channel, "feedback_only"
+    )
