@@ -22,6 +22,7 @@ class Block:
     high: NDArray[np.float64]
     next: NDArray[np.float64]
     forecasts: NDArray[np.float64]  # Then by path, low and high, then by lead.
+    free_since: NDArray[np.float64]  # In a row with no measurement, the time of the last. Seconds.
     rows: NDArray[np.float64]  # All of the model's signals.
     # With diagnosis: places among the model's states, or -1.
     states: NDArray[np.int64] | None = None

@@ -75,6 +75,7 @@ class Estimator:
         inputs = as_rows(inputs, self.shape.inputs, "inputs")
         first = as_rows(first_outputs, self.shape.outputs, "first_outputs")
         other = self._copy()
+        other._pool.prepare_free_run(0)
         other.update(inputs[: len(first)], first, restart=True)
         return np.concatenate([first, other.forecast(inputs[len(first) :])[0]])
 

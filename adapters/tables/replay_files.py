@@ -35,6 +35,7 @@ class ReplayFiles:
         self._header = ["time", *(_as_text(y) + end for y in outputs for end in self._suffixes)]
         if states:
             self._header.append("state")
+        self._header += [_as_text(y) + "_free_since" for y in outputs]
         if len(set(self._header)) < len(self._header):
             raise UserError("the outputs' names clash in predictions.csv. Rename one.")
         self._predictions = (folder / "predictions.csv").open("wb")
@@ -59,6 +60,7 @@ class ReplayFiles:
         ]
         if block.states is not None:
             columns.append(self._states.gather(block.states))
+        columns += map(self._moments, block.free_since.T)
         table = pl.DataFrame(dict(zip(self._header, columns, strict=True)))
         self._writing.result()
         self._writing = self._writer.submit(
@@ -73,6 +75,13 @@ class ReplayFiles:
 
     def write_report(self, page: bytes) -> None:
         (self._folder / "report.html").write_bytes(page)
+
+    def _moments(self, since_epoch: NDArray[np.float64]) -> pl.Series:
+        """Like `_times`, for seconds. NaN gives an empty cell."""
+        known = np.flatnonzero(np.isfinite(since_epoch))
+        microseconds = (since_epoch[known] * 1e6).round().astype(np.int64)
+        times = self._times(microseconds * 1000)
+        return times.clear(len(since_epoch)).scatter(known, times)
 
     def _times(self, times: NDArray[np.int64]) -> pl.Series:
         if self._zone is None:

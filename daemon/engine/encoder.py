@@ -17,7 +17,7 @@ from ...adapters.results import Block, seconds
 from ...estimators.core import Floats, Integers, kernel
 
 LARGEST_BATCH = 500
-FIGURES = ("measured", "predicted", "low", "high", "next")
+FIGURES = ("measured", "predicted", "low", "high", "next", "free_since")
 CELL = 0  # Where a template takes a number. Encoded text never holds this byte.
 OPENING, COMMA, CLOSING = b"[,]"
 

@@ -32,6 +32,14 @@ from .timetable import Timetable
 from .troubles import signal_troubles
 
 
+def _free_since(numbers: Integers, periods: Integers, rows_free: Floats) -> Floats:
+    is_free = rows_free > 0
+    if not is_free.any():
+        return np.full_like(rows_free, np.nan)
+    last_measured = numbers[:, None] - np.where(is_free, rows_free, 0).astype(np.int64)
+    return np.where(is_free, seconds(last_measured * periods[:, None]), np.nan)
+
+
 class Engine:
     """A model goes by its number `m`, which is its place in `names`.
 
@@ -237,11 +245,14 @@ class Engine:
         earlier_changes = len(pool.changes)
         predictions = pool.update(slots, rows.values, rows.restarts, rows.numbers, plans)
         outputs = slice(pool.shape.inputs, pool.shape.inputs + pool.shape.outputs)
+        *figures, rows_free = predictions
+        periods = self._periods[rows.models]
         block = Block(
             rows.models.copy(),
-            rows.numbers * self._periods[rows.models],
+            rows.numbers * periods,
             rows.values[:, outputs],
-            *predictions,
+            *figures,
+            _free_since(rows.numbers, periods, rows_free),
             rows.values,
         )
         changes = defaultdict(list)

@@ -8,66 +8,71 @@ import math
 import zlib
 from collections.abc import Mapping
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..core import state
 from ..core.compiling import Floats, kernel
 from ..identification import findings, knowledge, record, retention
 from ..identification.description import Operation, describe, trusted_figures
-from ..identification.record import Excerpt, Store, insert_late
+from ..identification.record import Excerpt, Store
 from ..identification.response import Channel
 from ..identification.review import Finding, Request, review
 from ..online.interface import Shape
 from ..online.periodic import Job
 from ..online.pool import ALL, Change, Pool
-from ..online.scoring import record_error
-from ..online.screening import FRESH, screen
-from ..online.stream import NEVER, Track
+from ..online.stream import NEVER
 from ..options import Method
+from ..soft_sensor import fitting, running
+from ..soft_sensor.fitting import Channels, Fitted
 from . import forecasts, learning, mixture  # noqa: F401  # They register what they implement.
 from .contradiction import after_review, is_contradicted
+from .late_results import file_result, score_result
 from .simulation_model import SimulationModel, catch_up, set_channels, tune_load
-from .state import State, allocate
+from .state import LONGEST_TRIAL, allocate, bank_reach
 
-STAGGER = 30  # Rows. The first review begins between this and twice this.
+STAGGER = 50  # Rows. The first review begins between this and twice this. Fewer earn no trust.
 GROWTH = 0.55  # Of the record between reviews, while it fills.
 TRUSTED_GROWTH = 1.0  # A trusted model can wait, since a contradiction brings a review forward.
+EARLY_GROWTH, FEW = 0.1, 150  # While rare measurements are so few, each teaches much.
 SHORTEST_PAUSE = 200  # Measurements before surprises may bring a review forward.
 LONGEST_PAUSE = 2048  # Samples.
 LEAST_ROOM = 400  # Samples. With less, the next review would come too soon to be worth its cost.
 LONGEST_DELAY = 64  # Rows from freezing a review to applying it.
+URGENT_DELAY = 6  # The same, while predictions wait for a soft sensor.
+ROUND_BITS = 4  # A length with so many digits is within an eighth of any other.
+
+
+class Reviewed(NamedTuple):
+    finding: Finding | None
+    soft_sensor: Fitted | None
 
 
 @kernel
-def _catch_up(model: SimulationModel, store: Store, unit: int) -> None:
-    catch_up(model, store, unit, -1)
+def _catch_up(model: SimulationModel, store: Store, unit: int, watched: int) -> float:
+    return catch_up(model, store, unit, watched)
 
 
-@kernel
-def _take_late(track: Track, state: State, unit: int, tick: int, reading: float) -> bool:
-    gate = track.gates[unit, 0]
-    last = gate.value
-    blind = min(gate.missed, 1000)
-    if screen(gate, reading, False) > FRESH:
-        return False
-    gate.doubted = math.nan
-    gate.missed = track.row[unit].tick - tick
-    sample = insert_late(state.store, unit, tick, gate.value)
-    if sample < 0:
-        return False
-    status = state.status[unit]
-    status.lowest, status.highest = gate.lowest, gate.highest
-    surprise = catch_up(state.simulation, state.store, unit, sample)
-    if not math.isnan(surprise):
-        record_error(track.score[unit], surprise, gate.value - last, blind)
-    return True
+def _review_and_fit(request: Request, with_soft_sensor: bool) -> Reviewed:
+    finding = review(request)
+    if not with_soft_sensor:
+        return Reviewed(finding, None)
+    kept = request.record.since(finding.outdated if finding else 0)
+    return Reviewed(finding, fitting.fit(kept, Channels.of(finding)))
+
+
+def _has_few_results(kept: Excerpt) -> bool:
+    return kept.spacing > 2 and len(kept.places()) < FEW
 
 
 class AutoPool(Pool):
+    runs_free = True
+
     def __init__(self, method: Method, shape: Shape, size: int) -> None:
         super().__init__(method, shape, size)
         self._track.row.alarm = STAGGER
+        self._forecast_fits: dict[int, tuple[tuple[int, ...], Fitted | None]] = {}
 
     def _allocate(self, units: int) -> tuple[Any, int]:
         return allocate(units, self.shape), 1
@@ -75,21 +80,65 @@ class AutoPool(Pool):
     def take_late(self, slot: int, tick: int, outputs: Floats) -> int:
         taken = 0
         for unit, reading in enumerate(outputs.tolist(), slot * self.shape.outputs):
-            if math.isfinite(reading) and _take_late(self._track, self._model, unit, tick, reading):
-                taken += 1
-                self._work_ahead(unit)  # A review under way must include it.
+            if not math.isfinite(reading):
+                continue
+            filed = file_result(self._track, self._model, unit, tick, reading)
+            if filed.sample < 0:
+                continue
+            taken += 1
+            self._forecast_fits.pop(unit, None)
+            surprise = self._catch_up(unit, filed.sample if filed.is_new else -1)
+            if math.isfinite(surprise):
+                score_result(self._track, unit, filed, surprise)
+            self._work_ahead(unit)  # A review under way must include it.
         return taken
 
     def conclude(self, slot: int) -> None:
         for unit in self._unit_range(slot):
             self._jobs.drop(unit)
-            self._known.status.frozen[unit] = self._model.store.status.count[unit]
+            self._freeze(unit)
             self._frozen_review(unit, thorough=True).run()
+
+    def prepare_free_run(self, slot: int) -> None:
+        self._model.status.needs_soft_sensor[self._units(slot)] = True
+        self.conclude(slot)
+
+    def forecast(self, slot: int, inputs: Floats) -> Floats:
+        """A long one borrows a soft sensor, where no missing measurement has called for one."""
+        is_ready = self._model.soft_sensor.runners.status.ready
+        is_long = len(inputs) > bank_reach(self._model)
+        borrowers = [unit for unit in self._unit_range(slot) if is_long and not is_ready[unit]]
+        for unit in borrowers:
+            self._install_soft_sensor(unit, self._forecast_fit(unit))
+            self._catch_soft_sensor_up(unit)
+        bands = super().forecast(slot, inputs)
+        is_ready[borrowers] = False
+        return bands
+
+    def _forecast_fit(self, unit: int) -> Fitted | None:
+        """It rests on the record up to a round length, so that asking often costs little."""
+        status = np.asarray(self._known.status)[unit]
+        count = int(self._model.store.status.count[unit])
+        count -= count % (1 << max(count.bit_length() - ROUND_BITS, 0))
+        kept = record.excerpt(self._model.store, unit, count)
+        key = (count, int(status["reviewed"]), int(kept.ticks[-1:].sum()))
+        if unit not in self._forecast_fits or self._forecast_fits[unit][0] != key:
+            self._forecast_fits[unit] = key, fitting.fit(kept, self._channels(unit))
+        return self._forecast_fits[unit][1]
 
     def restore(self, slot: int, saved: Mapping[str, Any]) -> None:
         super().restore(slot, saved)
         for unit in self._unit_range(slot):
+            self._forecast_fits.pop(unit, None)
             self._work_ahead(unit)
+
+    def _completed(self, saved: state.Saved) -> state.Saved:
+        """Format 1 kept no regressors and had no soft sensor. Each is made when it is needed."""
+        if "model.regressors" in saved:
+            return saved
+        blanks = state.fields(allocate(self.shape.outputs, self.shape), "model.")
+        new = ("model.soft_sensor.", "model.regress")
+        return saved | {name: array for name, array in blanks if name.startswith(new)}
 
     def _describe_unit(self, unit: int, period: float) -> list[Channel]:
         return describe(self._known, unit, self._operation(unit), period, self.shape.feedthrough)
@@ -112,17 +161,48 @@ class AutoPool(Pool):
         count = int(np.asarray(self._model.store.status)[unit]["count"])
         if row["alarm"] == STAGGER:
             row["alarm"] += 1 + self._stagger(unit)
+        elif self._asks_for_soft_sensor(unit):
+            self._begin_review(unit, URGENT_DELAY)
         elif status["frozen"]:
             if unit not in self._jobs:
                 self._jobs.start(unit, self._frozen_review(unit))
             self._jobs.finish(unit)
-        elif count != status["reviewed"]:
-            status["frozen"] = count
-            self._model.status.may_hurry_from[unit] = NEVER
-            row["alarm"] += min(max(count // 4, 24), LONGEST_DELAY)
-            self._work_ahead(unit)
-        else:
+        elif count == status["reviewed"]:
             row["alarm"] += STAGGER
+        elif self._model.status.has_news[unit]:
+            is_urgent = _has_few_results(record.excerpt(self._model.store, unit))
+            self._begin_review(
+                unit, URGENT_DELAY if is_urgent else min(max(count // 4, 24), LONGEST_DELAY)
+            )
+        else:
+            self._pass_over(unit)
+
+    def _begin_review(self, unit: int, delay: int) -> None:
+        row = np.asarray(self._track.row)[unit]
+        self._freeze(unit)
+        row["alarm"] = row["number"] + delay
+        self._work_ahead(unit)
+
+    def _asks_for_soft_sensor(self, unit: int) -> bool:
+        own = np.asarray(self._model.status)[unit]
+        return bool(own["may_ask"] and own["needs_soft_sensor"])
+
+    def _freeze(self, unit: int) -> None:
+        own = np.asarray(self._model.status)[unit]
+        self._known.status.frozen[unit] = self._model.store.status.count[unit]
+        # Trusted channels forecast well enough alone, as far as trials can set their band.
+        leads_served = LONGEST_TRIAL if knowledge.all_trusted(self._known, unit) else 1
+        own["fits_soft_sensor"] = own["needs_soft_sensor"] or self.shape.horizon > leads_served
+        own["needs_soft_sensor"] = own["has_news"] = False
+        own["may_ask"] = not own["fits_soft_sensor"]
+        own["may_hurry_from"] = NEVER
+
+    def _pass_over(self, unit: int) -> None:
+        """With no new measurement, all that is known stays. Only the record needs room."""
+        retention.make_room(self._model.store, unit, None, LEAST_ROOM, may_halve=False)
+        kept = record.excerpt(self._model.store, unit)
+        self._known.status.reviewed[unit] = min(self._known.status.reviewed[unit], len(kept.ticks))
+        self._schedule(unit, kept, 1)
 
     def _stagger(self, unit: int) -> int:
         """Spreads a fleet's reviews. It rests on the data alone, so that a replay agrees."""
@@ -136,7 +216,7 @@ class AutoPool(Pool):
         if self.worker and np.asarray(self._known.status)[unit]["frozen"]:
             self._jobs.start(unit, self._frozen_review(unit))
 
-    def _frozen_review(self, unit: int, thorough: bool = False) -> Job[Finding | None]:
+    def _frozen_review(self, unit: int, thorough: bool = False) -> Job[Reviewed]:
         """It needs no copy of the record: rows are only appended until it is applied."""
         known = self._known
         status = np.asarray(known.status)[unit]
@@ -155,9 +235,11 @@ class AutoPool(Pool):
             trusted=knowledge.all_trusted(known, unit),
             rivals=knowledge.rival_models(known, unit),
         )
-        return Job(partial(review, request), partial(self._apply, unit, request.thorough))
+        compute = partial(_review_and_fit, request, self._model.status.fits_soft_sensor[unit])
+        return Job(compute, partial(self._apply, unit, request.thorough))
 
-    def _apply(self, unit: int, searched: bool, finding: Finding | None) -> None:
+    def _apply(self, unit: int, searched: bool, reviewed: Reviewed) -> None:
+        finding, fitted = reviewed
         status = np.asarray(self._known.status)[unit]
         news = status["frozen"] - status["reviewed"]
         status["unsearched"] = 0 if searched else status["unsearched"] + news
@@ -165,11 +247,18 @@ class AutoPool(Pool):
         if finding:
             self._take(unit, finding, before)
         after = self._make_room(unit, finding, before)
-        self._install(unit, after.stride)
+        channels = self._channels(unit)
+        if fitted and after.stride != before.stride:
+            fitted = fitting.fit(after, channels)
+        set_channels(
+            self._model.simulation, unit, [one.stretched(after.stride) for one in channels.models]
+        )
+        self._install_soft_sensor(unit, fitted)
+        self._catch_up(unit)
         dropped = len(before.ticks) - len(after.ticks)
         status["reviewed"] = max(status["frozen"] - dropped, 0)
         status["frozen"] = 0
-        self._schedule(unit, len(after.ticks), after.stride, finding.spacing if finding else 1)
+        self._schedule(unit, after, finding.spacing if finding else 1)
 
     def _take(self, unit: int, finding: Finding, kept: Excerpt) -> None:
         tick = int(np.asarray(self._track.row)[unit]["tick"])
@@ -191,21 +280,35 @@ class AutoPool(Pool):
             known.channels.turned_over[unit] = True
         return after
 
-    def _install(self, unit: int, stride: int) -> None:
-        """Gives the simulation model the channels that show a response."""
+    def _channels(self, unit: int) -> Channels:
+        load = np.asarray(self._model.simulation.load)[unit]
         responding = np.asarray(self._known.channels)[unit]["responds"]
         models = knowledge.channel_models(self._known, unit)
-        channels = [
-            (model if responds else model.left_out()).stretched(stride)
-            for model, responds in zip(models, responding, strict=True)
-        ]
-        set_channels(self._model.simulation, unit, channels)
-        _catch_up(self._model.simulation, self._model.store, unit)
+        return Channels.responding(models, responding, load["sound"], load["in_loop"])
 
-    def _schedule(self, unit: int, samples: int, stride: int, spacing: float) -> None:
+    def _install_soft_sensor(self, unit: int, fitted: Fitted | None) -> None:
+        stride = int(self._model.store.status.stride[unit])
+        running.install(self._model.soft_sensor, unit, fitted, stride)
+
+    def _catch_up(self, unit: int, watched: int = -1) -> float:
+        """Brings the models to the present. Returns the surprise at the sample `watched`."""
+        surprise = _catch_up(self._model.simulation, self._model.store, unit, watched)
+        if self._model.soft_sensor.runners.status.ready[unit]:
+            return self._catch_soft_sensor_up(unit, watched)
+        return surprise
+
+    def _catch_soft_sensor_up(self, unit: int, watched: int = -1) -> float:
+        kept = record.excerpt(self._model.store, unit)
+        models = self._channels(unit).models
+        return running.catch_up(self._model.soft_sensor, unit, kept, models, watched)
+
+    def _schedule(self, unit: int, kept: Excerpt, spacing: float) -> None:
+        samples, stride = len(kept.ticks), kept.stride
         row = np.asarray(self._track.row)[unit]
         room = record.CAPACITY - LONGEST_DELAY - samples
         growth = TRUSTED_GROWTH if knowledge.all_trusted(self._known, unit) else GROWTH
+        if _has_few_results(kept):
+            growth = EARLY_GROWTH
         pause = min(max(int(growth * samples), 16), LONGEST_PAUSE, room)
         row["alarm"] = row["number"] + max(pause, 1) * stride
         rest = int(SHORTEST_PAUSE * spacing * stride)

@@ -14,6 +14,7 @@ from ..core.vectors import dot, fill
 from .features import Features, plan_features, variance_of
 
 NOISE_MEMORY = 500
+FEWEST_UPDATES = 20
 
 
 class Filter(NamedTuple):
@@ -92,6 +93,11 @@ def allocate_bank(plan: Plan, units: int) -> Bank:
         scratch_gain=np.zeros(count),
         scratch_unit_vector=np.zeros(count),
     )
+
+
+@inline
+def is_untrained(bank: Bank, unit: int) -> bool:
+    return bank.status[unit].updates < FEWEST_UPDATES
 
 
 @inline

@@ -9,12 +9,10 @@ from .bank import leverage
 from .features import DEPTH, advance
 from .mixture import simulation_alone, simulation_score
 from .simulation_model import run_ahead
-from .state import OBSERVER_GAIN, State, fill_view
+from .state import FAVOUR, OBSERVER_GAIN, State, bank_reach, bank_share, fill_view
 from .trials import step_free
 
 LEVERAGE_PENALTY = 0.5
-FAVOUR = 0.8  # On a trusted simulation's score: few trials can make a worse member look as good.
-SHORTEST_REACH = 20  # Rows. The bank leads this far, or as far as its trials go.
 
 
 @implements(simulate)
@@ -25,15 +23,15 @@ def _simulate(state: State, unit: int, past: Floats, plan: Floats, path: Floats)
     if status.off:
         fill(path, past[0, 0])
     elif not simulation_alone(state, unit):
-        # Beyond what its trials vouch for, the bank hands over to a trusted simulation model.
-        reach = max(state.trial_rows, SHORTEST_REACH)
         handing_over = load.trusted and path[0] == path[0]
-        rows = min(len(path), 3 * reach if handing_over else state.scratch_paths.shape[1])
+        rows = min(
+            len(path), 3 * bank_reach(state) if handing_over else state.scratch_paths.shape[1]
+        )
         mixed = state.scratch_paths[0][:rows]
         _mix(state, unit, past, plan, nudge, path, mixed)
         for h in range(len(path)):
             if handing_over:
-                share = min(max((3 * reach - h) / (2 * reach), 0.0), 1.0)
+                share = bank_share(state, h)
                 path[h] += share * (mixed[h] - path[h]) if share else 0.0
             else:
                 path[h] = mixed[min(h, rows - 1)]
@@ -96,7 +94,7 @@ def _run_member(
     for h in range(len(path)):
         path[h] = step_free(state, unit, state.bank.weights[unit], member)
         if h == 0 or h == len(path) // 2 or h == len(path) - 1:
-            unfamiliarity += leverage(state.bank, unit, own, state.scratch_x[0], 0, member.size) / 3
+            unfamiliarity += leverage(state.bank, unit, own, state.scratch_x, 0, member.size) / 3
         advance(view, path[h])
         for i in range(len(past) - 1):
             advance(view[(1 + i) * DEPTH :], plan[min(h, len(plan) - 1), i])

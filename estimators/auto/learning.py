@@ -5,13 +5,15 @@ import math
 from ..core import skips
 from ..core.compiling import Floats, Record, implements, inline, subroutine
 from ..core.vectors import copy, fill
-from ..identification.record import MISSING_INPUTS, append
+from ..identification.record import MISSING_INPUTS, append, forget_repeats
 from ..online.interface import absorb
-from .bank import expected_change, track_scales, update_filter
+from ..soft_sensor.running import is_ready
+from . import free_runs
+from .bank import expected_change, is_untrained, track_scales, update_filter
 from .contradiction import disturb, is_contradicted, weigh
 from .features import DEPTH, LAGS, advance
 from .simulation_model import come_to_rest, driven_change, follow, watched_change
-from .state import OBSERVER_GAIN, SIMULATION, State, both_regressors, fill_view
+from .state import OBSERVER_GAIN, SIMULATION, State, both_regressors, has_regressors
 from .trials import try_forecasts
 
 LOSS_MEMORY = 40
@@ -28,9 +30,15 @@ def _absorb(state: State, unit: int, past: Floats, row: Record) -> None:
             fill(history[signal * DEPTH : (signal + 1) * DEPTH], past[signal, 0])
         fill(state.observer[unit], past[0, 0])
     status.off = row.skip == skips.DISABLED
+    status.has_news |= row.measured
+    if row.first_held:
+        forget_repeats(state.store, unit)
     driven = 0.0
+    has_soft_sensor = is_ready(state.soft_sensor, unit)
     if not status.off and row.inputs_missed <= MISSING_INPUTS:
         if row.tick != state.store.status[unit].tick + 1:
+            if has_soft_sensor:
+                free_runs.come_to_rest(state, unit, past, row)
             come_to_rest(state.simulation, unit)
             state.store.status[unit].unbroken_from = state.store.status[unit].count
         driven = driven_change(state.simulation, state.store, unit, past, True)
@@ -39,23 +47,30 @@ def _absorb(state: State, unit: int, past: Floats, row: Record) -> None:
         watched = watched_change(state.simulation, unit)
         weigh(state.watch[unit], load, watched, surprise if row.measured else math.nan)
         append(state.store, unit, past, row)
+        if has_soft_sensor:
+            free_runs.take_row(state, unit, past, row, driven)
     if row.restarted or row.inputs_missed > 1 or row.skip in DISBELIEVED:
         disturb(state.watch[unit])
     blind = state.simulation.load[unit].blind
-    status.stale = LAGS if blind >= SOUND_ROWS else max(status.stale - row.seen, 0)
+    bridged = 1 if is_untrained(state.bank, unit) else SOUND_ROWS
+    status.stale = LAGS if blind >= bridged else max(status.stale - row.seen, 0)
+    free_runs.note_need(status, row)
     if row.seen:
         status.lowest = min(status.lowest, row.output)
         status.highest = max(status.highest, row.output)
     status.last = row.output
 
-    fill_view(state, unit, past)
-    copy(state.scratch_view[: len(history)], history)
-    both_regressors(state, unit)
+    if row.restarted or not has_regressors(state, unit, past):
+        both_regressors(state, unit, past)
+    state.regressed_from[unit, 0] = math.nan  # They serve once.
+    for signal in range(len(past)):
+        advance(history[signal * DEPTH :], past[signal, 0])
     believed = row.skip == skips.LEARNT or row.skip == skips.IDLE
     if believed and row.sound_rows >= SOUND_ROWS:
         _learn(state, unit, row)
     _observe(state, unit, row)
     if state.trial_rows:
+        copy(history, state.scratch_view)
         try_forecasts(state, unit, row, driven, believed)
 
 
@@ -71,11 +86,12 @@ def _learn(state: State, unit: int, row: Record) -> None:
     is_surprised = losses[SIMULATION] > 2 * status.usual_loss or is_contradicted(state.watch[unit])
     if is_surprised and row.number >= status.may_hurry_from:
         row.alarm = min(row.alarm, row.number + HURRY)  # The plant may have changed.
-    track_scales(plan, bank, unit, state.scratch_x[0], row.output - state.scratch_x[0, 1])
+    change = row.output - state.regressors[unit, 0, 1]
+    track_scales(plan, bank, unit, state.regressors[unit, 0], change)
     for f in range(len(plan.filters)):
         own = plan.filters[f]
         if not (own.rests and row.skip == skips.IDLE):
-            x = state.scratch_x[int(own.observed)]
+            x = state.regressors[unit, int(own.observed)]
             miss = (row.output - predictions[_best_member(losses, own)]) ** 2
             update_filter(plan, bank, unit, f, x, row.output - x[1], miss)
 
@@ -91,7 +107,7 @@ def _best_member(losses: Floats, own: Record) -> int:
 @inline
 def _observe(state: State, unit: int, row: Record) -> None:
     plan = state.fixed_plan
-    x = state.scratch_x[1]
+    x = state.regressors[unit, 1]
     status = state.status[unit]
     member = plan.members[_best_member(state.losses[unit], plan.filters[-1])]
     estimate = x[1] + expected_change(state.bank.weights[unit], member, x)

@@ -7,9 +7,10 @@ import math
 
 from ..core.compiling import Floats, Record, implements, inline
 from ..online.interface import expect
-from .bank import expected_change, leverage
+from .bank import expected_change, is_untrained, leverage
+from .free_runs import expect_free, runs_free
 from .simulation_model import driven_change
-from .state import SIMULATION, State, both_regressors, fill_view, plausible
+from .state import SIMULATION, State, both_regressors, plausible
 
 LEVERAGE_PENALTY = 0.25  # How much of a member's leverage counts as further error.
 
@@ -17,8 +18,8 @@ LEVERAGE_PENALTY = 0.25  # How much of a member's leverage counts as further err
 @inline
 def simulation_alone(state: State, unit: int) -> bool:
     """Without recent measurements the bank has nothing to go on."""
-    untrained = state.bank.status[unit].updates < 20
-    return state.status[unit].stale > 0 and (untrained or state.simulation.load[unit].responds)
+    is_better = is_untrained(state.bank, unit) or state.simulation.load[unit].sound
+    return state.status[unit].stale > 0 and is_better
 
 
 @inline
@@ -39,11 +40,10 @@ def _expect(state: State, unit: int, past: Floats) -> float:
     simulated = load.output + change - (1 - load.decay) * load.away
     predictions[SIMULATION] = simulated
     least = scores[SIMULATION] = simulation_score(load, losses[SIMULATION], simulated)
-    fill_view(state, unit, past)
-    both_regressors(state, unit)
+    both_regressors(state, unit, past)
     for f in range(len(plan.filters)):
         own = plan.filters[f]
-        x = state.scratch_x[int(own.observed)]
+        x = state.regressors[unit, int(own.observed)]
         counted = 0  # The features whose leverage is in `unfamiliarity`.
         unfamiliarity = 0.0
         for m in range(own.first, own.stop):
@@ -55,6 +55,8 @@ def _expect(state: State, unit: int, past: Floats) -> float:
                 counted = member.size
                 scores[m] = (losses[m] + 1e-100) * (1 + LEVERAGE_PENALTY * unfamiliarity)
                 least = min(least, scores[m])
+    if runs_free(state, unit):
+        return expect_free(state, unit, past, change)
     if simulation_alone(state, unit):
         return simulated if load.sound else plausible(state.status[unit], simulated)
     total = weighted = 0.0
@@ -63,4 +65,5 @@ def _expect(state: State, unit: int, past: Floats) -> float:
         if weight > 1e-4:
             total += weight
             weighted += weight * predictions[m]
-    return weighted / total if total else math.nan
+    mixed = weighted / total if total else math.nan
+    return plausible(state.status[unit], mixed) if state.status[unit].stale else mixed

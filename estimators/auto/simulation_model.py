@@ -1,4 +1,4 @@
-"""Runs the reviewed model row by row. It is the soft sensor, and makes the long forecasts.
+"""Runs the reviewed model row by row. It is one member of each prediction and forecast.
 
 It works on changes, so that no operating point is needed. A small Kalman filter follows the load.
 """
@@ -13,7 +13,13 @@ from ..identification.record import INPUTS, OUTPUT, Store
 from ..identification.review import Finding
 from ..identification.structures import PATHS, WIDTH, Structure, pack
 from ..identification.structures.running import other_input, shaped_input
-from ..identification.structures.sections import TINY, respond, rest, running_sections
+from ..identification.structures.sections import (
+    TINY,
+    change_to_come,
+    respond,
+    rest,
+    running_sections,
+)
 
 LEVEL_MEMORY = 200  # Measurements.
 
@@ -29,7 +35,7 @@ def allocate_simulation(units: int, inputs: int) -> SimulationModel:
     sections = running_sections(units, inputs * PATHS)
     load = records(
         units,
-        responds=False,
+        in_loop=False,  # A controller moves an input that it uses.
         sound=False,  # Each gain that it uses is trusted.
         trusted=False,
         decay=1.0,  # Of the load, in a row.
@@ -64,8 +70,8 @@ def tune_load(model: SimulationModel, unit: int, finding: Finding, stride: int) 
     used = [i for i, verdict in enumerate(finding.verdicts) if verdict.responds]
     is_trusted = [verdict.gain_trusted for verdict in finding.verdicts]
     model.sections.watched[unit] = np.repeat(is_trusted, PATHS)
-    load["responds"] = bool(used)
-    load["sound"] = bool(used) and all(finding.verdicts[i].gain_trusted for i in used)
+    load["in_loop"] = finding.is_in_loop
+    load["sound"] = finding.is_sound
     load["trusted"] = bool(used) and not any(finding.verdicts[i].doubt for i in used)
     # Beside others, a weak channel passes for a ramp whenever its end is unclear.
     sure = [i for i in used if is_trusted[i]] or used
@@ -154,6 +160,22 @@ def follow(load: Record, change: float, measured: float) -> float:
 
 
 @subroutine
+def change_to_rest(model: SimulationModel, unit: int, past: Floats) -> float:
+    """What the channels give the output until it has settled at the newest inputs."""
+    total = 0.0
+    for s in range(model.sections.shape[1]):
+        section, i = model.sections[unit, s], s // PATHS
+        if not section.used:
+            continue
+        drive = past[1 + i, 0]
+        if section.shaped:
+            other = past[1 + other_input(model.channels[unit, i], i), 0]
+            drive = shaped_input(model.channels[unit, i], section, drive, other, False)
+        total += change_to_come(section, drive)
+    return total
+
+
+@subroutine
 def come_to_rest(model: SimulationModel, unit: int) -> None:
     load = model.load[unit]
     load.output = math.nan
@@ -207,14 +229,26 @@ def run_ahead(
     nudge: float,
     path: Floats,
 ) -> None:
-    load, sections = model.load[unit], model.scratch_sections
+    load = model.load[unit]
     output = load.output + load.kalman_gain * nudge
     away = load.away + load.kalman_gain * nudge
+    changes_ahead(model, store, unit, past, plan, path)
+    for h in range(len(path)):
+        output += path[h] + load.trend - (1 - load.decay) * away
+        away *= load.decay
+        path[h] = output
+
+
+@subroutine
+def changes_ahead(
+    model: SimulationModel, store: Store, unit: int, past: Floats, plan: Floats, changes: Floats
+) -> None:
+    """What the channels give the output in each coming row."""
+    sections = model.scratch_sections
     for s in range(len(sections)):
         sections[s] = model.sections[unit, s]
-    for h in range(len(path)):
-        output += load.trend - (1 - load.decay) * away
-        away *= load.decay
+    for h in range(len(changes)):
+        changes[h] = 0.0
         for s in range(len(sections)):
             section, i = sections[s], s // PATHS
             if not section.used:
@@ -224,8 +258,7 @@ def run_ahead(
                 j = other_input(model.channels[unit, i], i)
                 other = _planned_input(store, unit, j, section.delay - h, past, plan)
                 drive = shaped_input(model.channels[unit, i], section, drive, other, True)
-            output += respond(section, drive, True)
-        path[h] = output
+            changes[h] += respond(section, drive, True)
 
 
 @inline

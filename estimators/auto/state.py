@@ -12,6 +12,7 @@ from ..core.vectors import copy
 from ..identification.record import Store, allocate_store
 from ..online.interface import Shape
 from ..online.stream import NEVER
+from ..soft_sensor.running import SoftSensor, allocate_soft_sensor
 from .bank import Bank, Plan, allocate_bank, plan_bank
 from .contradiction import watches
 from .features import DEPTH, advance, evaluate
@@ -21,18 +22,25 @@ SIMULATION = -1  # Its place among the members.
 # The observed filter regresses on an estimate of the output that takes this share of each
 # measurement. So it learns what the inputs alone do, and forecasts well through noise.
 OBSERVER_GAIN = 0.2
+FAVOUR = (
+    0.8  # On a fitted model's score in trials: among many members, one looks as good by chance.
+)
 LONGEST_TRIAL = 100  # Rows.
+SHORTEST_REACH = 20  # Rows. The bank leads a forecast this far, or as far as its trials go.
 
 
 class State(NamedTuple):
     fixed_plan: Plan
     bank: Bank
     simulation: SimulationModel
+    soft_sensor: SoftSensor
     watch: Records
     store: Store
     status: Records
     histories: Floats  # A view as it stood before the newest row.
     observer: Floats  # The observed filter's own part of a view.
+    regressors: Floats  # For the coming row: from the measured output, and from the observer's.
+    regressed_from: Floats  # The newest values that they rest on.
     predictions: Floats  # By member, like the next two.
     losses: Floats
     # With a horizon, frozen copies of the members run free for a while, to score their forecasts.
@@ -40,6 +48,7 @@ class State(NamedTuple):
     trial_weights: Floats
     trial_outputs: Floats
     trial_rows: int
+    scratch_inputs: Floats
     scratch_view: Floats
     scratch_x: Floats
     scratch_scores: Floats
@@ -56,6 +65,7 @@ def allocate(units: int, shape: Shape) -> State:
         plan,
         bank,
         allocate_simulation(units, shape.inputs),
+        allocate_soft_sensor(units, shape.inputs),
         watches(units),
         allocate_store(units, shape.inputs),
         records(
@@ -64,22 +74,35 @@ def allocate(units: int, shape: Shape) -> State:
             off=False,  # The model is disabled.
             usual_loss=0.0,
             may_hurry_from=NEVER,  # The row from which surprises may bring a review forward.
+            has_news=False,  # A measurement has come since the last review was frozen.
+            free_share=0.0,  # Of the recent rows, those in which the bank was stale.
+            needs_soft_sensor=False,  # At some time since then.
+            fits_soft_sensor=False,  # That review does.
+            may_ask=False,  # A need may bring a review forward.
+            free_width=0.0,  # Half the interval of the soft sensor's last prediction.
             trials=0,  # Rows of the present trial.
             trial_away=0.0,
+            trial_quick=0.0,  # The soft sensor's loads in that trial.
+            trial_slow=0.0,
+            soft_loss=0.0,  # In trials, or 0.
+            bank_loss=0.0,  # The least of the other members'.
             lowest=0.0,
             highest=0.0,
             last=0.0,
         ),
         histories=np.zeros((units, len(view) - 2)),
         observer=np.zeros((units, DEPTH)),
+        regressors=np.zeros((units, 2, len(plan.features.expected))),
+        regressed_from=np.full((units, 1 + shape.inputs), np.nan),
         predictions=np.zeros((units, members)),
         losses=np.zeros((units, members)),
         trial_losses=np.zeros((units, members)),
         trial_weights=np.zeros_like(bank.weights),
         trial_outputs=np.zeros((units, members, DEPTH)),
         trial_rows=min(shape.horizon, LONGEST_TRIAL) if shape.horizon > 1 else 0,
+        scratch_inputs=np.zeros(shape.inputs),
         scratch_view=view,
-        scratch_x=np.zeros((2, len(plan.features.expected))),
+        scratch_x=np.zeros(len(plan.features.expected)),
         scratch_scores=np.zeros(members),
         scratch_paths=np.zeros((3, 3 * LONGEST_TRIAL + 1000)),
     )
@@ -99,11 +122,41 @@ def regressors(state: State, unit: int, x: Floats) -> None:
     evaluate(state.fixed_plan.features, state.scratch_view, state.bank.variances[unit], x)
 
 
-@inline
-def both_regressors(state: State, unit: int) -> None:
-    regressors(state, unit, state.scratch_x[0])
+@subroutine
+def both_regressors(state: State, unit: int, past: Floats) -> None:
+    fill_view(state, unit, past)
+    regressors(state, unit, state.regressors[unit, 0])
     copy(state.observer[unit], state.scratch_view)
-    regressors(state, unit, state.scratch_x[1][: state.fixed_plan.filters[-1].size])
+    regressors(state, unit, state.regressors[unit, 1][: state.fixed_plan.filters[-1].size])
+    for signal in range(len(past)):
+        state.regressed_from[unit, signal] = past[signal, 0]
+
+
+@inline
+def has_regressors(state: State, unit: int, past: Floats) -> bool:
+    """Those of the prediction still hold, unless screening has since revised the past."""
+    is_same = True
+    for signal in range(len(past)):
+        is_same &= state.regressed_from[unit, signal] == past[signal, 0]
+    return is_same
+
+
+@inline
+def trial_memory(state: State) -> int:
+    """Rows."""
+    return max(100, 5 * state.trial_rows)
+
+
+@inline
+def bank_reach(state: State) -> int:
+    return max(state.trial_rows, SHORTEST_REACH)
+
+
+@inline
+def bank_share(state: State, lead: int) -> float:
+    """In a forecast. Beyond what its trials vouch for, the bank hands over."""
+    reach = bank_reach(state)
+    return min(max((3 * reach - lead) / (2 * reach), 0.0), 1.0)
 
 
 @inline

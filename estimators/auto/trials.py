@@ -6,13 +6,13 @@ from ..core.compiling import Floats, Record, subroutine
 from ..core.vectors import copy
 from .bank import expected_change
 from .features import DEPTH, advance
-from .state import SIMULATION, State, plausible, regressors
+from .state import SIMULATION, State, plausible, regressors, trial_memory
 
 
 @subroutine
 def step_free(state: State, unit: int, weights: Floats, member: Record) -> float:
     """A member's next output from the view, kept near what the plant has been seen to do."""
-    x = state.scratch_x[0][: max(member.size, 2)]
+    x = state.scratch_x[: max(member.size, 2)]
     status = state.status[unit]
     regressors(state, unit, x)
     return plausible(status, x[1] + expected_change(weights, member, x))
@@ -33,9 +33,7 @@ def try_forecasts(state: State, unit: int, row: Record, driven: float, score: bo
             status.trial_away *= load.decay
         advance(outputs[m], prediction)
         if score and row.sound_rows and prediction == prediction:
-            losses[m] += ((row.output - prediction) ** 2 - losses[m]) / max(
-                100, 5 * state.trial_rows
-            )
+            losses[m] += ((row.output - prediction) ** 2 - losses[m]) / trial_memory(state)
     status.trials += 1
     if status.trials >= state.trial_rows or row.restarted:
         status.trials = 0
@@ -46,6 +44,7 @@ def try_forecasts(state: State, unit: int, row: Record, driven: float, score: bo
         for m in range(len(plan.members) + load.sound):
             first = min(first, state.losses[unit, m])
             later = min(later, losses[m])
+        status.bank_loss = later
         row.tried_leads = state.trial_rows
         row.error_growth = later / (first + 1e-100)
         for m in range(len(plan.members)):

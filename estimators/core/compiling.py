@@ -73,16 +73,16 @@ def interface[F: Callable[..., Any]](declaration: F) -> F:
     """Declares a function that each estimator implements for its own state, the first argument.
 
     The choice is made while compiling. Passing functions to a shared kernel would do the same,
-    but numba cannot cache that.
+    but numba cannot cache that. A state that does not implement it gets the declaration's body.
     """
     by_state: dict[type, Callable[..., Any]] = {}
 
     @functools.wraps(declaration)
     def call(*args: Any) -> Any:
-        return by_state[type(args[0])](*args)
+        return by_state.get(type(args[0]), declaration)(*args)
 
     def choose(*types: Any) -> Callable[..., Any]:
-        return by_state[types[0].instance_class]
+        return by_state.get(types[0].instance_class, declaration)
 
     overload(call, jit_options=_INLINE, strict=False)(choose)
     _implementations[call] = by_state

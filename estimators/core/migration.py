@@ -129,6 +129,11 @@ _NEW_IN_GATES_1 = (
     "last_code leap leap_age landed strayed stood latest lowest_before highest_before "
     "on_trial away output_then output_range"
 )
+_HOLDING_1 = "last repeats hold change evidence is_held"
+_NEW_IN_STATUS_1 = (
+    "free_share needs_soft_sensor fits_soft_sensor free_width "
+    "trial_quick trial_slow soft_loss bank_loss"
+)
 _NEW_IN_WATCH_1 = (
     "unfollowed response miss lasting_response lasting_miss usual_square "
     "measurements undisturbed missed"
@@ -164,6 +169,7 @@ def _richer_channels_from_1(saved: Saved) -> Saved:
         "known.channels.curved": np.zeros((units, inputs), np.bool_),
         "known.channels.held_at": saved["row.tick"][:, None].repeat(inputs, axis=1),
         "model.simulation.channels": reported.copy(),
+        "model.simulation.load.in_loop": np.zeros(units),
     }
     for field in _NEW_IN_WATCH_1.split():
         changed[f"model.watch.{field}"] = np.zeros(units)
@@ -184,6 +190,18 @@ def _richer_channels_from_1(saved: Saved) -> Saved:
     return changed
 
 
+def _free_runs_from_1(saved: Saved) -> Saved:
+    """No output was known to be a held result, and `auto` had no soft sensor."""
+    zeros = np.zeros_like(saved["row.number"])
+    changed = {f"holding.{field}": zeros for field in _HOLDING_1.split()}
+    changed["row.first_held"] = zeros
+    changed["row.seen_at"] = saved["row.tick"] - saved["gates.missed"][:, 0]
+    if "model.status.stale" in saved:
+        changed |= {f"model.status.{field}": zeros for field in _NEW_IN_STATUS_1.split()}
+        changed["model.status.has_news"] = changed["model.status.may_ask"] = zeros + 1
+    return changed
+
+
 def _from_1(saved: Saved) -> Saved:
     """Renames arrays, adds new ones, and spells out the codes and the options."""
     saved = {_renamed_from_1(name): array for name, array in saved.items()}
@@ -193,6 +211,7 @@ def _from_1(saved: Saved) -> Saved:
         for field in _NEW_IN_GATES_1.split():
             saved[f"gates.{field}"] = np.zeros_like(saved["gates.origin"])
         saved["row.audit"] = np.full_like(saved["row.number"], 2**62)
+        saved |= _free_runs_from_1(saved)
         saved["row.input_leapt"] = np.full_like(saved["row.number"], -100)
     if "known.channels.code" in saved:
         saved["legend.doubts"] = as_array(_DOUBTS_1)

@@ -63,6 +63,34 @@ def append(store: Store, unit: int, past: Floats, row: Record) -> None:
 
 
 @subroutine
+def forget_repeats(store: Store, unit: int) -> None:
+    """Of each run of equal outputs, only the first stays."""
+    outputs, last = store.samples[unit, OUTPUT], math.nan
+    for k in range(store.status[unit].count):
+        if outputs[k] == last:
+            outputs[k] = math.nan
+        elif not math.isnan(outputs[k]):
+            last = outputs[k]
+
+
+@subroutine
+def remove_near(store: Store, unit: int, tick: int) -> bool:
+    """Takes out a lone measurement within a row of `tick`. Returns whether there was one.
+
+    A stamp that comes again may be rounded to the row beside its first.
+    """
+    status, outputs = store.status[unit], store.samples[unit, OUTPUT]
+    found = nearby = 0
+    for k in range(status.count):
+        after = (np.int64(store.ticks[unit, k]) - tick + 1) & WRAP
+        if after < status.stride + 2 and not math.isnan(outputs[k]):
+            found, nearby = k, nearby + 1
+    if nearby == 1:
+        outputs[found] = math.nan
+    return nearby == 1
+
+
+@subroutine
 def insert_late(store: Store, unit: int, tick: int, output: float) -> int:
     """Files a late measurement under its own row. Returns its sample, or -1 if that is gone."""
     status = store.status[unit]
@@ -87,6 +115,19 @@ class Excerpt(NamedTuple):
     def breaks(self) -> NDArray[np.int64]:
         """The samples that do not follow the one before."""
         return np.flatnonzero(np.diff(self.ticks) != self.stride) + 1
+
+    def places(self) -> NDArray[np.int64]:
+        """The samples that were measured."""
+        return np.flatnonzero(np.isfinite(self.samples[OUTPUT]))
+
+    @property
+    def spacing(self) -> float:
+        """The usual samples from one measurement to the next."""
+        places = self.places()
+        return float((places[-1] - places[0]) / (len(places) - 1)) if len(places) > 1 else 1.0
+
+    def since(self, sample: int) -> Excerpt:
+        return Excerpt(self.samples[:, sample:], self.ticks[sample:], self.stride)
 
 
 def excerpt(store: Store, unit: int, count: int | None = None) -> Excerpt:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from . import record
+from .case import FEWEST_MEASUREMENTS
 from .record import CAPACITY, Store
 from .review import Finding
 from .trust import GAIN_ERROR, STEP_ERROR
@@ -12,19 +13,28 @@ LARGEST_STRIDE = 1024
 EVICTED = CAPACITY // 4
 SLIVER = 400
 ALWAYS_KEPT = CAPACITY // 4  # The newest samples, in which a change would show.
+RARE = CAPACITY // (2 * FEWEST_MEASUREMENTS)  # Samples between measurements.
+BLIND_KEPT = CAPACITY // 8  # Samples, whose inputs still drive the output.
 
 
-def make_room(store: Store, unit: int, finding: Finding | None, room: int) -> None:
+def make_room(
+    store: Store, unit: int, finding: Finding | None, room: int, may_halve: bool = True
+) -> None:
     """Drops what a change has outdated. With less than `room` samples left, frees more."""
     if finding and finding.outdated:
         record.drop(store, unit, 0, finding.outdated)
-    _, ticks, stride = record.excerpt(store, unit)
+    _, ticks, stride = kept = record.excerpt(store, unit)
+    places, spacing = kept.places(), kept.spacing
     scales = _time_scales(finding) if finding else []
     is_sure = finding and any(verdict.gain_trusted for verdict in finding.verdicts)
-    if stride > 1 and is_sure and scales and max(scales) < QUICK / 4:
+    if stride > 1 and is_sure and scales and max(scales) < QUICK / 4 and spacing < QUICK:
         record.restart(store, unit, max(stride // 8, 1))
     elif len(ticks) > CAPACITY - room:
-        if finding and scales and stride < LARGEST_STRIDE and _should_halve(finding):
+        blind_from = places[-1] + 1 if len(places) else 0
+        is_too_short = spacing > RARE or (finding and scales and _should_halve(finding))
+        if len(ticks) - blind_from > max(EVICTED, 2 * spacing):  # The measurements have stopped.
+            record.drop(store, unit, blind_from, len(ticks) - BLIND_KEPT)
+        elif may_halve and is_too_short and stride < LARGEST_STRIDE:
             record.halve(store, unit)
         else:
             start = _least_instructive(finding) if finding else 0

@@ -61,6 +61,16 @@ class Finding(NamedTuple):
     lowest: Floats  # and their ranges.
     highest: Floats
 
+    @property
+    def is_sound(self) -> bool:
+        """There is a response, and the gain of each is trusted."""
+        used = [verdict for verdict in self.verdicts if verdict.responds]
+        return bool(used) and all(verdict.gain_trusted for verdict in used)
+
+    @property
+    def is_in_loop(self) -> bool:
+        return any(verdict.responds and verdict.in_loop for verdict in self.verdicts)
+
 
 def blank_model(inputs: int) -> Fit:
     return Fit.of([Structure.of(first_order(0, 1, 10))] * inputs, PLAIN_NOISE)
@@ -213,8 +223,7 @@ def _after_a_change(
         return None
     if (split := split_at(analysis.data, analysis.model, shift.place)) is None:
         return None
-    samples, ticks, stride = request.record
-    record = Excerpt(samples[:, split.sample :], ticks[split.sample :], stride)
+    record = request.record.since(split.sample)
     channels = signals.in_plant_units(split.after.channels)
     later = request._replace(
         record=record, channels=channels, noise=split.after.noise, thorough=True, rivals=()

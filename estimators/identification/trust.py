@@ -43,6 +43,7 @@ class Verdict(NamedTuple):
     responds: bool  # The output follows the input, and not the other way round.
     excitation: Floats  # By sample, the movement that tells about this channel.
     period: float = 0.0  # Of an oscillation.
+    in_loop: bool = False  # A controller moves the input in answer to the output.
 
 
 def judge(case: Case, i: int, shift: Mark) -> Verdict:
@@ -69,7 +70,7 @@ def judge(case: Case, i: int, shift: Mark) -> Verdict:
             doubt = underlying(case, i, doubt, loop, cycle)
         causal = responds and doubt not in MISLEADING
         period = cycle.period if doubt == "oscillating" else 0.0
-        return Verdict(doubt, gain_trusted, found, causal, loop.outside, period)
+        return Verdict(doubt, gain_trusted, found, causal, loop.outside, period, bool(loop.action))
 
     is_self_driven = loop.action and loop.outside_share < MOSTLY_OUTSIDE
     if cycle.share_of_all > (

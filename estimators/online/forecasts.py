@@ -1,16 +1,29 @@
 """Runs a model forward from the present, without changing it."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple, Self
+
+import numpy as np
 
 from ..core.compiling import Floats, subroutine
 from ..core.vectors import copy_past, push
-from .interface import Shape, simulate
+from .interface import Shape, hand_over, simulate
 from .scoring import half_width
 from .screening import FAR, is_fault_code
 from .stream import Track, is_ready
 
 RUNAWAY = 10.0  # Times the output's range so far. A forecast is withheld from there on.
+
+
+class Room(NamedTuple):
+    """Working space for a forecast."""
+
+    plan: Floats
+    spare: Floats
+
+    @classmethod
+    def of(cls, leads: int, inputs: int) -> Self:
+        return cls(np.zeros((leads + 1, inputs)), np.zeros((2, leads)))
 
 
 @subroutine
@@ -19,21 +32,28 @@ def run_free(
 ) -> None:
     """`plan[h]` holds the inputs at the time of `path[h]`. `nudge` shifts the latest output."""
     past = track.scratch_past
-    copy_past(track.past[unit], past)
+    _copy_past(track, shape, unit, plan, past)
     past[0, 0] += nudge
-    if shape.feedthrough:
-        for i in range(shape.inputs):
-            push(past[1 + i], plan[0, i])
     simulate(model, unit, past, plan[int(shape.feedthrough) :], path)
 
 
 @subroutine
+def _copy_past(track: Track, shape: Shape, unit: int, plan: Floats, past: Floats) -> None:
+    """With the inputs that drive the first row ahead."""
+    copy_past(track.past[unit], past)
+    if shape.feedthrough:
+        for i in range(shape.inputs):
+            push(past[1 + i], plan[0, i])
+
+
+@subroutine
 def forecast(
-    track: Track, model: Any, shape: Shape, unit: int, inputs: Floats, plan: Floats, bands: Floats
+    track: Track, model: Any, shape: Shape, unit: int, inputs: Floats, room: Room, bands: Floats
 ) -> None:
     """Fills `bands` with the path, its low and its high. Inputs that are not given are held."""
     gate, score = track.gates[unit], track.score[unit]
     path, low, high = bands[0], bands[1], bands[2]
+    plan = room.plan
     for i in range(shape.inputs):
         value, signal = gate[1 + i].value, gate[1 + i]
         for h in range(len(plan)):
@@ -47,7 +67,7 @@ def forecast(
 
     # The band adds up the echoes of one error for each row ahead, and what trials show beyond.
     row = track.row[unit]
-    width = half_width(score, min(gate[0].missed, 1000))
+    width = half_width(score, gate[0].missed)
     run_free(track, model, shape, unit, plan, width if width == width else 0.0, high)
     variance = width**2
     leads = min(row.tried_leads, len(path))
@@ -55,12 +75,17 @@ def forecast(
     for h in range(len(path)):
         low[h], variance = variance, variance + (high[h] - path[h]) ** 2
         shortfall -= low[h] / leads if h < leads else 0.0
+    for h in range(len(path)):
+        further = 2 * shortfall * min(h / row.tried_leads, 1) if leads and shortfall > 0 else 0.0
+        low[h] = math.sqrt(low[h] + further)
+    past = track.scratch_past
+    _copy_past(track, shape, unit, plan, past)
+    hand_over(model, unit, past, plan[int(shape.feedthrough) :], path, low, room.spare)
+
     margin = RUNAWAY * (gate[0].highest - gate[0].lowest)
     sane = is_ready(row, gate[0])
     for h in range(len(path)):
         sane &= gate[0].lowest - margin <= path[h] <= gate[0].highest + margin
-        further = 2 * shortfall * min(h / row.tried_leads, 1) if leads and shortfall > 0 else 0.0
-        band = math.sqrt(low[h] + further)
-        band = margin if band > margin else band
+        band = margin if low[h] > margin else low[h]
         path[h] = gate[0].origin + path[h] if sane else math.nan
         low[h], high[h] = path[h] - band, path[h] + band

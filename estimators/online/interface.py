@@ -10,6 +10,7 @@ estimator with dynamics of its own implements `expect`, `absorb` and `simulate` 
 """
 
 import functools
+import math
 from typing import Any, NamedTuple
 
 from ..core.compiling import Floats, Integers, Record, implements, interface
@@ -71,6 +72,20 @@ def absorb(model: Any, unit: int, past: Floats, row: Record) -> None:
 @interface
 def simulate(model: Any, unit: int, past: Floats, plan: Floats, path: Floats) -> None:
     """Runs on from `past`, which it overwrites. `plan[h]` joins the inputs after `path[h]`."""
+
+
+@interface
+def free_width(model: Any, unit: int, row: Record) -> float:
+    """Half the interval of the last `expect`, where the model knows that better than its errors
+    one row ahead tell. Otherwise NaN."""
+    return math.nan
+
+
+@interface
+def hand_over(
+    model: Any, unit: int, past: Floats, plan: Floats, path: Floats, widths: Floats, spare: Floats
+) -> None:
+    """May mend a path of `simulate`, and its half intervals. `spare` has two rows as long."""
 
 
 def wrapper[State](state: type[State]) -> type[State]:

@@ -16,26 +16,30 @@ from ..identification.record import Excerpt, excerpt
 from ..identification.response import Channel, explained
 from ..options import Method, read_method
 from .false_starts import audit
-from .forecasts import forecast
+from .forecasts import Room, forecast
 from .interface import Shape, Status
 from .periodic import Job, Jobs
 from .screening import refused_codes
-from .stream import Track, Wiring, allocate_track, step
+from .stream import NEXT, ROWS_FREE, Track, Wiring, allocate_track, step
 
 NO_PLANS, NO_TICKS = np.empty((0, 0, 0)), np.empty(0, np.int64)
 ALL = slice(None)
 LEGENDS = (skips.LEGEND, doubts.LEGEND)
-OUTLAST_A_FALSE_START = ("past", "gates.", "row.", "skipped", "model.store.")
+OUTLAST_A_FALSE_START = ("past", "gates.", "holding.", "row.", "skipped", "model.store.")
 
 
 class Predictions(NamedTuple):
-    """Arrays by row and output. `forecasts` adds the path, its low and its high, by lead."""
+    """Arrays by row and output. `forecasts` adds the path, its low and its high, by lead.
+
+    `rows_free` counts from the last row with a measurement, and is 0 in such a row.
+    """
 
     predicted: Floats
     low: Floats
     high: Floats
     next: Floats
     forecasts: Floats
+    rows_free: Floats
 
 
 class Change(NamedTuple):
@@ -81,9 +85,7 @@ class _Batch(NamedTuple):
 
 
 @kernel
-def _advance(
-    track: Track, model: Any, shape: Shape, batch: _Batch, plan: Floats, start: int
-) -> int:
+def _advance(track: Track, model: Any, shape: Shape, batch: _Batch, room: Room, start: int) -> int:
     """Returns the row after which a unit's alarm or audit is due, or -1 at the end."""
     for r in range(start, len(batch.rows)):
         due = False
@@ -100,8 +102,8 @@ def _advance(
                 track, model, shape, unit, batch.rows[r], output, restart, batch.results[r, output]
             )
             if shape.horizon:
-                inputs = batch.plans[r] if len(batch.plans) else plan[:0]
-                forecast(track, model, shape, unit, inputs, plan, batch.forecasts[r, output])
+                inputs = batch.plans[r] if len(batch.plans) else room.plan[:0]
+                forecast(track, model, shape, unit, inputs, room, batch.forecasts[r, output])
             due |= row.number >= min(row.alarm, row.audit)
         if due:
             return r
@@ -110,14 +112,16 @@ def _advance(
 
 @kernel
 def _forecast(
-    track: Track, model: Any, shape: Shape, slot: int, inputs: Floats, plan: Floats, bands: Floats
+    track: Track, model: Any, shape: Shape, slot: int, inputs: Floats, room: Room, bands: Floats
 ) -> None:
     for output in range(shape.outputs):
-        forecast(track, model, shape, slot * shape.outputs + output, inputs, plan, bands[output])
+        forecast(track, model, shape, slot * shape.outputs + output, inputs, room, bands[output])
 
 
 class Pool:
     """What `AutoPool` and `ClassicalPool` share."""
+
+    runs_free = False  # It learns and predicts with few measurements, or none.
 
     def __init__(self, method: Method, shape: Shape, size: int) -> None:
         self.method, self.shape = method, shape
@@ -125,8 +129,8 @@ class Pool:
         self._jobs = Jobs()
         self._known = knowledge.allocate(size * shape.outputs, shape.inputs)
         self._model, depth = self._allocate(size * shape.outputs)
-        self._track = allocate_track(size * shape.outputs, shape, depth)
-        self._plan = np.zeros((shape.horizon + 1, shape.inputs))
+        self._track = allocate_track(size * shape.outputs, shape, depth, self.runs_free)
+        self._room = Room.of(shape.horizon, shape.inputs)
 
     @property
     def worker(self) -> Executor | None:
@@ -152,7 +156,8 @@ class Pool:
         rows = rng.normal(size=(120, 1)).cumsum(axis=0) * [1, 1]
         rows[:, 1] = np.roll(rows[:, 1], 2) + rng.normal(size=len(rows))
         spare.update(np.zeros(len(rows), np.int64), rows, np.zeros(len(rows), np.bool_))
-        spare.take_late(0, 0, np.zeros(1))
+        spare.prepare_free_run(0)
+        spare.take_late(0, len(rows) - 1, rows[-1, 1:])
         spare.conclude(0)
         spare.describe(0, 1.0)
         spare.statuses(0)
@@ -171,24 +176,25 @@ class Pool:
         `restarts` marks the rows after a long gap, and `ticks` numbers them on the time grid.
         Forecasts hold the inputs, or follow `plans[r]`, the inputs of the rows after r.
         """
-        results = np.empty((len(rows), self.shape.outputs, 4))
+        results = np.empty((len(rows), self.shape.outputs, ROWS_FREE + 1))
         forecasts = np.empty((len(rows), self.shape.outputs, 3, self.shape.horizon))
         batch = _Batch(slots, rows, restarts, ticks, plans, results, forecasts)
         r = -1
-        while (r := _advance(self._track, self._model, self.shape, batch, self._plan, r + 1)) >= 0:
+        while (r := _advance(self._track, self._model, self.shape, batch, self._room, r + 1)) >= 0:
             for unit in self._unit_range(int(slots[r])):
                 row = np.asarray(self._track.row)[unit]
                 if row["number"] >= row["audit"]:
                     self._audit(unit)
                 if row["number"] >= row["alarm"]:
                     self._attend(unit)
-        return Predictions(*results.transpose(2, 0, 1), forecasts=forecasts)
+        figures = results.transpose(2, 0, 1)
+        return Predictions(*figures[: NEXT + 1], forecasts, figures[ROWS_FREE])
 
     def forecast(self, slot: int, inputs: Floats) -> Floats:
         """The path, its low and its high for each output, over the rows of `inputs`."""
         bands = np.empty((self.shape.outputs, 3, len(inputs)))
-        plan = np.empty((len(inputs) + 1, self.shape.inputs))
-        _forecast(self._track, self._model, self.shape, slot, inputs, plan, bands)
+        room = Room.of(len(inputs), self.shape.inputs)
+        _forecast(self._track, self._model, self.shape, slot, inputs, room, bands)
         return bands
 
     def describe(self, slot: int, period: float) -> list[list[Channel]]:
@@ -233,6 +239,9 @@ class Pool:
 
     def conclude(self, slot: int) -> None:
         """Does all periodic work now, so that `describe` rests on every row so far."""
+
+    def prepare_free_run(self, slot: int) -> None:
+        """Fits now, to every row so far, what a long run without measurements needs."""
 
     def _attend(self, unit: int) -> None:
         """Does a unit's periodic work, and sets its next alarm."""

@@ -6,8 +6,10 @@ from ..core.compiling import Record, Records, inline, records
 
 MISS_RATE = 0.05
 NOISE_MEMORY = 40
-SCORE_MEMORY = 1000
+SCORE_MEMORY = 1000  # Rows.
+FEWEST_SCORED = 20  # Measurements. Where they are rare, the scores remember so many.
 FEWEST_ERRORS = 8
+LONGEST_WIDENING = 1000  # Rows.
 FIRST_PREDICTION = 9  # Rows.
 
 
@@ -37,7 +39,7 @@ def half_width(score: Record, rows_blind: int) -> float:
 @inline
 def _widening(score: Record, rows_blind: int) -> float:
     """Where measurements are always rare, part of the error is there from the first row on."""
-    rows = rows_blind + score.usual_gap
+    rows = min(rows_blind, LONGEST_WIDENING) + score.usual_gap
     return math.sqrt(1 + rows) if rows else 1.0
 
 
@@ -49,9 +51,10 @@ def record_error(score: Record, error: float, holding_error: float, rows_blind: 
         missed = size > half_width(score, rows_blind)
         score.factor = min(max(score.factor * (1 + 0.04 * (missed - MISS_RATE)), 1.0), 12.0)
     score.errors += 1
-    share = 1 / min(score.errors, SCORE_MEMORY)
-    score.usual_gap = min(rows_blind, score.last_gap) if score.errors > 1 else rows_blind
-    score.last_gap = rows_blind
+    gap = min(rows_blind, LONGEST_WIDENING)
+    score.usual_gap = min(gap, score.last_gap) if score.errors > 1 else gap
+    score.last_gap = gap
+    share = 1 / min(score.errors, max(SCORE_MEMORY / (1 + score.usual_gap), FEWEST_SCORED))
     size /= _widening(score, rows_blind)
     score.noise += max(share, 1 / NOISE_MEMORY) * (size - score.noise)
     score.squared += share * (error**2 - score.squared)

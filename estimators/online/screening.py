@@ -18,6 +18,7 @@ FAR_AT_FIRST = 100.0  # Added to FAR and divided by the count: a few readings sa
 FADE = 0.9999  # An output's largest jump is forgotten over about 10,000 moves.
 HUGE = 1e30
 LONG_ABSENCE = 10_000
+RARE = 3  # Rows without a reading.
 LEAP = 10.0  # Times the largest jump so far, and beyond the range so far.
 EXILE = 30  # Readings for which an output that has leapt is not learnt from, unless it returns.
 # The ends of an integer's range. A switch or a saturated signal really has these values.
@@ -99,7 +100,8 @@ def _watch_output(gate: Record, value: float, jump: float, verdict: int) -> None
     gate.lively = jump > 1e-3 * gate.reach and gate.readings > 50
     span = gate.highest - gate.lowest
     outside = max(value - gate.highest, gate.lowest - value)
-    if verdict == CONFIRMED and gate.lively and outside > max(LEAP * gate.reach, span) > 0:
+    is_sudden = verdict == CONFIRMED and gate.lively and gate.missed < RARE
+    if is_sudden and outside > max(LEAP * gate.reach, span) > 0:
         gate.exile = EXILE
     elif gate.exile:
         gate.exile = gate.exile - 1 if outside > span else 0
@@ -113,6 +115,13 @@ def believe_leap(gate: Record, start: float) -> None:
     if gate.exile == EXILE:
         gate.exile = 0
         gate.reach = abs(gate.value - start)
+
+
+@inline
+def discount_repeats(gate: Record, results: int) -> None:
+    """The output has proved to hold only so many results, so little is known of its moves."""
+    gate.readings = min(gate.readings, results)
+    gate.exile = 0
 
 
 @subroutine
@@ -202,6 +211,8 @@ def _examine(gate: Record, reading: float, is_input: bool) -> int:
     if abs(value - gate.doubted) < jump < 10 * abs(gate.doubted - gate.value):
         return CONFIRMED
     gate.doubted = math.nan
+    if not is_input and gate.reach == 0 and RARE <= gate.missed < LONG_ABSENCE:
+        return BELIEVED  # Nothing yet says how far rare results move, and each is precious.
     if jump <= (FAR + FAR_AT_FIRST / gate.readings) * gate.reach * math.sqrt(1 + gate.missed):
         return BELIEVED
     # One-row pulses are how a dosing pump works, and how a still, quantised sensor flickers.

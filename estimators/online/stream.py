@@ -9,7 +9,8 @@ from ..core import skips
 from ..core.compiling import Floats, Integers, Record, Records, inline, records, subroutine
 from ..core.vectors import copy_past, fill, push
 from .activity import PATIENCE, activities, has_moved, is_idle
-from .interface import Shape, absorb, expect
+from .held_results import holdings, is_repeat
+from .interface import Shape, absorb, expect, free_width
 from .leaps import TRIAL, YOUNG, follow_leap, is_absurd
 from .scoring import FIRST_PREDICTION, half_width, record_error, scores
 from .screening import (
@@ -19,6 +20,7 @@ from .screening import (
     FRESH,
     LONG_ABSENCE,
     believe_leap,
+    discount_repeats,
     expect_jump,
     gates,
     is_fault_code,
@@ -27,7 +29,7 @@ from .screening import (
     take_doubted,
 )
 
-PREDICTED, LOW, HIGH, NEXT = range(4)
+PREDICTED, LOW, HIGH, NEXT, ROWS_FREE = range(5)
 LARGEST_CHANGE = 5.0  # Times the output's largest jump so far.
 NEVER = 2**62  # As a row's number.
 
@@ -44,19 +46,22 @@ class Track(NamedTuple):
 
     past: Floats
     gates: Records
+    holding: Records
     activity: Records
     score: Records
     row: Records
     skipped: Integers
     fixed_wiring: Wiring
+    fixed_drops_repeats: bool  # Of a held result. Only an estimator that runs free can spare them.
     scratch_past: Floats
 
 
-def allocate_track(units: int, shape: Shape, depth: int) -> Track:
+def allocate_track(units: int, shape: Shape, depth: int, drops_repeats: bool) -> Track:
     signals = 1 + shape.inputs
     return Track(
         past=np.zeros((units, signals, depth)),
         gates=gates(units, signals),
+        holding=holdings(units),
         activity=activities(units),
         score=scores(units),
         row=records(
@@ -70,6 +75,8 @@ def allocate_track(units: int, shape: Shape, depth: int) -> Track:
             output=0.0,  # Measured where believed, else predicted.
             seen=False,  # The output has a reading,
             measured=False,  # and it is the plant's.
+            seen_at=-NEVER,  # The tick of the last row with one.
+            first_held=False,  # The output has just proved to be a result that is sent again.
             setpoint=math.nan,
             manual=False,
             inputs_missed=0,
@@ -87,6 +94,7 @@ def allocate_track(units: int, shape: Shape, depth: int) -> Track:
             records(units, enabled=-1, setpoint=-1, mode=-1, manual=0.0, credulous=False),
             np.tile([-math.inf, math.inf], (units, shape.inputs, 1)),
         ),
+        fixed_drops_repeats=drops_repeats,
         scratch_past=np.zeros((signals, depth)),
     )
 
@@ -111,7 +119,7 @@ def step(
     row.restarted = lost = restart or gate[0].readings == 0
     if lost:
         _lose_history(row, gate)
-    last, blind = gate[0].value, min(gate[0].missed, 1000)
+    last, blind = gate[0].value, gate[0].missed
 
     skip = skips.LEARNT
     moved = False
@@ -130,20 +138,27 @@ def step(
             push(past[i], gate[i].value)
     if shape.feedthrough and not lost:
         row.expected = _bounded(expect(model, unit, past), past, gate[0])
-    predicted, width = row.expected, half_width(score, blind)
+    predicted, width = row.expected, free_width(model, unit, row)
+    if math.isnan(width):
+        width = half_width(score, blind)
     result[PREDICTED] = gate[0].origin + predicted if row.number >= FIRST_PREDICTION else math.nan
     result[LOW], result[HIGH] = result[PREDICTED] - width, result[PREDICTED] + width
 
+    reading = values[shape.inputs + output]
+    if track.fixed_drops_repeats:
+        reading = _unless_repeated(track.holding[unit], gate[0], score, row, reading)
     if wired.credulous:
-        expect_jump(gate[0], values[shape.inputs + output])
-    verdict = _admit(gate[0], past[0], row, values[shape.inputs + output], False)
+        expect_jump(gate[0], reading)
+    verdict = _admit(gate[0], past[0], row, reading, False)
     if verdict == CONFIRMED and 0 < row.number - row.input_leapt + shape.feedthrough < PATIENCE:
         believe_leap(gate[0], last)  # It is the answer to the input's.
     if gate[0].leap:
-        _after_leap(gate[0], gate[0], past[0], row, values[shape.inputs + output])
+        _after_leap(gate[0], gate[0], past[0], row, reading)
     row.origin = gate[0].origin
     row.restarted |= verdict == FRESH
     row.seen = verdict <= FRESH
+    row.seen_at = row.tick if row.seen else row.seen_at
+    result[ROWS_FREE] = row.tick - row.seen_at if gate[0].readings else math.nan
     row.output = gate[0].value if row.seen or lost else predicted
     flaw = _skip_for(verdict, skips.MISSING_OUTPUT) or _flaw(gate[0])
     enabled = wired.enabled < 0 or abs(values[wired.enabled]) > 0
@@ -183,6 +198,20 @@ def _limited(reading: float, lowest: float, highest: float) -> float:
     if (reading < lowest or reading > highest) and not is_fault_code(reading):
         return lowest if reading < lowest else highest
     return reading
+
+
+@inline
+def _unless_repeated(
+    holding: Record, gate: Record, score: Record, row: Record, reading: float
+) -> float:
+    was_held = holding.is_held
+    # A repeat still confirms a result that was doubted.
+    is_spare = is_repeat(holding, reading) and math.isnan(gate.doubted)
+    row.first_held = holding.is_held and not was_held
+    if row.first_held:
+        discount_repeats(gate, holding.evidence)
+        score.errors = 0  # They were mostly those of repeats.
+    return math.nan if is_spare else reading
 
 
 @inline

@@ -38,6 +38,7 @@ from .uptime import may_be_uptime, recognise, time_of
 # allows no more unacknowledged messages than this.
 LONGEST_RESEND = 65_536
 RARE = 2.5  # Periods between readings. A signal that loses one now and then stays below it.
+RARE_RESULT = 5  # Rows. Results that are closer could not be told from their neighbours.
 
 
 @inline
@@ -151,19 +152,30 @@ def _watch_lag(model: Record, signal: Record, stamp: int, lag: int, clock: int) 
     signal.lag = lag
 
 
+@inline
+def _amends(signal: Record, stamp: int, value: float) -> bool:
+    """A laboratory reports its samples in any order, and may correct a result."""
+    is_rare = max(signal.gap, signal.silence) > RARE_RESULT
+    is_same = stamp == signal.used and value == signal.held
+    return signal.welcome_late and is_rare and math.isfinite(value) and not is_same
+
+
 @subroutine
 def _admit(
     state: State, signal: Record, stamp: int, value: float, arrival: int, clock: int
 ) -> None:
     model = state.models[signal.model]
-    if stamp <= signal.used:
+    is_past = stamp <= signal.used
+    if is_past and not _amends(signal, stamp, value):
         state.refused[signal.model, REPEATED if stamp == signal.used else LATE] += 1
         note_fate(signal, SAME_STAMP if stamp == signal.used else BEHIND, arrival)
         return
     fate = _fate_of_value(signal, value)
     row = place(model, signal, stamp)
     signal.overdue = False
-    if row < model.next_row:
+    if is_past:
+        row = min(row, model.next_row - 1)
+    elif row < model.next_row:
         # Its row has gone, but it still tells the signal's rhythm and its value from here on.
         rows_ago = model.next_row - 1 - row
         # A lab result is late by nature. A signal that comes in every row has no such excuse.

@@ -80,6 +80,17 @@ def respond(section: Record, delayed_input: float, commit: bool) -> float:
 
 
 @inline
+def change_to_come(section: Record, held_input: float) -> float:
+    """All that a section that settles will still give the output, if its input is held there."""
+    move = held_input - section.delayed_input
+    if math.isnan(move):
+        return 0.0
+    driven = times_b(section, move, move + section.move1, move + section.move1 + section.move2)
+    remembered = (section.a1 + section.a2) * section.change1 + section.a2 * section.change2
+    return (driven - remembered) / (1 + section.a1 + section.a2)
+
+
+@inline
 def rest(section: Record) -> None:
     section.delayed_input = section.position = math.nan
     section.move1 = section.move2 = section.valve_move = 0.0

@@ -185,11 +185,16 @@ def test_names_stay_text_in_predictions(batch):
     names = Names('100%b "m"', ["a,%s", "\\\n"], 1)
     figures = np.array([[[1.5, np.inf]], *[[[np.nan, 2]]] * 4])
     block = Block(
-        np.zeros(1, int), np.array([NOON]), *figures, np.arange(6.0).reshape(1, 2, 3, 1), figures[0]
+        np.zeros(1, int),
+        np.array([NOON]),
+        *figures,
+        np.arange(6.0).reshape(1, 2, 3, 1),
+        np.array([[np.nan, 7]]),
+        figures[0],
     )
     ((_, payload),) = PredictionEncoder([names], batch).messages(block)
     message = json.loads(payload)[0] if batch else json.loads(payload)
     assert (message["model"], message["time"]) == (names.model, 1_772_445_600)
     first, second = (message["outputs"][name] for name in names.outputs)
-    assert list(first.values()) == [1.5, None, None, None, None, [0], [1], [2]]
-    assert list(second.values()) == [None, 2, 2, 2, 2, [3], [4], [5]]
+    assert list(first.values()) == [1.5, None, None, None, None, None, [0], [1], [2]]
+    assert list(second.values()) == [None, 2, 2, 2, 2, 7, [3], [4], [5]]

@@ -6,6 +6,7 @@ from known_plants import drift, lag, rms, steps
 
 from duhamel.adapters.http.metrics import Traffic, make_registry
 from duhamel.adapters.readings import Readings, Step
+from duhamel.adapters.results import Block
 from duhamel.adapters.stamps import SECOND
 from duhamel.daemon.config.types import Input, Model, Output
 from duhamel.daemon.engine.engine import Engine
@@ -40,6 +41,48 @@ def test_auto_learns_from_late_lab_samples_and_publishes_only_trusted_figures():
     labels = {"model": "column", "output": "y", "input": "u"}
     assert registry.get_sample_value("duhamel_gain", labels) == pytest.approx(2, rel=0.05)
     assert registry.get_sample_value("duhamel_slope", labels) is None
+
+
+def with_results(results):
+    """`results` gives, by row, those that arrive in it: the row of the sample, and the value."""
+    engine = Engine({"column": Model(SECOND, {"u": Input("u")}, {"y": Output("y")})})
+    blocks = []
+    for row in range(3000):
+        readings, now = Readings(), (3_000_000_000 + row) * SECOND
+        late = [(1, now - (row - taken) * SECOND, value) for taken, value in results.get(row, ())]
+        for signal, stamp, value in [(0, now, U[row]), *late]:
+            readings.signals.append(signal), readings.stamps.append(stamp)
+            readings.values.append(value), readings.end_message(now)
+        blocks += engine.run([Step(now, readings)])
+    kept, origins = engine.record(0, 0)
+    return engine, Block.joined(blocks), kept.samples[0] + origins[0]
+
+
+def assert_holds_each_result_once(engine, block, outputs):
+    taken = np.arange(0, 1500, 30)
+    assert np.flatnonzero(np.isfinite(outputs)).tolist() == taken.tolist()
+    assert outputs[taken] == pytest.approx(Y[taken], abs=1e-5)
+    assert next(engine.standings()).refused == {}
+    blind = slice(2000, len(block.times))
+    assert np.mean((block.low[blind, 0] < Y[blind]) & (Y[blind] < block.high[blind, 0])) > 0.85
+    assert set(block.free_since[blind, 0]) == {3_000_000_000 + 1470}
+
+
+def test_results_that_come_out_of_order_are_learnt():
+    delays = {taken: 40 if taken % 60 else 100 for taken in range(0, 1500, 30)}
+    results = {taken + delay: [(taken, Y[taken])] for taken, delay in delays.items()}
+    assert_holds_each_result_once(*with_results(results))
+
+
+@pytest.mark.parametrize("after", [10, 100])
+def test_a_corrected_result_replaces_the_first(after):
+    results = {}
+    for taken in range(0, 1500, 30):
+        is_mistaken = taken % 150 == 90
+        results[taken + 45] = [(taken, Y[taken] + is_mistaken)]
+        if is_mistaken:
+            results[taken + 45 + after] = [(taken, Y[taken])]
+    assert_holds_each_result_once(*with_results(results))
 
 
 def test_other_estimators_count_them_as_late():
