@@ -184,6 +184,28 @@ def _richer_channels_from_1(saved: Saved) -> Saved:
     return changed
 
 
+def _monitor_from_1(saved: Saved) -> Saved:
+    """A monitor simulated no responses and followed no jumps. With neither, it judges as it did."""
+    signals = len(saved["health.centre"])
+    whole = ("channels.source", "channels.target", "channels.delay", "transit.silence")
+    real = ("channels.error", "channels.centre", "channels.scale", "channels.excitation")
+    return {
+        **{name: np.zeros(0, np.int64) for name in whole},
+        **{name: np.zeros(0) for name in real},
+        "channels.rates": np.zeros((0, 3)),
+        "channels.gains": np.zeros((0, 3)),
+        "transit.pace": np.zeros(0),
+        "transit.recent": np.zeros(0),
+        "transit.delayed": np.zeros((0, 2, 65)),
+        "transit.lagged": np.zeros((0, 2, 3)),
+        "health.slack": np.zeros(signals),
+        "health.spread": np.full(signals, np.inf),
+        "shifts.level": np.full(signals, np.nan),
+        "shifts.jump": np.zeros(signals),
+        "shifts.halfway": np.zeros(signals),
+    }
+
+
 def _from_1(saved: Saved) -> Saved:
     """Renames arrays, adds new ones, and spells out the codes and the options."""
     saved = {_renamed_from_1(name): array for name, array in saved.items()}
@@ -197,6 +219,8 @@ def _from_1(saved: Saved) -> Saved:
     if "known.channels.code" in saved:
         saved["legend.doubts"] = as_array(_DOUBTS_1)
         saved |= _richer_channels_from_1(saved)
+    if "healthy_scores" in saved:
+        saved |= _monitor_from_1(saved)
     if "structure" in saved:  # Such as "rls{'lags': 6}, feedthrough False".
         method, _, feedthrough = as_text(saved.pop("structure")).rpartition(", feedthrough ")
         name, brace, changed = method.partition("{")

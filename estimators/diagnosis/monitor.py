@@ -11,7 +11,10 @@ from ..core.arguments import as_rows
 from ..core.compiling import Flags, Floats, Integers
 from ..core.migration import upgraded
 from ..options import FALSE_ALARMS, healthy_rows_needed
-from .calibration import LINGER, Norms, calibrate, threshold
+from .calibration import calibrate
+from .norms import LINGER, Norms, threshold
+from .responses import Channels, Transit, responses_of
+from .shifts import Shifts, follow_shifts
 from .symptoms import Health, Memory, blank_memory, symptoms_of
 
 
@@ -24,10 +27,13 @@ class Findings(NamedTuple):
 
 
 class _State(NamedTuple):
+    channels: Channels
     health: Health
     norms: Norms
     healthy_scores: Floats
+    transit: Transit
     memory: Memory
+    shifts: Shifts
     calm: Integers  # Rows since the last sign of a departure.
 
 
@@ -54,9 +60,10 @@ class Monitor(state.Saveable):
         if len(rows) < (needed := healthy_rows_needed(rows.shape[1])):
             raise ValueError(f"it needs {needed} healthy rows, and has {len(rows)}")
         learnt = calibrate(rows, _restarts(restarts, len(rows)), inputs)
-        self._take(
-            _State(*learnt, blank_memory(rows.shape[1]), np.full(1, LINGER + 1)), false_alarms
-        )
+        transit = Transit.blank(learnt.channels)
+        memory = blank_memory(rows.shape[1])
+        shifts = Shifts.blank(rows.shape[1])
+        self._take(_State(*learnt, transit, memory, shifts, np.full(1, LINGER + 1)), false_alarms)
 
     @classmethod
     def restored(cls, saved: Mapping[str, Any], false_alarms: float = FALSE_ALARMS) -> Self:
@@ -65,9 +72,15 @@ class Monitor(state.Saveable):
         def part(kind: Any, name: str) -> Any:
             return kind._make(np.array(saved[f"{name}.{field}"]) for field in kind._fields)
 
-        scores, calm = (np.array(saved[name]) for name in ("healthy_scores", "calm"))
         whole = _State(
-            part(Health, "health"), part(Norms, "norms"), scores, part(Memory, "memory"), calm
+            part(Channels, "channels"),
+            part(Health, "health"),
+            part(Norms, "norms"),
+            np.array(saved["healthy_scores"]),
+            part(Transit, "transit"),
+            part(Memory, "memory"),
+            part(Shifts, "shifts"),
+            np.array(saved["calm"]),
         )
         (monitor := cls.__new__(cls))._take(whole, false_alarms)
         return monitor
@@ -76,15 +89,26 @@ class Monitor(state.Saveable):
         """Judges one row or many. `restarts` marks the rows after a gap."""
         own: _State = self._state
         rows = as_rows(rows, len(own.health.centre), "rows")
-        symptoms, parts = symptoms_of(own.health, own.memory, rows, _restarts(restarts, len(rows)))
+        restarts = _restarts(restarts, len(rows))
+        responses = responses_of(own.channels, own.transit, own.health.patience, rows, restarts)
+        symptoms, parts, loads = symptoms_of(own.health, own.memory, rows, restarts, responses)
         by_view = own.norms.scores(symptoms)
         places = np.arange(len(rows))
         scores = by_view.max(axis=1)
+        excess = np.maximum(parts[places, by_view.argmax(axis=1)] - 1, 1e-9)
+
+        alarms = scores > self.threshold
+        beyond = np.zeros(rows.shape)
+        spread, scale = own.health.spread, own.health.scale
+        follow_shifts(own.shifts, spread, scale, loads, responses.doubts, alarms, beyond)
+        if (shifted := beyond.any(axis=1) & ~alarms).any():
+            scores[shifted] = self.threshold + beyond[shifted].max(axis=1)
+            excess[shifted] = beyond[shifted]
+
         calm = places - np.maximum.accumulate(
             np.where(scores > self.threshold, places, -1 - own.calm[0])
         )
         own.calm[:] = calm[-1] if len(calm) else own.calm
-        excess = np.maximum(parts[places, by_view.argmax(axis=1)] - 1, 1e-9)
         return Findings(calm <= LINGER, scores, excess / excess.sum(axis=1, keepdims=True))
 
     def _take(self, whole: _State, false_alarms: float) -> None:

@@ -1,7 +1,8 @@
 """Turns rows into symptoms: running measures of how far they lie from health.
 
-There are two views of a row: its levels, and what the healthy dynamics leave unexplained of it.
-Each is whitened, so that a broken relation between signals shows though each looks normal alone.
+The responses to the inputs are taken out first. There are two views of the rest: its levels, and
+what the healthy dynamics leave unexplained of it. Each is whitened, so that a broken relation
+between signals shows though each looks normal alone.
 """
 
 import math
@@ -12,6 +13,7 @@ import numpy as np
 from ..core.compiling import Flags, Floats, Integers, inline, kernel, subroutine
 from ..core.vectors import copy, dot, is_finite
 from ..online.screening import is_fault_code
+from .responses import BLIND, GAIN, NOVELTY, SHAPE, Responses
 
 DYNAMICS, LEVELS = range(2)
 # Two lags of each signal, then smoothed copies, which stand in for dead times and slow lags.
@@ -20,8 +22,11 @@ HISTORY = 2 + len(SMOOTHINGS)
 QUICK, SLOW = 1 / 5, 1 / 25
 QUICK_MEAN, SLOW_MEAN, OWN_POWER = range(3)
 SYMPTOMS = 2 * 5
+SETTLING = 40  # Rows, for the symptoms to build up.
 LARGEST = 8.0  # Standard deviations. Bounds how long one wild row, or a mended fault, lingers.
 SPOILT = 10  # Rows of the lead-in that must pass again for each row in which a signal is lost.
+# In the noise's variances, what the fit may have missed of a move as large as all that it saw.
+UNNOTICED = 4.0
 NEVER = 2**62
 
 
@@ -35,6 +40,16 @@ class Health(NamedTuple):
     blame: Floats  # By view: from the whitened row to each signal's own part in it.
     lead_in: Integers  # Rows after a gap, until the history can be used.
     patience: Integers  # By signal: the rows for which it may be held. Then it is lost.
+    slack: Floats  # By signal: how far a row may miss, as a share of its response's change.
+    spread: Floats  # By signal: the standard deviation that was seen. Infinite if it may jump.
+
+
+class Measured(NamedTuple):
+    """By row."""
+
+    symptoms: Floats  # Then by view.
+    parts: Floats  # Then by view and signal: its part in the symptoms.
+    loads: Floats  # Then by signal: standardised, without its response. NaN while it is lost.
 
 
 class Memory(NamedTuple):
@@ -99,22 +114,40 @@ def _overlook(white: Floats, spots: Floats, count: int) -> None:
             white[k] -= along * spots[i, k]
 
 
+@subroutine
+def _discount(health: Health, view: int, doubts: Floats, white: Floats) -> None:
+    """Whitens further, for the variance that the doubts of its response add to each signal."""
+    for j in range(len(white)):
+        variance = doubts[BLIND, j]
+        variance += doubts[GAIN, j] if view == LEVELS else health.slack[j] ** 2 * doubts[SHAPE, j]
+        if variance > 0 or doubts[NOVELTY, j] > 0:
+            precision = 0.0
+            for k in range(len(white)):
+                precision += (health.whitening[view, k, j] / health.scale[j]) ** 2
+            spot = health.blame[view, j]
+            growth = 1 + variance * precision + UNNOTICED * doubts[NOVELTY, j]
+            excess = dot(white, spot) * (1 - 1 / math.sqrt(growth))
+            for k in range(len(white)):
+                white[k] -= excess * spot[k]
+
+
 @kernel
 def measure(
     health: Health,
     memory: Memory,
     rows: Floats,
     restarts: Flags,
+    responses: Responses,
     work: Floats,
-    symptoms: Floats,
-    parts: Floats,
+    measured: Measured,
 ) -> None:
-    """`parts` gets each signal's part in each row's view.
+    """Fills `measured`.
 
     A missing value holds the one before, as long as it did in health. After that the signal is
     lost: the levels of the others are judged without it, and the dynamics wait for it.
     """
     row, away, white, spots = work[0], work[1], work[2], work[3:]
+    symptoms, parts, loads = measured
     n = len(row)
     history = memory.history
     lead_in = health.lead_in[0]
@@ -127,13 +160,14 @@ def measure(
         for j in range(n):
             was_lost = silences[j] > health.patience[j]
             silence = 0
-            row[j] = (rows[r, j] - health.centre[j]) / health.scale[j]
+            row[j] = (rows[r, j] - responses.values[r, j] - health.centre[j]) / health.scale[j]
             if not is_finite(row[j]) or (abs(row[j]) > LARGEST and is_fault_code(rows[r, j])):
                 silence = NEVER if restarts[r] else silences[j] + 1
                 row[j] = history[j] if silence <= health.patience[j] else 0.0
             silences[j], is_lost = silence, silence > health.patience[j]
             if is_lost and abs(history[j]) <= LARGEST:
                 row[j] = history[j]
+            loads[r, j] = math.nan if is_lost else row[j]
             lost = lost + is_lost
             others_lost = others_lost or is_lost != was_lost
             wild = wild or abs(row[j]) > LARGEST
@@ -149,6 +183,7 @@ def measure(
                     away[j] = row[j] - dot(history, health.dynamics[j])
             for j in range(n):
                 white[j] = dot(away, health.whitening[view, j])
+            _discount(health, view, responses.doubts[r], white)
             _overlook(white, spots, lost if view == LEVELS else 0)
             power = dot(white, white)
             shrink = min(
@@ -179,14 +214,15 @@ def measure(
 
 
 def symptoms_of(
-    health: Health, memory: Memory, rows: Floats, restarts: Flags
-) -> tuple[Floats, Floats]:
-    """By row and view: the symptoms, and each signal's part."""
+    health: Health, memory: Memory, rows: Floats, restarts: Flags, responses: Responses
+) -> Measured:
     count, signals = rows.shape
-    symptoms = np.empty((count, 2, SYMPTOMS // 2))
-    parts = np.empty((count, 2, signals))
-    measure(health, memory, rows, restarts, np.empty((3 + signals, signals)), symptoms, parts)
-    return symptoms, parts
+    measured = Measured(
+        np.empty((count, 2, SYMPTOMS // 2)), np.empty((count, 2, signals)), np.empty(rows.shape)
+    )
+    work = np.empty((3 + signals, signals))
+    measure(health, memory, rows, restarts, responses, work, measured)
+    return measured
 
 
 @kernel

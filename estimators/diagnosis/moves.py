@@ -1,0 +1,45 @@
+"""Finds the inputs that people move, by hand or through a set point. Their moves are no symptom."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..core.compiling import Flags, Floats, Integers
+
+JUMPY = 6.0  # A kurtosis. Noise has 3, and an input that is moved in every other row has this.
+JUMP = 4.0  # Times the typical surprise. Noise does that in under one row in a hundred.
+
+
+class Moves(NamedTuple):
+    moved: Flags  # By signal.
+    immediate: Flags  # By signal and input: it follows in the very row of a move.
+
+
+def find_moves(filled: Floats, usable: Flags, inputs: int) -> Moves:
+    """`usable` rows have two good ones before them."""
+    surprises = _surprises(filled, np.flatnonzero(usable))
+    # A controller's output carries its measurement's noise, which can hide the set point's steps.
+    covariance = surprises.T @ surprises / len(surprises)
+    covariance += np.diag(1e-3 * covariance.diagonal() + 1e-12)
+    own = np.linalg.solve(covariance, surprises.T).T
+    moved = (_is_jumpy(surprises) | _is_jumpy(own)) & (np.arange(filled.shape[1]) < inputs)
+
+    # In a loop, a signal goes with its input in the same row only because the controller sees it.
+    # A true response shows at the input's largest jumps too.
+    sizes = np.abs(surprises)
+    immediate = np.zeros((filled.shape[1], filled.shape[1]), np.bool_)
+    for i in np.flatnonzero(moved):
+        jumps = sizes[:, i] >= sizes[:, i].max() / 2
+        immediate[:, i] = np.median(sizes[jumps], axis=0) > JUMP * np.median(sizes, axis=0)
+    return Moves(moved, immediate)
+
+
+def _surprises(filled: Floats, rows: Integers) -> Floats:
+    z = (filled - filled.mean(axis=0)) / (filled.std(axis=0) + 1e-100)
+    past = np.column_stack([z[rows - 1], z[rows - 2], np.ones(len(rows))])
+    normal = past.T @ past + 1e-7 * len(rows) * np.eye(past.shape[1])
+    return z[rows] - past @ np.linalg.solve(normal, past.T @ z[rows])
+
+
+def _is_jumpy(surprises: Floats) -> Flags:
+    return np.mean(surprises**4, axis=0) > JUMPY * np.mean(surprises**2, axis=0) ** 2 + 1e-24
