@@ -11,10 +11,11 @@ from ...adapters.errors import UserError
 from ...adapters.tables.reader import TableFile
 from ...adapters.tables.replay_files import ReplayFiles
 from ...adapters.tables.table import Table
+from ...estimators.identification import Channel
 from ..config.types import Diagnosis, Model
 from ..engine.analyses.diagnosis import learn_health, state_names
 from ..engine.engine import Engine
-from ..engine.grid import Grid
+from ..engine.grid import Grid, Rows
 from ..live.process import prepare
 from ..view.report import REVIEWS, Report
 from .guessed_period import EngineOnGuessedPeriod
@@ -89,8 +90,18 @@ def _teach_health(engine: Engine, source: TableFile, options: ReplayOptions) -> 
     if abs((period or table.period()) / model.period - 1) > PERIOD_TOLERANCE:
         raise UserError("its rows are not as far apart as the other file's. Give --period")
     rows = joined([on_time(rows) for rows in rows_of(table, Grid([unlabelled]))])
-    health = learn_health(model, rows.values, rows.restarts)
+    health = learn_health(model, rows.values, rows.restarts, _channels_in(rows, unlabelled))
     engine.restore(0, engine.save(0) | health)
+
+
+def _channels_in(rows: Rows, model: Model) -> list[list[Channel]]:
+    """An engine of its own finds them, so that the record's model rests on the record alone."""
+    alone = replace(model, compare=(), goal=None)
+    engine = Engine({"healthy": alone}, least_pause=len(rows.models) // REVIEWS)
+    for _ in engine.learn(rows):
+        pass
+    engine.conclude(0)
+    return engine.channels(0)
 
 
 def _results(engine: Engine, table: Table, rows_at_once: int) -> Iterator[Forecasted]:

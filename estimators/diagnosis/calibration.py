@@ -14,11 +14,14 @@ from .gross_faults import FEWEST, faulty_rows
 from .loads import standardised
 from .moves import find_moves
 from .norms import Norms
-from .responses import SHAPE, Channels, Responses, Transit, responses_of
+from .responses import GAIN, NOVELTY, SHAPE, Channels, Responses, Transit, responses_of
 from .symptoms import SETTLING, Health, blank_memory, symptoms_of
 from .whitening import blames, whitening
 
 SPARSE = 0.3  # The share of rows without a value, from which an output is fitted on its own.
+# Of inputs and outputs. Beyond this, fitting them all takes seconds and turns up chance channels,
+# so only those are tried that the history cannot stand in for: of moved inputs, or sparse outputs.
+FEW_PAIRS = 32
 # From a tenth, since no response's shape is known better, to a response that is rows out of time.
 SLACKS = 0.1 * 1.5 ** np.arange(8)
 
@@ -65,13 +68,16 @@ def _fit(rows: Floats, restarts: Flags, inputs: int) -> _Fit:
     ages = ages_since(restarts | lost | np.r_[False, lost[:-1]])
     _check_enough(ages >= 2, folds)
 
-    moved, immediate = find_moves(filled, ages >= 2, inputs)
+    moves = find_moves(filled, ages >= 2, inputs)
+    moved = moves.moved
     is_input = np.arange(rows.shape[1]) < inputs
     sparse = ~is_input & (held[ages >= 2].mean(axis=0) > SPARSE)
-    # Other inputs move all the time, so what the history misses of their effect is like noise.
-    wanted = np.outer(~moved, moved) | np.outer(sparse, is_input)
-    channels = fit_channels(filled, ~held & ~lost[:, None], ages_since(restarts), wanted, immediate)
+    pairs = np.outer(~is_input, is_input)
+    wanted = np.outer(~moved, moved) | (pairs & (sparse | (pairs.sum() <= FEW_PAIRS))[:, None])
+    channels = fit_channels(filled, ~held & ~lost[:, None], ages_since(restarts), wanted, moves)
     responses = responses_of(channels, Transit.blank(channels), patience, rows, restarts)
+    # The channels fit these very rows. Doubting them here would make the norms too small.
+    responses.doubts[:, [GAIN, NOVELTY]] = 0
     loads = standardised(fill(rows - responses.values, restarts)[0], responses, moved)
 
     dynamics = fit_dynamics(loads, held, ages, folds, moved, sparse)
@@ -94,6 +100,7 @@ def _fit(rows: Floats, restarts: Flags, inputs: int) -> _Fit:
             patience=patience,
             slack=slack,
             spread=np.where(moved, np.inf, loads.seen),
+            sparse=sparse,
         )
 
     def left_out(allowance: Floats) -> Floats:
@@ -104,7 +111,7 @@ def _fit(rows: Floats, restarts: Flags, inputs: int) -> _Fit:
 
     # The wander that was seen sets the norms, which are then to hold for the wider one.
     symptoms = left_out(loads.freedom)
-    norms = Norms.of(symptoms[scored])
+    norms = Norms.of(symptoms[scored], measurements=int((~held[scored]).sum(axis=0).min()))
     allowance = loads.freedom + loads.wander
     scores = norms.scores(left_out(allowance)[scored]).max(axis=1)
     learnt = Learnt(channels, health(FOLDS, allowance), norms, scores)

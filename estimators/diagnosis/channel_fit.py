@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.compiling import Flags, Floats, Integers
+from .moves import Moves
 from .responses import LAGS, LONGEST_DELAY, Channels, lag_bank
 
 # No lag, then time constants from 1 to 194 rows. Neighbours mix into nearly any between them.
@@ -21,6 +22,9 @@ NEARBY = 2  # Rows by which a dead time may still move, once the noise is known.
 NOISE_ORDERS = 8, 1, 0  # The longest that the measurements allow is used.
 CLEAR = 25.0  # Chi-squared. Chance reaches about 15, as the best of a thousand candidates.
 ONE_MORE = 10.0  # Likewise for a further lag, as the best of a hundred.
+RIDGE = 1e-6  # Keeps lags that the data cannot tell apart from cancelling with huge gains.
+DRIVEN = 0.1  # The share of a signal's variance that channels of restless inputs may leave.
+EARLY = 0.01  # The worth of a move just after a gap, whose response the fit mostly skips.
 LEAST_ERROR = 0.02  # No plant is more linear than this.
 
 
@@ -55,23 +59,30 @@ class _Noise(NamedTuple):
 
 
 def fit_channels(
-    filled: Floats, measured: Flags, ages: Integers, wanted: Flags, immediate: Flags
+    filled: Floats, measured: Flags, ages: Integers, wanted: Flags, moves: Moves
 ) -> Channels:
-    """`wanted` and `immediate` are by target and source: which to try, and which with no delay.
-
-    `ages` are the rows since a gap.
-    """
+    """`wanted` marks the pairs to try, by target and source. `ages` are the rows since a gap."""
+    moved, immediate = moves
     centre = filled.mean(axis=0)
     scale = filled.std(axis=0)
-    excitation = np.sum(np.diff(filled, axis=0) ** 2, axis=0)
+    # A dead time can be tried only on rows that are as far from a gap.
+    longest = int(np.clip(np.quantile(ages, 0.15), 1, LONGEST_DELAY))
+    measured = measured & (ages >= longest)[:, None]
+    excitation = np.where(ages[1:] >= longest, 1, EARLY) @ np.diff(filled, axis=0) ** 2
     wanted = wanted & (scale > 0) & (scale > 0)[:, None]
     z = (filled - centre) / np.where(scale > 0, scale, 1)
     banks = {int(i): _bank(z[:, i].copy(), ages == 0) for i in np.flatnonzero(wanted.any(axis=0))}
     found = []
     for j in np.flatnonzero(wanted.any(axis=1)):
         own = {i: bank for i, bank in banks.items() if wanted[j, i]}
-        clear = _fit_signal(z[:, j], measured[:, j], ages, own, immediate[j])
+        clear = _fit_signal(z[:, j], measured[:, j], ages, own, immediate[j], longest)
+        # Inputs that are never at rest are like noise to the history, which copes with them. So
+        # their channels are worth their doubts only if they account for most of the signal.
+        load = z[:, j] - sum(one.response(banks[i]) for i, one in clear.items())
+        is_driven = load[measured[:, j]].var() < DRIVEN
         for i in own:
+            if not (moved[i] or (is_driven and i in clear)):
+                continue
             channel = clear.get(i, _UNSEEN)
             unused = (0, LAGS - len(channel.lags))
             rates = np.pad(RATES[channel.lags], unused, constant_values=1)
@@ -99,11 +110,14 @@ def _bank(values: Floats, restarts: Flags) -> Floats:
 
 
 def _fit_signal(
-    signal: Floats, measured: Flags, ages: Integers, banks: dict[int, Floats], immediate: Flags
+    signal: Floats,
+    measured: Flags,
+    ages: Integers,
+    banks: dict[int, Floats],
+    immediate: Flags,
+    longest: int,
 ) -> dict[int, _Channel]:
-    # A dead time can be tried only on rows that are as far from a gap.
-    longest = min(LONGEST_DELAY, int(np.quantile(ages, 0.15)))
-    spacing, order, rows = _usable(measured & (ages >= longest))
+    spacing, order, rows = _usable(measured)
     channels: dict[int, _Channel] = {}
     if len(rows) < 4 * (order + LAGS):
         return channels
@@ -113,14 +127,14 @@ def _fit_signal(
     weights = np.ones(len(rows))
     for turn in range(ROUNDS):
         for i, bank in banks.items():
-            delays = list(range(0 if immediate[i] else 1, longest + 1))
+            delays = range(0 if immediate[i] else 1, longest + 1)
             if earlier := channels.pop(i, None):
                 load += earlier.response(bank)
             if turn >= ROUNDS // 2:
-                near = earlier.delay if earlier else -np.inf
-                delays = [delay for delay in delays if abs(delay - near) <= NEARBY]
-            if not delays:
-                continue
+                if not earlier:
+                    continue
+                first = max(earlier.delay - NEARBY, delays.start)
+                delays = range(first, min(earlier.delay + NEARBY + 1, delays.stop))
             white = noise.whitened(load)[rows]
             if channel := _best(white, noise.whitened(bank), rows, weights, delays):
                 channels[i] = channel
@@ -153,12 +167,23 @@ def _fit_noise(load: Floats, rows: Integers, weights: Floats, order: int, spacin
 
 
 def _best(
-    signal: Floats, bank: Floats, rows: Integers, weights: Floats, delays: list[int]
+    signal: Floats, bank: Floats, rows: Integers, weights: Floats, delays: range
 ) -> _Channel | None:
     """The channel that explains most for its size, if any clearly explains something."""
     signal = signal - np.average(signal, weights=weights**2)
-    normals, products = _normal_equations(signal, bank, rows, weights**2, delays)
     total = np.sum((signal * weights) ** 2) + 1e-12
+    # Shifting the weights and the signal is quicker than shifting the bank.
+    shifted_weights = _shifted(weights**2, rows, delays, len(bank))
+    products = _shifted(weights**2 * signal, rows, delays, len(bank)) @ bank
+    means = shifted_weights @ bank / np.linalg.norm(weights)
+    energies = shifted_weights @ bank**2 * (1 + RIDGE) - means**2 + 1e-12
+    if np.max(products**2 / energies) < CLEAR / 2 * total / len(rows):
+        return None  # Most pairs end here, at little cost.
+    squares = (bank[:, :, None] * bank[:, None, :]).reshape(len(bank), -1)
+    normals = (shifted_weights @ squares).reshape(len(delays), len(RATES), len(RATES))
+    normals += np.eye(len(RATES)) * (RIDGE * normals + 1e-12)
+    normals -= means[:, :, None] * means[:, None, :]
+
     tried = np.arange(len(delays))
     best = None
     most = CLEAR
@@ -181,16 +206,10 @@ def _best(
     return best
 
 
-def _normal_equations(
-    signal: Floats, bank: Floats, rows: Integers, weights: Floats, delays: list[int]
-) -> tuple[Floats, Floats]:
-    """By delay, about the means. The weights are shifted in place of the bank, which is quicker."""
-    shifted = np.zeros((2, len(delays), len(bank)))
-    for d, delay in enumerate(delays):
-        shifted[:, d, rows - delay] = weights, weights * signal
-    squares = (bank[:, :, None] * bank[:, None, :]).reshape(len(bank), -1)
-    sums, products = shifted @ bank
-    normals = (shifted[0] @ squares).reshape(len(delays), len(RATES), len(RATES))
-    # Keeps lags that the data cannot tell apart from cancelling each other with huge gains.
-    normals += np.eye(len(RATES)) * (1e-6 * normals + 1e-12)
-    return normals - sums[:, :, None] * sums[:, None, :] / weights.sum(), products
+def _shifted(values: Floats, rows: Integers, delays: range, count: int) -> Floats:
+    """By delay, the `values` so much earlier than their `rows`, and 0 elsewhere."""
+    padded = np.zeros(count + delays.stop)
+    padded[rows] = values
+    return np.lib.stride_tricks.sliding_window_view(padded, count)[
+        delays.start : delays.stop
+    ].copy()

@@ -45,7 +45,9 @@ def fit_dynamics(
         used = np.r_[np.flatnonzero(np.tile(~moved, depth)), past.shape[1] - 1]
         weights = _solved(sums, used, signals)
         errors = _errors(table, weights, folds)
-        misfit = np.log(errors[usable].var(axis=0) + 1e-12)[~moved].sum()
+        leaning = weights[FOLDS] @ offsets[:-signals] - np.eye(signals)
+        unseen = np.diagonal(leaning @ loads.wander @ leaning.T)
+        misfit = np.log(errors[usable].var(axis=0) + unseen + 1e-12)[~moved].sum()
         if best is None or misfit < best[0] - 0.01 * signals:
             best = misfit, used, Dynamics(weights, errors, ~moved, lead_in)
     assert best
@@ -57,8 +59,9 @@ def fit_dynamics(
         dynamics.watched[j] = measured.sum() > 4 * len(used)
         weights = _solved(_sums(table, measured, folds, prior), used, signals)
         dynamics.weights[:, j] = weights[:, j]
-        dynamics.errors[:, j] = _errors(table, weights, folds)[:, j]
-    dynamics.errors[held] = 0
+        last = np.maximum.accumulate(np.where(held[:, j], 0, np.arange(len(z))))
+        dynamics.errors[:, j] = _errors(table, weights, folds)[last, j]
+    dynamics.errors[held & ~sparse] = 0
     return dynamics
 
 

@@ -15,7 +15,7 @@ from .calibration import calibrate
 from .norms import LINGER, Norms, threshold
 from .responses import Channels, Transit, responses_of
 from .shifts import Shifts, follow_shifts
-from .symptoms import Health, Memory, blank_memory, symptoms_of
+from .symptoms import LEVELS, Health, Memory, blank_memory, symptoms_of
 
 
 class Findings(NamedTuple):
@@ -95,7 +95,9 @@ class Monitor(state.Saveable):
         by_view = own.norms.scores(symptoms)
         places = np.arange(len(rows))
         scores = by_view.max(axis=1)
-        excess = np.maximum(parts[places, by_view.argmax(axis=1)] - 1, 1e-9)
+        # The levels blame better: in the dynamics, a wrong signal spoils the others' predictions.
+        views = np.where(by_view[:, LEVELS] > self.threshold, LEVELS, by_view.argmax(axis=1))
+        excess = np.maximum(parts[places, views] - 1, 1e-9)
 
         alarms = scores > self.threshold
         beyond = np.zeros(rows.shape)

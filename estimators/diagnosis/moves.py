@@ -6,7 +6,7 @@ import numpy as np
 
 from ..core.compiling import Flags, Floats, Integers
 
-JUMPY = 6.0  # A kurtosis. Noise has 3, and an input that is moved in every other row has this.
+JUMPY = 10.0  # A kurtosis. Noise has 3, and an input that is moved in one row of three has 9.
 JUMP = 4.0  # Times the typical surprise. Noise does that in under one row in a hundred.
 
 

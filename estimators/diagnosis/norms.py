@@ -10,6 +10,7 @@ from .symptoms import QUICK, SLOW, SYMPTOMS
 
 LINGER = 10  # Rows for which a departure outlasts its last sign.
 RARE = 3.3  # Standard deviations: once in a thousand, where Student's t is matched.
+FEWEST = 4  # Independent values. With fewer, t is nearly without bound.
 # By a view's symptom: the quick and the slow mean, the quick and the slow power, the largest part.
 RATES = np.array([QUICK, SLOW, QUICK, SLOW, SLOW])
 # One large error can carry a power alone, the quick one most, so their roots have longer tails.
@@ -23,10 +24,13 @@ class Norms(NamedTuple):
     spread: Floats
 
     @classmethod
-    def of(cls, symptoms: Floats) -> Norms:
-        """The spread is widened as Student's t is, since few values may have understated it."""
+    def of(cls, symptoms: Floats, measurements: int) -> Norms:
+        """The spread is widened as Student's t is, since few values may have understated it.
+
+        `measurements` counts those of the sparsest signal.
+        """
         roots = np.cbrt(symptoms)
-        independent = np.maximum(len(roots) * RATES, 4)  # With fewer, t is nearly without bound.
+        independent = np.maximum(np.minimum(len(roots) * RATES, measurements), FEWEST)
         widening = np.sqrt(np.expm1(RARE**2 / independent) * (independent + 1)) / RARE
         return cls(roots.mean(axis=0), roots.std(axis=0) * TAILS * widening + 1e-3)
 

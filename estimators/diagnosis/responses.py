@@ -16,9 +16,11 @@ VALUE, UNSEEN = range(2)  # What passes through a channel: its input, and 1 wher
 BLIND = 0  # Its input was not seen. A variance.
 GAIN = 1  # Its gain is uncertain. Likewise.
 SHAPE = 2  # So is the shape of its rise. Likewise, once it is multiplied by the squared slack.
-NOVELTY = 3  # The input's recent moves, as a share of all those that the fit has seen.
+NOVELTY = 3  # The input's recent moves, squared, as a share of its excitation.
+DOUBTS = 4
 RECENT = 1 - 1 / LONGEST_DELAY  # How a move fades, if not even its dead time is sure.
 FADING = 0.7  # A miss upsets the next few predictions too, through the signal's own history.
+ASTRAY = 3.0  # Standard deviations. An unseen input stays off for many rows, so chance is no help.
 REACH = 8.0  # Standard deviations. An input beyond counts as there, or one wild row would linger.
 
 
@@ -130,7 +132,7 @@ def simulate(
             transit.pace[c] = max((response - before) ** 2, FADING * transit.pace[c])
             responses.values[r, target] += response
             # The held value and the true one each stray from the centre.
-            strayed = math.hypot(channels.scale[c], transit.lagged[c, VALUE, 0])
+            strayed = ASTRAY * math.hypot(channels.scale[c], transit.lagged[c, VALUE, 0])
             doubts[r, BLIND, target] += (unseen * strayed) ** 2
             doubts[r, GAIN, target] += (channels.error[c] * response) ** 2
             doubts[r, SHAPE, target] += transit.pace[c]
@@ -140,7 +142,7 @@ def simulate(
 def responses_of(
     channels: Channels, transit: Transit, patience: Integers, rows: Floats, restarts: Flags
 ) -> Responses:
-    responses = Responses(np.zeros(rows.shape), np.zeros((len(rows), 4, rows.shape[1])))
+    responses = Responses(np.zeros(rows.shape), np.zeros((len(rows), DOUBTS, rows.shape[1])))
     simulate(channels, transit, patience, rows, restarts, responses)
     return responses
 

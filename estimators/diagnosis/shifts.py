@@ -47,19 +47,26 @@ def follow_shifts(
             level = load if math.isnan(shifts.level[j]) else shifts.level[j]
             step = load - level
             shifts.level[j] = level + QUICK * step
+            # What a response in progress may be off by, over the rows of `level`.
+            transient = doubts[r, SHAPE, j] / scale[j] ** 2
             if shifts.jump[j] == 0:
-                doubt = (doubts[r, GAIN, j] + doubts[r, SHAPE, j]) / scale[j] ** 2
-                is_clear = step**2 > JUMP**2 * (spread[j] ** 2 + doubt)
+                is_clear = step**2 > JUMP**2 * (spread[j] ** 2 + transient)
                 # A jump towards the healthy level is the end of a fault.
-                if alarms[r] and is_clear and abs(load) > abs(level):
+                is_outward = is_clear and abs(load) > abs(level)
+                if is_outward and alarms[r]:
                     shifts.jump[j] = step
                     shifts.halfway[j] = level + step / 2
                     shifts.level[j] = load
+                elif is_outward:  # The symptoms may need a few rows to agree.
+                    shifts.level[j] = level
                 continue
-            past = (load - shifts.halfway[j]) * math.copysign(1, shifts.jump[j])
+            direction = math.copysign(1, shifts.jump[j])
+            past = (load - shifts.halfway[j]) * direction
+            is_back = past < -math.sqrt(doubts[r, GAIN, j]) / scale[j]
             # A jump back ends it too, wherever the signal has wandered meanwhile.
-            if past <= 0 or step / shifts.jump[j] < -1 / 2:
+            jumps_back = -step * direction > abs(shifts.jump[j]) / 2 + math.sqrt(transient)
+            if is_back or jumps_back:
                 shifts.jump[j] = 0
                 shifts.level[j] = load
             else:
-                beyond[r, j] = past / spread[j]
+                beyond[r, j] = max(past, 0) / spread[j]

@@ -13,7 +13,7 @@ import numpy as np
 from ..core.compiling import Flags, Floats, Integers, inline, kernel, subroutine
 from ..core.vectors import copy, dot, is_finite
 from ..online.screening import is_fault_code
-from .responses import BLIND, GAIN, NOVELTY, SHAPE, Responses
+from .responses import BLIND, DOUBTS, GAIN, NOVELTY, SHAPE, Responses
 
 DYNAMICS, LEVELS = range(2)
 # Two lags of each signal, then smoothed copies, which stand in for dead times and slow lags.
@@ -26,7 +26,7 @@ SETTLING = 40  # Rows, for the symptoms to build up.
 LARGEST = 8.0  # Standard deviations. Bounds how long one wild row, or a mended fault, lingers.
 SPOILT = 10  # Rows of the lead-in that must pass again for each row in which a signal is lost.
 # In the noise's variances, what the fit may have missed of a move as large as all that it saw.
-UNNOTICED = 4.0
+UNNOTICED = 2.0
 NEVER = 2**62
 
 
@@ -42,6 +42,7 @@ class Health(NamedTuple):
     patience: Integers  # By signal: the rows for which it may be held. Then it is lost.
     slack: Floats  # By signal: how far a row may miss, as a share of its response's change.
     spread: Floats  # By signal: the standard deviation that was seen. Infinite if it may jump.
+    sparse: Flags  # By signal: its error holds between measurements, or each would be a spike.
 
 
 class Measured(NamedTuple):
@@ -58,6 +59,8 @@ class Memory(NamedTuple):
     powers: Floats  # By view: quick and slow.
     rows: Integers  # Since the last gap.
     silences: Integers  # By signal: rows since its last value.
+    errors: Floats  # By signal, of its last value.
+    doubts: Floats  # Likewise, by kind and signal.
 
 
 def blank_memory(signals: int) -> Memory:
@@ -65,7 +68,13 @@ def blank_memory(signals: int) -> Memory:
     averages = np.zeros((2, 3, signals))
     history[-1] = 1
     return Memory(
-        history, averages, np.zeros((2, 2)), np.zeros(1, np.int64), np.full(signals, NEVER)
+        history,
+        averages,
+        powers=np.zeros((2, 2)),
+        rows=np.zeros(1, np.int64),
+        silences=np.full(signals, NEVER),
+        errors=np.zeros(signals),
+        doubts=np.zeros((DOUBTS, signals)),
     )
 
 
@@ -115,20 +124,46 @@ def _overlook(white: Floats, spots: Floats, count: int) -> None:
 
 
 @subroutine
-def _discount(health: Health, view: int, doubts: Floats, white: Floats) -> None:
-    """Whitens further, for the variance that the doubts of its response add to each signal."""
+def _discount(
+    health: Health, view: int, doubts: Floats, white: Floats, spots: Floats, count: int
+) -> None:
+    """Whitens further, for the variance that the doubts of its response add to each signal.
+
+    The first `count` of the `spots` are blind. The rest are filled here, as each step changes the
+    direction of the next.
+    """
     for j in range(len(white)):
         variance = doubts[BLIND, j]
-        variance += doubts[GAIN, j] if view == LEVELS else health.slack[j] ** 2 * doubts[SHAPE, j]
-        if variance > 0 or doubts[NOVELTY, j] > 0:
-            precision = 0.0
-            for k in range(len(white)):
-                precision += (health.whitening[view, k, j] / health.scale[j]) ** 2
-            spot = health.blame[view, j]
-            growth = 1 + variance * precision + UNNOTICED * doubts[NOVELTY, j]
-            excess = dot(white, spot) * (1 - 1 / math.sqrt(growth))
-            for k in range(len(white)):
-                white[k] -= excess * spot[k]
+        if view == LEVELS or health.sparse[j]:
+            variance += doubts[GAIN, j]
+        if view == DYNAMICS or health.sparse[j]:
+            variance += health.slack[j] ** 2 * doubts[SHAPE, j]
+        if variance + doubts[NOVELTY, j] == 0:
+            continue
+        spot = spots[count]
+        for k in range(len(white)):
+            spot[k] = health.whitening[view, k, j]
+        precision = dot(spot, spot) + 1e-300
+        variance = variance / health.scale[j] ** 2 + UNNOTICED * doubts[NOVELTY, j] / precision
+        _overlook(spot, spots, count)
+        precision = dot(spot, spot) + 1e-300
+        # Of such a length that overlooking it takes just the added variance out.
+        length = math.sqrt((1 - 1 / math.sqrt(1 + variance * precision)) / precision)
+        for k in range(len(white)):
+            spot[k] *= length
+        _overlook(white, spots[count:], 1)
+        count += 1
+
+
+@inline
+def _is_mending(powers: Floats, signals: int) -> bool:
+    """The slow power is beyond any healthy one, and the quick one shows that this has passed.
+
+    The slow symptoms are there to find small faults. They would keep a large one for 100 rows.
+    """
+    quick = powers[0] - signals
+    slow = powers[1] - signals
+    return slow > 2 * math.sqrt(signals) and quick < slow / 4
 
 
 @kernel
@@ -168,6 +203,9 @@ def measure(
             if is_lost and abs(history[j]) <= LARGEST:
                 row[j] = history[j]
             loads[r, j] = math.nan if is_lost else row[j]
+            if not (silence and health.sparse[j]):
+                for kind in range(DOUBTS):
+                    memory.doubts[kind, j] = responses.doubts[r, kind, j]
             lost = lost + is_lost
             others_lost = others_lost or is_lost != was_lost
             wild = wild or abs(row[j]) > LARGEST
@@ -177,29 +215,33 @@ def measure(
             for j in range(n):
                 if view == LEVELS:
                     away[j] = row[j]
-                elif lost or silences[j] or memory.rows[0] < lead_in:
-                    away[j] = 0.0
+                elif lost or memory.rows[0] < lead_in:
+                    away[j] = memory.errors[j] = 0.0
+                elif silences[j]:
+                    away[j] = memory.errors[j] if health.sparse[j] else 0.0
                 else:
-                    away[j] = row[j] - dot(history, health.dynamics[j])
+                    away[j] = memory.errors[j] = row[j] - dot(history, health.dynamics[j])
             for j in range(n):
                 white[j] = dot(away, health.whitening[view, j])
-            _discount(health, view, responses.doubts[r], white)
-            _overlook(white, spots, lost if view == LEVELS else 0)
+            blind = lost if view == LEVELS else 0
+            _overlook(white, spots, blind)
+            _discount(health, view, memory.doubts, white, spots[lost - blind :], blind)
             power = dot(white, white)
             shrink = min(
                 math.sqrt((n + LARGEST**2 + LARGEST * math.sqrt(n)) / (power + 1e-300)), 1.0
             )
             averages = memory.averages[view]
             powers = memory.powers[view]
+            slow = QUICK if _is_mending(powers, n) else SLOW
             most = 0.0
             for j in range(n):
                 own = shrink * dot(white, health.blame[view, j])
                 averages[QUICK_MEAN, j] += QUICK * (shrink * white[j] - averages[QUICK_MEAN, j])
-                averages[SLOW_MEAN, j] += SLOW * (shrink * white[j] - averages[SLOW_MEAN, j])
-                averages[OWN_POWER, j] += SLOW * (own**2 - averages[OWN_POWER, j])
+                averages[SLOW_MEAN, j] += slow * (shrink * white[j] - averages[SLOW_MEAN, j])
+                averages[OWN_POWER, j] += slow * (own**2 - averages[OWN_POWER, j])
                 parts[r, view, j], most = averages[OWN_POWER, j], max(most, averages[OWN_POWER, j])
             powers[0] += QUICK * (shrink**2 * power - powers[0])
-            powers[1] += SLOW * (shrink**2 * power - powers[1])
+            powers[1] += slow * (shrink**2 * power - powers[1])
             found = symptoms[r, view]
             found[0] = dot(averages[QUICK_MEAN], averages[QUICK_MEAN])
             found[1] = dot(averages[SLOW_MEAN], averages[SLOW_MEAN])
@@ -220,7 +262,7 @@ def symptoms_of(
     measured = Measured(
         np.empty((count, 2, SYMPTOMS // 2)), np.empty((count, 2, signals)), np.empty(rows.shape)
     )
-    work = np.empty((3 + signals, signals))
+    work = np.empty((3 + 2 * signals, signals))
     measure(health, memory, rows, restarts, responses, work, measured)
     return measured
 

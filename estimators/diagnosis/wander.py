@@ -26,5 +26,7 @@ def unseen_wander(levels: Floats) -> Floats:
     waves = np.cos(np.pi * np.outer(np.arange(1, WAVES + 1), np.arange(count) + 0.5) / count)
     amplitudes = np.linalg.solve(root, (waves @ levels).T * np.sqrt(2) / count)
     directions, sizes, _ = np.linalg.svd(amplitudes, full_matrices=False)
-    offsets = root @ directions * REACH * np.minimum(sizes**2 / LIKE_A_WALK, 1)
+    by_chance = min(WAVES * SMOOTHING / count, LIKE_A_WALK / 2)  # What mere noise shows.
+    likeness = np.clip((sizes**2 - by_chance) / (LIKE_A_WALK - by_chance), 0, 1)
+    offsets = root @ directions * REACH * likeness
     return offsets @ offsets.T

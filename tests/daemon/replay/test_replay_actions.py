@@ -65,6 +65,17 @@ def test_a_healthy_file_that_will_not_do(duhamel, rows, cause):
     assert status == 2 and "healthy.csv" in text and cause in text
 
 
+def test_a_log_that_starts_faulty_is_healthy_once_mended(duhamel):
+    write("healthy.csv", **dict(zip("uy", plant(0, 2000), strict=True)))
+    u, y = plant(2, 5000)
+    y[:2000] -= 0.4 * lag(u)[:2000]
+    write("log.csv", u=u, y=y)
+    assert duhamel(*OPTIONS, "--healthy", "healthy.csv")[0] == 0
+    assert "model_changed" in Path("out/events.jsonl").read_text()
+    unknown = results()[0]["state"] == "unknown"
+    assert unknown[100:2000].mean() > 0.9 and unknown[2200:].mean() < 0.01
+
+
 def test_after_a_stated_period_a_changed_gain_stays_a_fault(duhamel):
     u, y = plant(2, 9000)
     y[5000:] -= 0.3 * lag(u)[5000:]

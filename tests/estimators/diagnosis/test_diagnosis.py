@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from known_plants import drift, lag, steps
+from known_plants import control_loop, drift, lag, steps
 from numpy.testing import assert_allclose, assert_array_equal
 
 from duhamel.estimators.diagnosis import Monitor, States, monitor, states
@@ -182,3 +182,69 @@ def test_a_wild_value_soon_fades(offset, length):
 def test_rows_that_never_follow_each_other_are_refused():
     with pytest.raises(ValueError, match="too few"):
         Monitor(unit(0, 500), 2, restarts=np.ones(500, np.bool_))
+
+
+def stepped(seed, rows, dead_time, closed=False, memory=50):
+    """One input and one output, under steps of any size and a wandering load."""
+    rng = np.random.default_rng(seed)
+    moves, load = steps(rng, rows, 80), drift(rng, rows, 0.1, memory)
+    if closed:
+        signals = control_loop(rng, moves, dead_time=dead_time, kc=3 / dead_time, load=load)
+        return np.column_stack(signals)
+    noise = 0.02 * rng.normal(size=rows)
+    return np.column_stack([moves, lag(moves, 2, 10, dead_time) + load + noise])
+
+
+@pytest.mark.parametrize("closed", [False, True])
+def test_steps_are_no_fault_whatever_the_dead_time(closed):
+    runs = [stepped(seed, 12_000, delay, closed) for seed, delay in enumerate((3, 8, 14, 20))]
+    departed = np.array([Monitor(rows[:2000], 1).update(rows[2000:]).departed for rows in runs])
+    assert departed.mean() <= 0.003
+    assert np.sum(departed[:, 1:] & ~departed[:, :-1]) <= departed.size / 10_000
+
+
+def test_a_changed_gain_shows_behind_a_long_dead_time():
+    rows = stepped(0, 4000, 20)
+    rows[3000:, 1] -= 0.4 * lag(rows[:, 0], 2, 10, 20)[3000:]
+    departed = Monitor(rows[:2000], 1).update(rows[2000:]).departed
+    assert not departed[:1000].any() and departed[1000:][np.abs(rows[3000:, 0]) > 1].mean() > 0.8
+
+
+def test_the_fit_finds_the_channel():
+    saved = Monitor(stepped(0, 3000, 14, closed=True), 1).save()
+    assert saved["channels.delay"].tolist() == [15]  # Sampling adds a row.
+    assert saved["channels.gains"].sum() == pytest.approx(2, rel=0.05)
+
+
+def wandering(seed, rows):
+    """A flow with white noise, and two temperatures that take far longer than 400 rows to swing."""
+    rng = np.random.default_rng(seed)
+    slow = [drift(rng, rows, 1, 2000) + 0.01 * rng.normal(size=rows) for _ in range(2)]
+    return np.column_stack([rng.normal(size=rows), *slow])
+
+
+def test_a_short_record_of_a_wandering_plant_gives_few_false_alarms():
+    runs = [wandering(seed, 2400) for seed in range(20)]
+    shares = [Monitor(rows[:400]).update(rows[400:]).departed.mean() for rows in runs]
+    assert np.mean(shares) <= 0.003
+
+
+@pytest.mark.parametrize(("signal", "bias"), [(0, 3.5), (1, 4)])
+def test_a_wandering_plant_is_marked_for_as_long_as_its_fault_lasts(signal, bias):
+    rows = wandering(0, 2000)
+    rows[800:1200, signal] += bias
+    found = Monitor(rows[:400]).update(rows[400:])
+    assert not found.departed[:400].any() and not found.departed[900:].any()
+    assert found.departed[410:800].all() and found.shares[790].argmax() == signal
+
+
+def test_a_small_fault_shows_in_an_output_that_is_rarely_measured():
+    healthy, faulty = [], []
+    for seed in range(5):
+        rows = stepped(seed, 10_000, 5, memory=20)
+        rows[8000:, 1] += 0.8  # The output's own standard deviation is about 2.
+        rows[np.arange(len(rows)) % 30 > 0, 1] = np.nan
+        departed = Monitor(rows[:6000], 1).update(rows[6000:]).departed
+        healthy.append(departed[:2000].mean())
+        faulty.append(departed[2000:].mean())
+    assert np.mean(healthy) <= 0.003 and np.mean(faulty) > 0.8

@@ -1,6 +1,7 @@
 """Gives each model that wants a diagnosis its diagnoser."""
 
 import dataclasses
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Self
 
@@ -9,6 +10,7 @@ import numpy as np
 from .....adapters.results import Block, Event, ModelReport, Standing
 from .....estimators.core import Flags, Floats, Saved, prefixed
 from .....estimators.diagnosis import Monitor, States, smooth_rows
+from .....estimators.identification import Channel
 from ....config.types import Model
 from ..analysis import Analysis, Batch, Fleet, Part
 from .diagnoser import Diagnoser
@@ -34,7 +36,8 @@ class Diagnosis(Analysis):
 
     def compile(self) -> None:
         rows = np.random.default_rng(0).normal(size=(300, 2))
-        Monitor(rows).update(rows)
+        stepped = np.column_stack([rows[:, 0].repeat(30)[: len(rows)], rows[:, 1]])
+        Monitor(stepped, inputs=1).update(stepped)
         States(states=1, features=2).update(rows[:1])
         smooth_rows(rows, np.zeros(len(rows), np.bool_), np.zeros(2))
 
@@ -81,8 +84,13 @@ class Diagnosis(Analysis):
         standing.state = self._diagnosers[m].state
 
 
-def learn_health(model: Model, rows: Floats, restarts: Flags) -> Saved:
-    """From rows that are all healthy, as part of the model's snapshot. Raises ValueError."""
+def learn_health(
+    model: Model, rows: Floats, restarts: Flags, channels: Sequence[Sequence[Channel]]
+) -> Saved:
+    """From rows that are all healthy, as part of the model's snapshot. Raises ValueError.
+
+    `channels` are what the model's estimator finds in those rows.
+    """
     diagnoser = Diagnoser("", model)
-    diagnoser.take_as_healthy(rows, restarts)
+    diagnoser.take_as_healthy(rows, restarts, channels)
     return prefixed(Diagnosis.prefix, diagnoser.save())

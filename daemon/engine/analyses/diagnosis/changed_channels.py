@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from .....estimators.core import Integers
+from .....estimators.identification import Channel
 from .....estimators.online import Change
 from ....config.types import Model
 from .states import Numbers, Verdicts
@@ -21,8 +22,12 @@ class ChangedChannels:
     def __init__(self, model: Model) -> None:
         self._period = model.period
         self._numbers = Numbers.of(model)
-        # By output and input, once it has changed: gain and timing, when healthy and at present.
+        # By output and input, where known: gain and timing, when healthy and since its last change.
         self.figures = np.full((len(model.outputs), len(model.inputs), 2, 2), np.nan)
+
+    def take_as_healthy(self, channels: Sequence[Sequence[Channel]]) -> None:
+        """By output and input, with times in rows. Only trusted figures count."""
+        self.figures[:, :, HEALTHY] = [list(map(_trusted_figures, own)) for own in channels]
 
     def amend(self, verdicts: Verdicts, times: Integers, changes: Sequence[Change]) -> None:
         cuts = np.searchsorted(times, [change.tick * self._period for change in changes], "right")
@@ -45,6 +50,15 @@ class ChangedChannels:
 
     def _note(self, change: Change) -> None:
         channel = self.figures[change.output, change.input]
-        if np.isnan(channel[HEALTHY, 0]):
-            channel[HEALTHY] = change.old[GAIN_AND_TIMING]
+        unknown = np.isnan(channel[HEALTHY])
+        channel[HEALTHY, unknown] = change.old[GAIN_AND_TIMING][unknown]
         channel[PRESENT] = change.new[GAIN_AND_TIMING]
+
+
+def _trusted_figures(channel: Channel) -> tuple[float, float]:
+    gain = channel.slope if channel.integrating else channel.gain
+    timing = (channel.dead_time or 0) + (channel.time_constant or 0)
+    return (
+        gain if channel.gain_trusted and gain is not None else np.nan,
+        timing if channel.trusted else np.nan,
+    )

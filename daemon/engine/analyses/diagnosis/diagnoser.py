@@ -9,6 +9,7 @@ import numpy as np
 from .....adapters.results import Condition, Event, seconds
 from .....estimators.core import Flags, Floats, Integers, Saved, prefixed, under
 from .....estimators.diagnosis import UNKNOWN, Monitor
+from .....estimators.identification import Channel
 from .....estimators.online import Change
 from ....config.columns import place_of
 from ....config.types import Model
@@ -42,8 +43,11 @@ class Diagnoser:
         state = self._episodes.state
         return None if state == NONE else self.names[state]
 
-    def take_as_healthy(self, rows: Floats, restarts: Flags) -> None:
+    def take_as_healthy(
+        self, rows: Floats, restarts: Flags, channels: Sequence[Sequence[Channel]]
+    ) -> None:
         self._health.take(rows[:, : self._signals], restarts, self._running(rows))
+        self._channels.take_as_healthy(channels)
 
     def judge(
         self,
