@@ -65,6 +65,11 @@ def episodes(marked: np.ndarray) -> int:
     return int(np.sum(np.diff(np.flatnonzero(marked), prepend=-2 * OVER_AFTER) > OVER_AFTER))
 
 
+def was_stepped(plant: Plant, taught: int) -> bool:
+    """If not, nothing tells what a step should do, and the first one is a departure."""
+    return np.ptp(plant._replace(closed=False).rows(taught + JUDGED)[:taught, 0]) > 0
+
+
 def figures_of(plant: Plant, taught: int, judge: Judge) -> dict[str, float]:
     rows = plant.rows(taught + JUDGED)
     marked = judge(rows[:taught], rows[taught:])
@@ -89,9 +94,11 @@ def simulated(seeds: range, lengths: Sequence[int], judge: Judge) -> None:
     lines = []
     for taught in lengths:
         for closed in (False, True):
-            plants = [figures_of(Plant.drawn(seed, closed), taught, judge) for seed in seeds]
+            drawn = (Plant.drawn(seed, closed) for seed in seeds)
+            plants = [figures_of(one, taught, judge) for one in drawn if was_stepped(one, taught)]
             means = {name: float(np.mean([one[name] for one in plants])) for name in plants[0]}
-            lines.append({"healthy rows": taught, "loop": "closed" if closed else "open"} | means)
+            loop = "closed" if closed else "open"
+            lines.append({"healthy rows": taught, "loop": loop, "plants": len(plants)} | means)
     with pl.Config(tbl_cols=-1, tbl_rows=-1, tbl_width_chars=200, float_precision=2):
         print(pl.DataFrame(lines))
 
@@ -115,7 +122,8 @@ def public(folder: Path) -> None:
         for outputs in choices:
             marked = replayed(healthy, log, entry["inputs"], outputs)
             print(
-                f"{name}, {len(outputs)} outputs: marks {marked[faulty].mean():.1%} of faulty rows,",
+                f"{name}, {len(outputs)} outputs:",
+                f"marks {marked[faulty].mean():.1%} of faulty rows,",
                 f"{marked[~faulty].mean():.1%} of healthy ones,",
                 f"and {marked[: faulty.argmax()].sum()} before the fault",
             )

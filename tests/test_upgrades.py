@@ -184,6 +184,14 @@ def test_the_librarys_other_objects_go_on(sample):
     assert_array_equal(states.update(rows)[0], answers["States"])
 
 
+def test_a_saved_monitor_still_tells_a_fault(sample):
+    rows = np.load(sample / "library" / "answers.npz")["rows"]
+    monitor = Monitor.restored(Monitor.restored(np.load(sample / "library" / "Monitor.npz")).save())
+    rows[40:, 1] += 100 * NOISE
+    departed = monitor.update(rows).departed
+    assert not departed[20:40].any() and departed[41:].all()
+
+
 def test_a_saved_method_does_not_rest_on_the_defaults():
     options = json.loads(Estimator("rls").save()["method"].tobytes())
     assert options.keys() == {"name", *ESTIMATORS["rls"].__struct_fields__}

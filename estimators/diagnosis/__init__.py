@@ -2,6 +2,9 @@
 
 `Monitor` knows only health, and notices any departure from it. `States` learns named states from
 labelled examples.
+
+A row passes through responses.py, symptoms.py, norms.py and shifts.py. calibration.py learns what
+they need from the healthy rows.
 """
 
 from .monitor import Monitor

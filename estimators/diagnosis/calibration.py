@@ -23,7 +23,7 @@ SPARSE = 0.3  # The share of rows without a value, from which an output is fitte
 # so only those are tried that the history cannot stand in for: of moved inputs, or sparse outputs.
 FEW_PAIRS = 32
 # From a tenth, since no response's shape is known better, to a response that is rows out of time.
-SLACKS = 0.1 * 1.5 ** np.arange(8)
+SLACKS = np.geomspace(0.1, 1.7, 8, dtype=np.float64)
 
 
 class Learnt(NamedTuple):
@@ -112,7 +112,7 @@ def _fit(rows: Floats, restarts: Flags, inputs: int) -> _Fit:
     # The wander that was seen sets the norms, which are then to hold for the wider one.
     symptoms = left_out(loads.freedom)
     norms = Norms.of(symptoms[scored], measurements=int((~held[scored]).sum(axis=0).min()))
-    allowance = loads.freedom + loads.wander
+    allowance = loads.freedom + loads.wander.either
     scores = norms.scores(left_out(allowance)[scored]).max(axis=1)
     learnt = Learnt(channels, health(FOLDS, allowance), norms, scores)
     return _Fit(

@@ -19,6 +19,7 @@ RATES = np.r_[1.0, -np.expm1(-1 / 1.5 ** np.arange(14))]
 SUBSETS = [np.array(list(combinations(range(len(RATES)), size + 1))) for size in range(LAGS)]
 ROUNDS = 4  # The first has only a guess at the noise, and the last moves the fit very little.
 NEARBY = 2  # Rows by which a dead time may still move, once the noise is known.
+SECOND_LAG = 16  # Rows of dead time that a second lag can pass for.
 NOISE_ORDERS = 8, 1, 0  # The longest that the measurements allow is used.
 CLEAR = 25.0  # Chi-squared. Chance reaches about 15, as the best of a thousand candidates.
 ONE_MORE = 10.0  # Likewise for a further lag, as the best of a hundred.
@@ -79,7 +80,7 @@ def fit_channels(
         # Inputs that are never at rest are like noise to the history, which copes with them. So
         # their channels are worth their doubts only if they account for most of the signal.
         load = z[:, j] - sum(one.response(banks[i]) for i, one in clear.items())
-        is_driven = load[measured[:, j]].var() < DRIVEN
+        is_driven = bool(clear) and load[measured[:, j]].var() < DRIVEN
         for i in own:
             if not (moved[i] or (is_driven and i in clear)):
                 continue
@@ -87,19 +88,8 @@ def fit_channels(
             unused = (0, LAGS - len(channel.lags))
             rates = np.pad(RATES[channel.lags], unused, constant_values=1)
             gains = np.pad(channel.gains, unused) * scale[j] / scale[i]
-            found.append(
-                (
-                    i,
-                    j,
-                    channel.delay,
-                    rates,
-                    gains,
-                    channel.error,
-                    centre[i],
-                    scale[i],
-                    excitation[i],
-                )
-            )
+            of_input = centre[i], scale[i], excitation[i]
+            found.append((i, j, channel.delay, rates, gains, channel.error, *of_input))
     return Channels._make(map(np.array, zip(*found, strict=True))) if found else Channels.none()
 
 
@@ -177,10 +167,16 @@ def _best(
     products = _shifted(weights**2 * signal, rows, delays, len(bank)) @ bank
     means = shifted_weights @ bank / np.linalg.norm(weights)
     energies = shifted_weights @ bank**2 * (1 + RIDGE) - means**2 + 1e-12
-    if np.max(products**2 / energies) < CLEAR / 2 * total / len(rows):
+    alone = np.max(products**2 / energies, axis=1)
+    if alone.max() < CLEAR / 2 * total / len(rows):
         return None  # Most pairs end here, at little cost.
-    squares = (bank[:, :, None] * bank[:, None, :]).reshape(len(bank), -1)
-    normals = (shifted_weights @ squares).reshape(len(delays), len(RATES), len(RATES))
+
+    # One lag takes a second for more dead time, so the true one is hardly longer than its own.
+    near = slice(max(alone.argmax() - SECOND_LAG, 0), alone.argmax() + NEARBY + 1)
+    delays = delays[near]
+    products = products[near]
+    means = means[near]
+    normals = np.array([(bank.T * weight) @ bank for weight in shifted_weights[near]])
     normals += np.eye(len(RATES)) * (RIDGE * normals + 1e-12)
     normals -= means[:, :, None] * means[:, None, :]
 
@@ -210,6 +206,5 @@ def _shifted(values: Floats, rows: Integers, delays: range, count: int) -> Float
     """By delay, the `values` so much earlier than their `rows`, and 0 elsewhere."""
     padded = np.zeros(count + delays.stop)
     padded[rows] = values
-    return np.lib.stride_tricks.sliding_window_view(padded, count)[
-        delays.start : delays.stop
-    ].copy()
+    windows = np.lib.stride_tricks.sliding_window_view(padded, count)
+    return windows[delays.start : delays.stop].copy()

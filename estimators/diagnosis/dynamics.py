@@ -32,7 +32,7 @@ def fit_dynamics(
     # As if each row were also off by the unseen wander, in its whole history. So a prediction
     # leans on a slow level only as far as that holds for levels which the record does not show.
     offsets = np.vstack([*[np.eye(signals)] * HISTORY, np.zeros(signals), np.eye(signals)])
-    prior = offsets @ loads.wander @ offsets.T + RIDGE * np.eye(len(offsets))
+    prior = offsets @ loads.wander.alone @ offsets.T + RIDGE * np.eye(len(offsets))
 
     lead_ins = {
         depth: rows for depth, rows in LEAD_INS.items() if np.mean(ages >= rows) > 0.7 or rows == 2
@@ -46,7 +46,7 @@ def fit_dynamics(
         weights = _solved(sums, used, signals)
         errors = _errors(table, weights, folds)
         leaning = weights[FOLDS] @ offsets[:-signals] - np.eye(signals)
-        unseen = np.diagonal(leaning @ loads.wander @ leaning.T)
+        unseen = np.diagonal(leaning @ loads.wander.alone @ leaning.T)
         misfit = np.log(errors[usable].var(axis=0) + unseen + 1e-12)[~moved].sum()
         if best is None or misfit < best[0] - 0.01 * signals:
             best = misfit, used, Dynamics(weights, errors, ~moved, lead_in)

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..core.compiling import Flags, Floats
 from .responses import BLIND, Responses
-from .wander import unseen_wander
+from .wander import Wander, unseen_wander
 
 FREE = 10.0  # An input that people move may go so many times as far as they took it.
 
@@ -20,7 +20,7 @@ class Loads(NamedTuple):
     scale: Floats
     seen: Floats  # The standard deviations in the record.
     freedom: Floats  # The covariance of the moves that people may yet make,
-    wander: Floats  # and that of the offsets which the other signals may yet take.
+    wander: Wander  # and those of the offsets which the other signals may yet take.
 
 
 def standardised(loads: Floats, responses: Responses, moved: Flags) -> Loads:
@@ -32,9 +32,8 @@ def standardised(loads: Floats, responses: Responses, moved: Flags) -> Loads:
     spread = np.maximum(loads[settled].std(axis=0), 1e-9 * np.abs(centre) + 1e-100)
     z = (loads - centre) / spread
     freedom = np.diag(moved * FREE**2)
-    wander = np.zeros_like(freedom)
-    wander[np.ix_(~moved, ~moved)] = unseen_wander(z[settled][:, ~moved])
-    widths = np.sqrt(1 + (wander + freedom).diagonal())
+    wander = unseen_wander(z[settled] * ~moved)
+    widths = np.sqrt(1 + (wander.either + freedom).diagonal())
     squares = np.outer(widths, widths)
     return Loads(
         z / widths,
@@ -43,5 +42,5 @@ def standardised(loads: Floats, responses: Responses, moved: Flags) -> Loads:
         spread * widths,
         1 / widths,
         freedom / squares,
-        wander / squares,
+        Wander(wander.alone / squares, wander.either / squares),
     )

@@ -1,5 +1,7 @@
 """Allows for how little a record shows of the signals that are slow beside its length."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ..core.compiling import Floats
@@ -13,20 +15,36 @@ REACH = 10.0
 LIKE_A_WALK = 0.5
 
 
-def unseen_wander(levels: Floats) -> Floats:
-    """The covariance of the offsets that healthy levels may yet take, beyond those in the record.
+class Wander(NamedTuple):
+    """Covariances of the offsets that healthy levels may yet take, beyond those in the record.
 
-    It goes by combinations of signals, so a tight relation between two slow ones stays tight.
+    A quick signal goes a little with each slow one, truly or by chance. The record cannot tell.
     """
+
+    alone: Floats  # If it stays behind.
+    either: Floats  # If it is as likely to follow.
+
+
+def unseen_wander(levels: Floats) -> Wander:
+    """It goes by combinations of signals, so a tight relation between two slow ones stays tight."""
     levels = np.lib.stride_tricks.sliding_window_view(levels, SMOOTHING, axis=0).mean(axis=2)
     levels = levels - levels.mean(axis=0)
     count = len(levels)
     covariance = levels.T @ levels / count
     root = np.linalg.cholesky(covariance + np.diag(1e-3 * covariance.diagonal() + 1e-12))
     waves = np.cos(np.pi * np.outer(np.arange(1, WAVES + 1), np.arange(count) + 0.5) / count)
-    amplitudes = np.linalg.solve(root, (waves @ levels).T * np.sqrt(2) / count)
-    directions, sizes, _ = np.linalg.svd(amplitudes, full_matrices=False)
+    amplitudes = (waves @ levels).T * np.sqrt(2) / count
+    directions, sizes, _ = np.linalg.svd(np.linalg.solve(root, amplitudes), full_matrices=False)
+    offsets = root @ directions * _reach(sizes**2, count)
+
+    variances = covariance.diagonal() + 1e-12
+    own = np.sqrt(variances) * _reach(np.sum(amplitudes**2, axis=1) / variances, count)
+    bounded = offsets * np.minimum(own / (np.linalg.norm(offsets, axis=1) + 1e-300), 1)[:, None]
+    alone = bounded @ bounded.T
+    return Wander(alone, either=(alone + offsets @ offsets.T) / 2)
+
+
+def _reach(shares: Floats, count: int) -> Floats:
+    """In standard deviations, for what has these shares of its variance in the waves."""
     by_chance = min(WAVES * SMOOTHING / count, LIKE_A_WALK / 2)  # What mere noise shows.
-    likeness = np.clip((sizes**2 - by_chance) / (LIKE_A_WALK - by_chance), 0, 1)
-    offsets = root @ directions * REACH * likeness
-    return offsets @ offsets.T
+    return REACH * np.clip((shares - by_chance) / (LIKE_A_WALK - by_chance), 0, 1)
