@@ -1,7 +1,8 @@
 """Turns rows into symptoms: running measures of how far they lie from health.
 
-There are two views of a row: its levels, and what the healthy dynamics leave unexplained of it.
-Each is whitened, so that a broken relation between signals shows though each looks normal alone.
+The responses to the inputs are taken out first. There are two views of the rest: its levels, and
+what the healthy dynamics leave unexplained of it. Each is whitened, so that a broken relation
+between signals shows though each looks normal alone.
 """
 
 import math
@@ -12,6 +13,7 @@ import numpy as np
 from ..core.compiling import Flags, Floats, Integers, inline, kernel, subroutine
 from ..core.vectors import copy, dot, is_finite
 from ..online.screening import is_fault_code
+from .responses import BLIND, DOUBTS, GAIN, NOVELTY, SHAPE, Responses
 
 DYNAMICS, LEVELS = range(2)
 # Two lags of each signal, then smoothed copies, which stand in for dead times and slow lags.
@@ -20,8 +22,11 @@ HISTORY = 2 + len(SMOOTHINGS)
 QUICK, SLOW = 1 / 5, 1 / 25
 QUICK_MEAN, SLOW_MEAN, OWN_POWER = range(3)
 SYMPTOMS = 2 * 5
+SETTLING = 40  # Rows, for the symptoms to build up.
 LARGEST = 8.0  # Standard deviations. Bounds how long one wild row, or a mended fault, lingers.
 SPOILT = 10  # Rows of the lead-in that must pass again for each row in which a signal is lost.
+# In the noise's variances, what the fit may have missed of a move as large as all that it saw.
+UNNOTICED = 2.0
 NEVER = 2**62
 
 
@@ -35,6 +40,17 @@ class Health(NamedTuple):
     blame: Floats  # By view: from the whitened row to each signal's own part in it.
     lead_in: Integers  # Rows after a gap, until the history can be used.
     patience: Integers  # By signal: the rows for which it may be held. Then it is lost.
+    slack: Floats  # By signal: how far a row may miss, as a share of its response's change.
+    spread: Floats  # By signal: the standard deviation that was seen. Infinite if it may jump.
+    sparse: Flags  # By signal: its error holds between measurements, or each would be a spike.
+
+
+class Measured(NamedTuple):
+    """By row."""
+
+    symptoms: Floats  # Then by view.
+    parts: Floats  # Then by view and signal: its part in the symptoms.
+    loads: Floats  # Then by signal: standardised, without its response. NaN while it is lost.
 
 
 class Memory(NamedTuple):
@@ -43,6 +59,8 @@ class Memory(NamedTuple):
     powers: Floats  # By view: quick and slow.
     rows: Integers  # Since the last gap.
     silences: Integers  # By signal: rows since its last value.
+    errors: Floats  # By signal, of its last value.
+    doubts: Floats  # Likewise, by kind and signal.
 
 
 def blank_memory(signals: int) -> Memory:
@@ -50,7 +68,13 @@ def blank_memory(signals: int) -> Memory:
     averages = np.zeros((2, 3, signals))
     history[-1] = 1
     return Memory(
-        history, averages, np.zeros((2, 2)), np.zeros(1, np.int64), np.full(signals, NEVER)
+        history,
+        averages,
+        powers=np.zeros((2, 2)),
+        rows=np.zeros(1, np.int64),
+        silences=np.full(signals, NEVER),
+        errors=np.zeros(signals),
+        doubts=np.zeros((DOUBTS, signals)),
     )
 
 
@@ -99,22 +123,66 @@ def _overlook(white: Floats, spots: Floats, count: int) -> None:
             white[k] -= along * spots[i, k]
 
 
+@subroutine
+def _discount(
+    health: Health, view: int, doubts: Floats, white: Floats, spots: Floats, count: int
+) -> None:
+    """Whitens further, for the variance that the doubts of its response add to each signal.
+
+    The first `count` of the `spots` are blind. The rest are filled here, as each step changes the
+    direction of the next.
+    """
+    for j in range(len(white)):
+        variance = doubts[BLIND, j]
+        if view == LEVELS or health.sparse[j]:
+            variance += doubts[GAIN, j]
+        if view == DYNAMICS or health.sparse[j]:
+            variance += health.slack[j] ** 2 * doubts[SHAPE, j]
+        if variance + doubts[NOVELTY, j] == 0:
+            continue
+        spot = spots[count]
+        for k in range(len(white)):
+            spot[k] = health.whitening[view, k, j]
+        precision = dot(spot, spot) + 1e-300
+        variance = variance / health.scale[j] ** 2 + UNNOTICED * doubts[NOVELTY, j] / precision
+        _overlook(spot, spots, count)
+        precision = dot(spot, spot) + 1e-300
+        # Of such a length that overlooking it takes just the added variance out.
+        length = math.sqrt((1 - 1 / math.sqrt(1 + variance * precision)) / precision)
+        for k in range(len(white)):
+            spot[k] *= length
+        _overlook(white, spots[count:], 1)
+        count += 1
+
+
+@inline
+def _is_mending(powers: Floats, signals: int) -> bool:
+    """The slow power is beyond any healthy one, and the quick one shows that this has passed.
+
+    The slow symptoms are there to find small faults. They would keep a large one for 100 rows.
+    """
+    quick = powers[0] - signals
+    slow = powers[1] - signals
+    return slow > 2 * math.sqrt(signals) and quick < slow / 4
+
+
 @kernel
 def measure(
     health: Health,
     memory: Memory,
     rows: Floats,
     restarts: Flags,
+    responses: Responses,
     work: Floats,
-    symptoms: Floats,
-    parts: Floats,
+    measured: Measured,
 ) -> None:
-    """`parts` gets each signal's part in each row's view.
+    """Fills `measured`.
 
     A missing value holds the one before, as long as it did in health. After that the signal is
     lost: the levels of the others are judged without it, and the dynamics wait for it.
     """
     row, away, white, spots = work[0], work[1], work[2], work[3:]
+    symptoms, parts, loads = measured
     n = len(row)
     history = memory.history
     lead_in = health.lead_in[0]
@@ -127,13 +195,17 @@ def measure(
         for j in range(n):
             was_lost = silences[j] > health.patience[j]
             silence = 0
-            row[j] = (rows[r, j] - health.centre[j]) / health.scale[j]
+            row[j] = (rows[r, j] - responses.values[r, j] - health.centre[j]) / health.scale[j]
             if not is_finite(row[j]) or (abs(row[j]) > LARGEST and is_fault_code(rows[r, j])):
                 silence = NEVER if restarts[r] else silences[j] + 1
                 row[j] = history[j] if silence <= health.patience[j] else 0.0
             silences[j], is_lost = silence, silence > health.patience[j]
             if is_lost and abs(history[j]) <= LARGEST:
                 row[j] = history[j]
+            loads[r, j] = math.nan if is_lost else row[j]
+            if not (silence and health.sparse[j]):
+                for kind in range(DOUBTS):
+                    memory.doubts[kind, j] = responses.doubts[r, kind, j]
             lost = lost + is_lost
             others_lost = others_lost or is_lost != was_lost
             wild = wild or abs(row[j]) > LARGEST
@@ -143,28 +215,33 @@ def measure(
             for j in range(n):
                 if view == LEVELS:
                     away[j] = row[j]
-                elif lost or silences[j] or memory.rows[0] < lead_in:
-                    away[j] = 0.0
+                elif lost or memory.rows[0] < lead_in:
+                    away[j] = memory.errors[j] = 0.0
+                elif silences[j]:
+                    away[j] = memory.errors[j] if health.sparse[j] else 0.0
                 else:
-                    away[j] = row[j] - dot(history, health.dynamics[j])
+                    away[j] = memory.errors[j] = row[j] - dot(history, health.dynamics[j])
             for j in range(n):
                 white[j] = dot(away, health.whitening[view, j])
-            _overlook(white, spots, lost if view == LEVELS else 0)
+            blind = lost if view == LEVELS else 0
+            _overlook(white, spots, blind)
+            _discount(health, view, memory.doubts, white, spots[lost - blind :], blind)
             power = dot(white, white)
             shrink = min(
                 math.sqrt((n + LARGEST**2 + LARGEST * math.sqrt(n)) / (power + 1e-300)), 1.0
             )
             averages = memory.averages[view]
             powers = memory.powers[view]
+            slow = QUICK if _is_mending(powers, n) else SLOW
             most = 0.0
             for j in range(n):
                 own = shrink * dot(white, health.blame[view, j])
                 averages[QUICK_MEAN, j] += QUICK * (shrink * white[j] - averages[QUICK_MEAN, j])
-                averages[SLOW_MEAN, j] += SLOW * (shrink * white[j] - averages[SLOW_MEAN, j])
-                averages[OWN_POWER, j] += SLOW * (own**2 - averages[OWN_POWER, j])
+                averages[SLOW_MEAN, j] += slow * (shrink * white[j] - averages[SLOW_MEAN, j])
+                averages[OWN_POWER, j] += slow * (own**2 - averages[OWN_POWER, j])
                 parts[r, view, j], most = averages[OWN_POWER, j], max(most, averages[OWN_POWER, j])
             powers[0] += QUICK * (shrink**2 * power - powers[0])
-            powers[1] += SLOW * (shrink**2 * power - powers[1])
+            powers[1] += slow * (shrink**2 * power - powers[1])
             found = symptoms[r, view]
             found[0] = dot(averages[QUICK_MEAN], averages[QUICK_MEAN])
             found[1] = dot(averages[SLOW_MEAN], averages[SLOW_MEAN])
@@ -179,14 +256,15 @@ def measure(
 
 
 def symptoms_of(
-    health: Health, memory: Memory, rows: Floats, restarts: Flags
-) -> tuple[Floats, Floats]:
-    """By row and view: the symptoms, and each signal's part."""
+    health: Health, memory: Memory, rows: Floats, restarts: Flags, responses: Responses
+) -> Measured:
     count, signals = rows.shape
-    symptoms = np.empty((count, 2, SYMPTOMS // 2))
-    parts = np.empty((count, 2, signals))
-    measure(health, memory, rows, restarts, np.empty((3 + signals, signals)), symptoms, parts)
-    return symptoms, parts
+    measured = Measured(
+        np.empty((count, 2, SYMPTOMS // 2)), np.empty((count, 2, signals)), np.empty(rows.shape)
+    )
+    work = np.empty((3 + 2 * signals, signals))
+    measure(health, memory, rows, restarts, responses, work, measured)
+    return measured
 
 
 @kernel
