@@ -24,7 +24,7 @@ from ..online.periodic import Job
 from ..online.pool import ALL, Change, Pool
 from ..online.stream import NEVER
 from ..options import Method
-from ..soft_sensor import fitting, running
+from ..soft_sensor import fitting, installing
 from ..soft_sensor.fitting import Channels, Fitted
 from . import forecasts, learning, mixture  # noqa: F401  # They register what they implement.
 from .contradiction import after_review, is_contradicted
@@ -109,8 +109,9 @@ class AutoPool(Pool):
         is_long = len(inputs) > bank_reach(self._model)
         borrowers = [unit for unit in self._unit_range(slot) if is_long and not is_ready[unit]]
         for unit in borrowers:
-            self._install_soft_sensor(unit, self._forecast_fit(unit))
-            self._catch_soft_sensor_up(unit)
+            if fitted := self._forecast_fit(unit):
+                self._install_soft_sensor(unit, fitted)
+                self._catch_soft_sensor_up(unit)
         bands = super().forecast(slot, inputs)
         is_ready[borrowers] = False
         return bands
@@ -288,7 +289,7 @@ class AutoPool(Pool):
 
     def _install_soft_sensor(self, unit: int, fitted: Fitted | None) -> None:
         stride = int(self._model.store.status.stride[unit])
-        running.install(self._model.soft_sensor, unit, fitted, stride)
+        installing.install(self._model.soft_sensor, unit, fitted, stride)
 
     def _catch_up(self, unit: int, watched: int = -1) -> float:
         """Brings the models to the present. Returns the surprise at the sample `watched`."""
@@ -300,7 +301,7 @@ class AutoPool(Pool):
     def _catch_soft_sensor_up(self, unit: int, watched: int = -1) -> float:
         kept = record.excerpt(self._model.store, unit)
         models = self._channels(unit).models
-        return running.catch_up(self._model.soft_sensor, unit, kept, models, watched)
+        return installing.catch_up(self._model.soft_sensor, unit, kept, models, watched)
 
     def _schedule(self, unit: int, kept: Excerpt, spacing: float) -> None:
         samples, stride = len(kept.ticks), kept.stride

@@ -12,7 +12,7 @@ from ..core.vectors import copy
 from ..identification.record import Store, allocate_store
 from ..online.interface import Shape
 from ..online.stream import NEVER
-from ..soft_sensor.running import SoftSensor, allocate_soft_sensor
+from ..soft_sensor.state import SoftSensor, allocate_soft_sensor
 from .bank import Bank, Plan, allocate_bank, plan_bank
 from .contradiction import watches
 from .features import DEPTH, advance, evaluate

@@ -5,18 +5,13 @@ with each sample of the record, and the channels with each row. All is in the fi
 """
 
 import math
-from collections.abc import Sequence
 from typing import NamedTuple
 
-import numpy as np
-
-from ..core.compiling import Floats, Integers, Record, Records, inline, records, subroutine
+from ..core.compiling import Floats, Record, inline, subroutine
 from ..core.vectors import copy, fill
-from ..identification.record import INPUTS, OUTPUT, Excerpt, Store
-from ..identification.structures import Structure
+from ..identification.record import INPUTS, Store
 from . import loads
-from .fitting import CHANNELS, MEMBERS, Fitted, Scaling, channels_response
-from .regressions import FOLDS, products_of, run_free
+from .fitting import CHANNELS, MEMBERS
 from .regressors import (
     FIR,
     HIGHEST,
@@ -26,16 +21,12 @@ from .regressors import (
     OWN_FACTORS,
     STAGES,
     advance,
-    factor_count,
     gather_factors,
-    linear_width,
-    plan_products,
     regress,
 )
+from .state import Runners, SoftSensor, note_surprise
 
 INTERVAL = 2.2  # Standard errors that hold 95 %, given that they were estimated too.
-CAUTION_MEMORY = 30  # Surprises. Their mean square is then known to a quarter.
-OUTLYING = 25.0  # Squared standard errors. A larger surprise counts as that.
 FAMILIAR = 0.1  # Of an input's range. So far beyond it, the nonlinear member counts half.
 # A record cannot show loads that are slower than itself. As long again after it, they are taken to
 # have added this many times the variance of those seen, as a random walk would.
@@ -44,131 +35,11 @@ TIMING_ERROR = 0.5  # Rows.
 NOVEL_ERROR = 1.0  # Of the output's swing, far from all inputs seen.
 
 
-class Runners(NamedTuple):
-    """What changes as it runs."""
-
-    status: Records
-    loads: Records
-    own: Floats  # By unit and kind, the regression's chain.
-    driven: Floats  # The inputs' chains.
-
-
-class SoftSensor(NamedTuple):
-    fixed_products: Integers
-    centres: Floats
-    factors: Floats
-    weights: Floats
-    ranges: Floats
-    limits: Floats  # By unit and kind, of the regression's output.
-    shares: Floats
-    runners: Runners
-    scratch_runners: Runners  # Of one unit, for a run ahead.
-    scratch_driven: Floats
-    scratch_factors: Floats
-    scratch_outputs: Floats  # By member.
-    scratch_inputs: Floats
-
-
 class Estimate(NamedTuple):
     run: float  # The members' alone,
     value: float  # and with the loads.
     variance: float
     familiarity: float  # 1 while the inputs are within the ranges seen, and towards 0 beyond.
-
-
-def allocate_soft_sensor(units: int, inputs: int) -> SoftSensor:
-    products = plan_products(inputs)
-    return SoftSensor(
-        products,
-        centres=np.zeros((units, 1 + inputs)),
-        factors=np.zeros((units, 1 + inputs)),
-        weights=np.zeros((units, KINDS, linear_width(inputs) + len(products))),
-        ranges=np.zeros((units, 2, factor_count(inputs))),
-        limits=np.zeros((units, KINDS, 2)),
-        shares=np.zeros((units, MEMBERS)),
-        runners=_allocate_runners(units, inputs),
-        scratch_runners=_allocate_runners(1, inputs),
-        scratch_driven=np.zeros(inputs * STAGES),
-        scratch_factors=np.zeros(factor_count(inputs)),
-        scratch_outputs=np.zeros(MEMBERS),
-        scratch_inputs=np.zeros(inputs),
-    )
-
-
-def _allocate_runners(units: int, inputs: int) -> Runners:
-    status = records(
-        units,
-        ready=False,
-        channels=0.0,  # That member's output in the last row.
-        ramps=False,
-        trend=0.0,  # What it gains in a row, besides the channels' response.
-        rows_seen=0,  # That the fit spanned.
-        excess=0.0,  # How much larger than foretold the surprises' mean square has been.
-    )
-    own = np.zeros((units, KINDS, STAGES))
-    return Runners(status, loads.load_filters(units), own, np.zeros((units, inputs * STAGES)))
-
-
-def install(sensor: SoftSensor, unit: int, fitted: Fitted | None, stride: int) -> None:
-    """Follow it with `catch_up`."""
-    status = np.asarray(sensor.runners.status)[unit]
-    status["ready"] = fitted is not None
-    if fitted is None:
-        return
-    sensor.centres[unit], sensor.factors[unit] = fitted.scaling
-    sensor.weights[unit] = fitted.weights
-    sensor.ranges[unit] = fitted.ranges
-    sensor.limits[unit] = fitted.limits
-    sensor.shares[unit] = fitted.shares
-    status["ramps"] = fitted.ramps
-    status["trend"] = fitted.trend / stride
-    status["rows_seen"] = fitted.samples * stride
-    loads.tune(sensor.runners.loads, unit, fitted.loads, stride)
-
-
-def catch_up(
-    sensor: SoftSensor, unit: int, record: Excerpt, models: Sequence[Structure], watched: int
-) -> float:
-    """Runs through the record's last unbroken stretch, so that it can go on from there.
-
-    The sample `watched` may hold a new measurement. Returns the surprise there, or NaN.
-    """
-    runners = sensor.runners
-    status = np.asarray(runners.status)[unit]
-    first = int(record.breaks().max(initial=0))
-    stretch = record.since(first)
-    table = Scaling(sensor.centres[unit], sensor.factors[unit]).table(stretch)
-    runs = np.empty((MEMBERS, len(table.output)))
-    for kind in range(KINDS):
-        weights = np.tile(sensor.weights[unit, kind], (FOLDS, 1))
-        products = products_of(kind, sensor.fixed_products)
-        run = run_free(table, weights, products, sensor.ranges[unit], sensor.limits[unit, kind])
-        runs[kind], runners.own[unit, kind] = run
-    runners.driven[unit] = table.driven[-1]
-
-    levelled = stretch if status["ramps"] else record  # A ramp loses its level at each break.
-    runs[CHANNELS] = _channels_run(sensor, unit, levelled, models)[-len(table.output) :]
-    status["channels"] = runs[CHANNELS, -1]
-
-    errors = table.output - sensor.shares[unit] @ runs
-    surprise, variance = loads.follow_all(
-        runners.loads, unit, errors, stretch.stride, watched - first
-    )
-    if math.isfinite(surprise):
-        note_surprise(status, surprise / math.sqrt(variance))
-    return surprise / sensor.factors[unit, 0]
-
-
-def _channels_run(
-    sensor: SoftSensor, unit: int, record: Excerpt, models: Sequence[Structure]
-) -> Floats:
-    """At the level of the measurements."""
-    centre, factor = sensor.centres[unit, 0], sensor.factors[unit, 0]
-    trend = sensor.runners.status.trend[unit] * record.stride * np.arange(len(record.ticks))
-    run = factor * channels_response(record, models) + trend
-    misses = factor * (record.samples[OUTPUT] - centre) - run
-    misses = misses[np.isfinite(misses)]
-    return run + (misses.mean() if len(misses) else -run.mean())
 
 
 @inline
@@ -191,12 +62,6 @@ def half_width(sensor: SoftSensor, unit: int, estimate: Estimate) -> float:
     """In the record's units."""
     caution = 1 + max(sensor.runners.status[unit].excess, 0.0)
     return INTERVAL * math.sqrt(caution * estimate.variance) / sensor.factors[unit, 0]
-
-
-@inline
-def note_surprise(status: Record, standardised: float) -> None:
-    square = min(standardised**2, OUTLYING)
-    status["excess"] += (square - 1 - status["excess"]) / CAUTION_MEMORY
 
 
 @inline

@@ -152,6 +152,10 @@ def test_a_free_run_is_the_same_in_parts_and_after_a_restore(rng):
         assert_array_equal(part.low, whole.low[start : start + 7])
 
 
+def test_a_long_forecast_needs_no_data():
+    assert np.isnan(Estimator().forecast(np.ones(100))).all()
+
+
 def test_each_row_tells_how_long_it_has_run_free():
     y = np.array([np.nan, 1, 1, np.nan, np.nan, 1, -9999])
     assert_array_equal(
