@@ -15,6 +15,21 @@ from timing import microseconds_per_sample
 
 from duhamel.estimators import Estimator
 
+MEASURED = {
+    "always measured": lambda row: row >= 0,
+    "second half blind": lambda row: row < len(row) // 2,
+    "one row in 20": lambda row: row % 20 == 0,
+}
+CASES = [
+    (1, 1000, "always measured"),
+    (1, 10_000, "always measured"),
+    (1, 100_000, "always measured"),
+    (1, 10_000, "second half blind"),
+    (1, 10_000, "one row in 20"),
+    (1, 100_000, "one row in 20"),
+    (10, 10_000, "always measured"),
+]
+
 
 def plant(size: int, rows: int) -> tuple[np.ndarray, np.ndarray]:
     """Each output answers to three of the inputs, under a wandering load and sensor noise."""
@@ -30,8 +45,9 @@ def plant(size: int, rows: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def main() -> None:
-    for size, rows in ((1, 1000), (1, 10_000), (1, 100_000), (10, 10_000)):
+    for size, rows, outputs in CASES:
         u, y = plant(size, rows)
+        y[~MEASURED[outputs](np.arange(rows))] = np.nan
 
         def run(u: np.ndarray = u, y: np.ndarray = y, size: int = size) -> None:
             Estimator(inputs=size, outputs=size).update(u, y)
@@ -42,7 +58,7 @@ def main() -> None:
             sum(a.nbytes for a in Estimator(inputs=size, outputs=size).save().values()) >> 10
         )
         print(
-            f"{size:2} x {size:2}, first {rows:7,} rows: {own:7.1f} us a row, "
+            f"{size:2} x {size:2}, first {rows:7,} rows, {outputs}: {own:7.1f} us a row, "
             f"{own / other:6.2f} padasip steps, {kibibytes:,} KiB"
         )
 

@@ -3,7 +3,7 @@
 python benchmarks/tanks.py FOLDER
 
 FOLDER holds cascaded_tanks_est.csv and cascaded_tanks_val.csv, with the columns pump_v and level.
-Settings are chosen on the first record alone, by leaving out each quarter in turn.
+Any settings are chosen on the first record alone, by leaving out each quarter in turn.
 """
 
 import itertools
@@ -57,6 +57,10 @@ def main() -> None:
             run = learnt(name, options, passes, rest).simulate(u, y[:START])[:, 0]
             errors.append((run - y)[quarter])
         return float(np.nan_to_num(np.sqrt(np.mean(np.square(errors))), nan=np.inf))
+
+    (default := Estimator()).update(u, y)
+    errors = (default.simulate(later_u, later_y[:START])[:, 0] - later_y)[START:]
+    print(f"auto, no settings, 1 pass: RMSE {np.sqrt(np.mean(errors**2)):.3f}")
 
     for name, (candidates, seeds, passes) in FAMILIES.items():
         best = min(
