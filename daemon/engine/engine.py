@@ -245,14 +245,17 @@ class Engine:
         earlier_changes = len(pool.changes)
         predictions = pool.update(slots, rows.values, rows.restarts, rows.numbers, plans)
         outputs = slice(pool.shape.inputs, pool.shape.inputs + pool.shape.outputs)
-        *figures, rows_free = predictions
         periods = self._periods[rows.models]
         block = Block(
             rows.models.copy(),
             rows.numbers * periods,
             rows.values[:, outputs],
-            *figures,
-            _free_since(rows.numbers, periods, rows_free),
+            predictions.predicted,
+            predictions.low,
+            predictions.high,
+            predictions.next,
+            predictions.forecasts,
+            _free_since(rows.numbers, periods, predictions.rows_free),
             rows.values,
         )
         changes = defaultdict(list)

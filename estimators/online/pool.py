@@ -20,7 +20,7 @@ from .forecasts import Room, forecast
 from .interface import Shape, Status
 from .periodic import Job, Jobs
 from .screening import refused_codes
-from .stream import NEXT, ROWS_FREE, Track, Wiring, allocate_track, step
+from .stream import ROWS_FREE, Track, Wiring, allocate_track, step
 
 NO_PLANS, NO_TICKS = np.empty((0, 0, 0)), np.empty(0, np.int64)
 ALL = slice(None)
@@ -187,8 +187,8 @@ class Pool:
                     self._audit(unit)
                 if row["number"] >= row["alarm"]:
                     self._attend(unit)
-        figures = results.transpose(2, 0, 1)
-        return Predictions(*figures[: NEXT + 1], forecasts, figures[ROWS_FREE])
+        predicted, low, high, following, rows_free = results.transpose(2, 0, 1)
+        return Predictions(predicted, low, high, following, forecasts, rows_free)
 
     def forecast(self, slot: int, inputs: Floats) -> Floats:
         """The path, its low and its high for each output, over the rows of `inputs`."""
