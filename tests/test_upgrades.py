@@ -28,6 +28,7 @@ from duhamel.estimators.core.state import Legend
 from duhamel.estimators.diagnosis import Monitor, States
 
 SAMPLES = sorted((Path(__file__).parent / "released").glob("format-*.tar.xz"))
+BACK_ON = 1_772_445_600 + 710  # When the samples' oven was last switched on.
 NOISE = 0.01  # Of the samples' plant. Later estimators may differ by a little of it.
 
 
@@ -69,6 +70,9 @@ def assert_whole(keeper, folder):
     for m, name in enumerate(engine.names):
         said, report = found["said"][name], msgspec.to_builtins(engine.report(m))
         assert (report["samples"], report["time"]) == (said["samples"], said["time"])
+        if name == "oven" and folder.name == "kill":
+            # Its health is learnt again from the journal, without the release's false alarm.
+            said["diagnosis"]["since"] = BACK_ON
         for key in ("state", "since", "examples", "reason") if "diagnosis" in said else ():
             assert report["diagnosis"][key] == said["diagnosis"][key]
         output, earlier = report["outputs"]["y"], said["outputs"]["y"]

@@ -22,8 +22,11 @@ SPARSE = 0.3  # The share of rows without a value, from which an output is fitte
 # Of inputs and outputs. Beyond this, fitting them all takes seconds and turns up chance channels,
 # so only those are tried that the history cannot stand in for: of moved inputs, or sparse outputs.
 FEW_PAIRS = 32
-# From a tenth, since no response's shape is known better, to a response that is rows out of time.
-SLACKS = np.geomspace(0.1, 1.7, 8, dtype=np.float64)
+# From a response that fits exactly to one that is rows out of time.
+SLACKS = np.geomspace(1e-4, 1.7, 25, dtype=np.float64)
+# Beyond the healthy rows, no response's shape is known better. Within them this would discount
+# plain noise, and make the norms too small for the rows in which the inputs rest.
+LEAST_SLACK = 0.1
 
 
 class Learnt(NamedTuple):
@@ -114,7 +117,8 @@ def _fit(rows: Floats, restarts: Flags, inputs: int) -> _Fit:
     norms = Norms.of(symptoms[scored], measurements=int((~held[scored]).sum(axis=0).min()))
     allowance = loads.freedom + loads.wander.either
     scores = norms.scores(left_out(allowance)[scored]).max(axis=1)
-    learnt = Learnt(channels, health(FOLDS, allowance), norms, scores)
+    final = health(FOLDS, allowance)._replace(slack=np.maximum(slack, LEAST_SLACK))
+    learnt = Learnt(channels, final, norms, scores)
     return _Fit(
         learnt, loads.scale * loads.seen, faulty_rows(loads.z / loads.seen, symptoms, scored)
     )

@@ -13,8 +13,8 @@ RARE = 3.3  # Standard deviations: once in a thousand, where Student's t is matc
 FEWEST = 4  # Independent values. With fewer, t is nearly without bound.
 # By a view's symptom: the quick and the slow mean, the quick and the slow power, the largest part.
 RATES = np.array([QUICK, SLOW, QUICK, SLOW, SLOW])
-# One large error can carry a power alone, the quick one most, so their roots have longer tails.
-TAILS = np.array([1, 1, 1.15, 1.05, 1.05])
+# The roots' tails are longer than normal, most for the quick power, which one error can carry.
+TAILS = np.array([1.05, 1.05, 1.15, 1.05, 1.05])
 
 
 class Norms(NamedTuple):

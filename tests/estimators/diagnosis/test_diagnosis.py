@@ -250,3 +250,14 @@ def test_a_small_fault_shows_in_an_output_that_is_rarely_measured():
         healthy.append(departed[:2000].mean())
         faulty.append(departed[2000:].mean())
     assert np.mean(healthy) <= 0.003 and np.mean(faulty) > 0.8
+
+
+def test_a_rest_is_no_fault_on_a_plant_that_was_always_moving():
+    shares = []
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        u = steps(rng, 6000, 6)
+        u[1500:] = u[1500]
+        rows = np.column_stack([u, lag(u) + 0.01 * rng.normal(size=len(u))])
+        shares.append(Monitor(rows[:1000], 1).update(rows[1000:]).departed.mean())
+    assert np.mean(shares) <= 0.003
