@@ -32,7 +32,7 @@ from .late_results import file_result, score_result
 from .simulation_model import SimulationModel, catch_up, set_channels, tune_load
 from .state import LONGEST_TRIAL, allocate, bank_reach
 
-STAGGER = 50  # Rows. The first review begins between this and twice this. Fewer earn no trust.
+STAGGER = 30  # Rows. The first review begins between this and twice this.
 GROWTH = 0.55  # Of the record between reviews, while it fills.
 TRUSTED_GROWTH = 1.0  # A trusted model can wait, since a contradiction brings a review forward.
 EARLY_GROWTH, FEW = 0.1, 150  # While rare measurements are so few, each teaches much.

@@ -116,6 +116,8 @@ def _trials(holder: Analysis, candidates: Iterable[Candidate]) -> Iterator[Trial
         is_simpler = model.penalty < holder.model.penalty
         if is_simpler or model.deviance < holder.model.deviance + OUT_OF_THE_RUNNING:
             challenger = Analysis(data, model)
+            if is_simpler:  # Its series may have been rough only to undo the part that it lacks.
+                challenger = _with_series_reweighed(challenger)
             yield Trial(handicap(challenger, holder), challenger, i)
             if is_simpler and i is not None:  # The part that it lacks may have stood for a load.
                 yield from _trials(holder, _with_a_load(challenger, i))
