@@ -155,7 +155,7 @@ def _watch_lag(model: Record, signal: Record, stamp: int, lag: int, clock: int) 
 @inline
 def _amends(signal: Record, stamp: int, value: float) -> bool:
     """A laboratory reports its samples in any order, and may correct a result."""
-    is_rare = max(signal.gap, signal.silence) > RARE_RESULT
+    is_rare = signal.gap > RARE_RESULT and not signal.polled
     is_same = stamp == signal.used and value == signal.held
     return signal.welcome_late and is_rare and math.isfinite(value) and not is_same
 

@@ -55,7 +55,9 @@ def with_results(results):
             readings.values.append(value), readings.end_message(now)
         blocks += engine.run([Step(now, readings)])
     kept, origins = engine.record(0, 0)
-    return engine, Block.joined(blocks), kept.samples[0] + origins[0]
+    outputs = np.full(3000, np.nan)
+    outputs[kept.ticks - 3_000_000_000] = kept.samples[0] + origins[0]
+    return engine, Block.joined(blocks), outputs
 
 
 def assert_holds_each_result_once(engine, block, outputs):

@@ -70,7 +70,7 @@ def test_a_known_plant_is_predicted_and_described(broker, client):
     assert [(p["model"], p["time"]) for p in predictions] == [("known", r["time"]) for r in rows]
     ys = [one["outputs"]["y"] for one in predictions]
     assert [y["measured"] for y in ys] == [row["y"] for row in rows]
-    assert set(ys[-1]) == {"measured", "predicted", "low", "high", "next"}
+    assert set(ys[-1]) == {"measured", "predicted", "low", "high", "next", "free_since"}
     assert all(y["low"] < y["predicted"] < y["high"] for y in ys[19:])
     assert [y["next"] for y in ys[100:-1]] == approx([y["predicted"] for y in ys[101:]], abs=1e-9)
     assert max(abs(y["predicted"] - y["measured"]) for y in ys[200:]) < 0.06
@@ -92,7 +92,7 @@ def test_live_predictions_equal_those_of_replay(client, tmp_path):
         client.publish("replayed", *rows[start : start + 37])
         client.predictions("replayed", min(start + 37, len(rows)))
     live = [
-        (when, y["y"]["measured"], y["y"]["predicted"], y["y"]["low"], y["y"]["high"])
+        (when, *(y["y"][key] for key in ("measured", "predicted", "low", "high", "free_since")))
         for when, y in figures(client.predictions("replayed", 400))
     ]
     assert live == [tuple(line.values()) for line in replayed(rows, tmp_path)]

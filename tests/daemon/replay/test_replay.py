@@ -27,7 +27,7 @@ def replay(duhamel):
 
 def test_gives_what_the_library_gives(replay):
     table, model, text = replay(np.arange(600) * 0.5)
-    assert table.columns == ["time", "y", "y_predicted", "y_low", "y_high"]
+    assert table.columns == ["time", "y", "y_predicted", "y_low", "y_high", "y_free_since"]
     assert_allclose(table["time"], np.arange(600) * 0.5)
     assert_allclose(table["y_predicted"], Estimator("rls").update(U, Y).predicted[:, 0])
     channel = model["outputs"]["y"]["inputs"]["u"]
