@@ -118,8 +118,10 @@ def estimate(
         mean = _output_of(sensor, unit, kind, own, driven)
         outputs[kind] = mean + offset * (mean - own[0])
         moved += sensor.shares[unit, kind] * (mean - own[0]) / stride
-    outputs[CHANNELS] = _channels_after(sensor, unit, status, driven_change)
-    moved += sensor.shares[unit, CHANNELS] * (outputs[CHANNELS] - status.channels)
+    unlimited = _channels_after(sensor, unit, status, driven_change)
+    limits = sensor.limits[unit, FIR]
+    outputs[CHANNELS] = min(max(unlimited, limits[LOWEST]), limits[HIGHEST])
+    moved += sensor.shares[unit, CHANNELS] * (unlimited - status.channels)
 
     novelty = _novelty(sensor, unit, driven)
     familiarity = 1 / (1 + (novelty / FAMILIAR) ** 2)

@@ -104,6 +104,14 @@ def test_an_untrusted_ramp_does_not_run_away(rng):
     assert np.abs(predicted - y[:600].mean()).max() < 1.5 * np.ptp(y[:600])
 
 
+def test_untrusted_channels_do_not_run_away_with_their_input(rng):
+    u = np.r_[steps(rng, 800, 30), np.linspace(0, 40, 400)]
+    y = noisy(rng, lag(u.clip(-3, 3), 2, 10, 2), 0.1)
+    results = blind_from(800, np.where(np.arange(len(y)) % 25 == 0, y, np.nan))
+    predicted = Estimator().update(u, results).predicted[800:]
+    assert predicted.max() < y[:800].max() + np.ptp(y[:800])
+
+
 def test_a_loop_that_has_opened_follows_its_plant_and_not_its_controller(rng):
     sp = 2 * steps(rng, 4000, 150)
     u, y = control_loop(rng, sp, load=drift(rng, 4000, 0.3, 40))
