@@ -236,10 +236,16 @@ class AutoPool(Pool):
             trusted=knowledge.all_trusted(known, unit),
             rivals=knowledge.rival_models(known, unit),
         )
-        compute = partial(_review_and_fit, request, self._model.status.fits_soft_sensor[unit])
-        return Job(compute, partial(self._apply, unit, request.thorough))
+        # A soft sensor on a trusted plant has little to learn between thorough reviews.
+        is_settled = request.trusted and not (request.thorough or _has_few_results(request.record))
+        is_wanted = bool(self._model.status.fits_soft_sensor[unit])
+        keeps = is_wanted and is_settled and self._model.soft_sensor.runners.status.ready[unit]
+        compute = partial(_review_and_fit, request, is_wanted and not keeps)
+        return Job(compute, partial(self._apply, unit, request.thorough, keeps))
 
-    def _apply(self, unit: int, searched: bool, reviewed: Reviewed) -> None:
+    def _apply(
+        self, unit: int, searched: bool, keeps_soft_sensor: bool, reviewed: Reviewed
+    ) -> None:
         finding, fitted = reviewed
         status = np.asarray(self._known.status)[unit]
         news = status["frozen"] - status["reviewed"]
@@ -249,12 +255,15 @@ class AutoPool(Pool):
             self._take(unit, finding, before)
         after = self._make_room(unit, finding, before)
         channels = self._channels(unit)
-        if fitted and after.stride != before.stride:
-            fitted = fitting.fit(after, channels)
+        is_resampled = after.stride != before.stride
+        is_outdated = is_resampled or not channels.sound or bool(finding and finding.outdated)
+        if (fitted and is_resampled) or (keeps_soft_sensor and is_outdated):
+            self._install_soft_sensor(unit, fitting.fit(after, channels))
+        elif not keeps_soft_sensor:
+            self._install_soft_sensor(unit, fitted)
         set_channels(
             self._model.simulation, unit, [one.stretched(after.stride) for one in channels.models]
         )
-        self._install_soft_sensor(unit, fitted)
         self._catch_up(unit)
         dropped = len(before.ticks) - len(after.ticks)
         status["reviewed"] = max(status["frozen"] - dropped, 0)
