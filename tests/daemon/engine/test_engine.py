@@ -47,7 +47,7 @@ def with_results(results):
     """`results` gives, by row, those that arrive in it: the row of the sample, and the value."""
     engine = Engine({"column": Model(SECOND, {"u": Input("u")}, {"y": Output("y")})})
     blocks = []
-    for row in range(3000):
+    for row in range(4500):
         readings, now = Readings(), (3_000_000_000 + row) * SECOND
         late = [(1, now - (row - taken) * SECOND, value) for taken, value in results.get(row, ())]
         for signal, stamp, value in [(0, now, U[row]), *late]:
@@ -55,7 +55,7 @@ def with_results(results):
             readings.values.append(value), readings.end_message(now)
         blocks += engine.run([Step(now, readings)])
     kept, origins = engine.record(0, 0)
-    outputs = np.full(3000, np.nan)
+    outputs = np.full(4500, np.nan)
     outputs[kept.ticks - 3_000_000_000] = kept.samples[0] + origins[0]
     return engine, Block.joined(blocks), outputs
 
@@ -65,7 +65,7 @@ def assert_holds_each_result_once(engine, block, outputs):
     assert np.flatnonzero(np.isfinite(outputs)).tolist() == taken.tolist()
     assert outputs[taken] == pytest.approx(Y[taken], abs=1e-5)
     assert next(engine.standings()).refused == {}
-    blind = slice(2000, len(block.times))
+    blind = slice(1470 + 84 * 30, len(block.times))  # Two weeks on, at six results a day.
     assert np.mean((block.low[blind, 0] < Y[blind]) & (Y[blind] < block.high[blind, 0])) > 0.85
     assert set(block.free_since[blind, 0]) == {3_000_000_000 + 1470}
 
