@@ -24,6 +24,8 @@ def test_health_and_labelled_states_outlast_a_kill(bench):
         if stop in (300, 1500):
             daemon.kill()
             daemon.start()
+    # Rows that the kill left unacknowledged come again.
+    until(lambda: daemon.metric("samples_total") == 1500)
     assert daemon.metric("state", state="healthy") == 1
     client.publish("plant/a", *rows[1500:])
     condition = client.model("a", 2000)["diagnosis"]
