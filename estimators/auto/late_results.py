@@ -27,11 +27,12 @@ def file_result(track: Track, state: State, unit: int, tick: int, reading: float
         return Filed(-1, False, 0.0, 0)
     value = gate.value
     gate.doubted = math.nan
+    # A result that is newer than all others corrects none, however close it follows the last.
+    is_new = tick > row.seen_at or not remove_near(state.store, unit, tick)
     if tick < row.seen_at:
         gate.value, gate.missed = last, missed
     else:
         row.seen_at, gate.missed = tick, row.tick - tick
-    is_new = not remove_near(state.store, unit, tick)
     sample = insert_late(state.store, unit, tick, value)
     status.lowest, status.highest = gate.lowest, gate.highest
     status.has_news = True

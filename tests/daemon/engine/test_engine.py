@@ -87,6 +87,11 @@ def test_a_corrected_result_replaces_the_first(after):
     assert_holds_each_result_once(*with_results(results))
 
 
+def test_late_results_in_successive_rows_do_not_replace_each_other():
+    _, _, outputs = with_results({taken + 45: [(taken, Y[taken])] for taken in range(100, 200)})
+    assert np.isfinite(outputs[100:200]).sum() > 95  # Screening doubts the first moves.
+
+
 def test_other_estimators_count_them_as_late():
     engine, _ = with_lab_samples("rls", start=0)
     assert next(engine.standings()).refused == {"late": 199}
