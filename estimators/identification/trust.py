@@ -73,9 +73,8 @@ def judge(case: Case, i: int, shift: Mark) -> Verdict:
         return Verdict(doubt, gain_trusted, found, causal, loop.outside, period, bool(loop.action))
 
     is_self_driven = loop.action and loop.outside_share < MOSTLY_OUTSIDE
-    if cycle.share_of_all > (
-        RAGGED if is_self_driven else REGULAR
-    ):  # Nothing else tests the plant.
+    dominant = RAGGED if is_self_driven else REGULAR
+    if cycle.share_of_all > dominant:  # Nothing else tests the plant.
         return verdict("oscillating")
     if case.feedthrough and under_feedback(case, i, loop):
         return verdict("feedthrough_in_loop")

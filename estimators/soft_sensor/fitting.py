@@ -118,7 +118,7 @@ def _fit(record: Excerpt, channels: Channels) -> Fitted | None:
         misfits[CHANNELS] = table.misfit(runs[CHANNELS]) * _handicap(channels, len(table.places))
     # In a loop, a regression learns the controller's inverse, which ends when the loop opens.
     is_settled = channels.sound and channels.in_loop
-    for kind, regression in _regressions(table, ranges, linear_only=is_settled).items():
+    for kind, regression in _regressions(table, ranges, fir_only=is_settled).items():
         weights[kind, : len(regression.weights)] = regression.weights
         runs[kind] = regression.held_out
         misfits[kind] = np.inf if is_settled else table.misfit(regression.held_out)
@@ -145,10 +145,10 @@ def channels_response(record: Excerpt, models: Sequence[Structure]) -> Floats:
     return sum(responses, np.zeros(len(samples)))
 
 
-def _regressions(table: Table, ranges: Floats, linear_only: bool) -> dict[int, Regression]:
-    """FIR is always among them, since it gives the channels their level after a gap."""
+def _regressions(table: Table, ranges: Floats, fir_only: bool) -> dict[int, Regression]:
+    """FIR is always among them, since it gives the others their level after a gap."""
     found: dict[int, Regression | None] = {FIR: fit_fir(table)}
-    if not table.is_sparse and not linear_only:
+    if not table.is_sparse and not fir_only:
         found[ARX] = fit_recursive(table, ARX, ranges)
         if _shows_curves(table):
             found[NARX] = fit_recursive(table, NARX, ranges)

@@ -11,9 +11,7 @@ from ..identification.structures import Structure
 from . import loads
 from .fitting import CHANNELS, MEMBERS, Fitted, Scaling, channels_response
 from .regressions import FOLDS, products_of, run_free
-from .regressors import (
-    KINDS,
-)
+from .regressors import KINDS
 from .state import SoftSensor, note_surprise
 
 
