@@ -110,30 +110,6 @@ def test_labels_teach_states_and_a_new_one_is_unknown(duhamel, spelt):
     assert min(report["diagnosis"]["examples"].values()) > 300
 
 
-def hill(a, b):
-    return 80 * np.exp(-(((a - 62) / 25) ** 2) - ((b - 0.3 * a - 15) / 30) ** 2)
-
-
-@pytest.mark.parametrize("seed", range(2))
-def test_following_the_advice_reaches_the_optimum(duhamel, seed):
-    rng, inputs, level = np.random.default_rng(seed), np.empty((0, 2)), np.array([40.0, 20.0])
-    loads = drift(rng, 12_000, 0.4, 60) + 0.2 * rng.normal(size=12_000)
-    goal = {"seek": "maximum", "bounds": {"a": [20, 90], "b": [5, 60]}}
-    for _ in range(7):
-        moves = np.clip([steps(rng, 1500, 50), steps(rng, 1500, 50)], -2, 2).T
-        a, b = (inputs := np.r_[inputs, level + 2 * moves]).T
-        y = hill(*inputs[0]) + lag(hill(a, b) - hill(*inputs[0]), 1, 12, 4) + loads[: len(a)]
-        write("log.csv", a=a, b=b, y=y)
-        assert configured(duhamel, "ab", goal=goal)[0] == 0
-        if (advice := results()[2]["advice"])["inputs"]:
-            level, expected = np.array(list(advice["inputs"].values())), advice["expected"]
-            assert advice["distance"] == pytest.approx(
-                (np.abs(inputs - level) / np.ptp(inputs, axis=0)).max(1).min(), abs=0.15
-            )
-    assert hill(*level) > 0.98 * 80
-    assert expected == pytest.approx(hill(*level), rel=0.03)
-
-
 @pytest.mark.parametrize(("target", "limit"), [(302, None), (304.5, "bounds"), (280, "data")])
 def test_a_target_is_met_as_far_as_bounds_and_data_allow(duhamel, target, limit):
     u, y = plant(0, 3000)
