@@ -41,7 +41,7 @@ def test_it_tells_its_supervisor_also_while_the_broker_is_away(bench, tmp_path, 
         monkeypatch.setenv("NOTIFY_SOCKET", str(tmp_path / "notify"))
         monkeypatch.setenv("WATCHDOG_USEC", "600000")
         broker = bench.broker(start=False)
-        daemon = bench.daemon(broker, {"a": model("plant/a")}, start=False)
+        daemon = bench.daemon(broker, {"a": model("plant/a")}, start=False, forked=False)
         daemon.start(ready=False)
         assert line.recv(999) == b"READY=1"
         until(lambda: line.recv(999).startswith(b"WATCHDOG=1\nSTATUS=no connection"))

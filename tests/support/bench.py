@@ -30,8 +30,8 @@ class Bench(contextlib.ExitStack):
     def client(self, broker, topic="duhamel/#", user=None):
         return self.enter_context(Client(broker, topic, user))
 
-    def program(self, *command):
-        return self._own(Program(self._folders.mktemp("program"), command))
+    def program(self, *command, forked=False):
+        return self._own(Program(self._folders.mktemp("program"), command, forked))
 
     def _own(self, program):
         self.callback(self._end, program)

@@ -11,6 +11,7 @@ import shutil
 import socket
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 from collections import defaultdict
@@ -19,6 +20,7 @@ from pathlib import Path
 import paho.mqtt.client as paho
 import pytest
 import yaml
+from forking import CAN_FORK, Fork
 from paho.mqtt.enums import CallbackAPIVersion
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -63,12 +65,26 @@ def get(port, path, **headers):
         connection.close()
 
 
+def spawn(command, cwd, stdout, stderr, forked):
+    """Starts a process that adds its output to two files. Only `duhamel` can be `forked`."""
+    with stdout.open("ab") as out, stderr.open("ab") as errors:
+        if forked and CAN_FORK:
+            return Fork(command[1:], cwd, stdout, stderr)
+        return subprocess.Popen(command, stdout=out, stderr=errors, cwd=cwd)
+
+
 def duhamel(*arguments, cwd=None):
     """Runs a command to its end."""
     command = [DUHAMEL, *map(str, arguments)]
-    return subprocess.run(
-        command, capture_output=True, encoding="utf-8", timeout=COLD_START, cwd=cwd
-    )
+    with tempfile.TemporaryDirectory() as folder:
+        files = Path(folder, "stdout"), Path(folder, "stderr")
+        process = spawn(command, cwd or Path.cwd(), *files, forked=True)
+        try:
+            status = process.wait(COLD_START)
+        finally:
+            process.kill()
+        texts = [file.read_text(encoding="utf-8") for file in files]
+    return subprocess.CompletedProcess(command, status, *texts)
 
 
 def plant(count, seed=0):
@@ -109,8 +125,9 @@ def replayed(rows, folder, inputs="u", outputs="y"):
 class Program:
     """A process that can be stopped, killed and started again. Its output gathers in `log`."""
 
-    def __init__(self, folder, command):
+    def __init__(self, folder, command, forked=False):
         self.folder, self._command, self._process = folder, command, None
+        self._forked = forked
 
     @property
     def log(self):
@@ -126,8 +143,8 @@ class Program:
 
     def launch(self):
         assert not self.running
-        with (self.folder / "log").open("ab") as log:
-            self._process = subprocess.Popen(self._command, stdout=log, stderr=log, cwd=self.folder)
+        log = self.folder / "log"
+        self._process = spawn(self._command, self.folder, log, log, self._forked)
 
     def until(self, condition, seconds=PATIENCE):
         """As `until`, but fails at once if the process ends."""
@@ -189,8 +206,10 @@ class Broker(Program):
 
 
 class Daemon(Program):
-    def __init__(self, folder, broker, models, **settings):
-        super().__init__(folder, [DUHAMEL, "run", "plant.yaml"])
+    """A test of the program's own start or end turns `forked` off."""
+
+    def __init__(self, folder, broker, models, forked=True, **settings):
+        super().__init__(folder, [DUHAMEL, "run", "plant.yaml"], forked)
         self.port = free_port()
         version = "3.1.1" if broker.embedded else "auto"  # Falling back takes seconds.
         self.settings = {

@@ -20,7 +20,7 @@ def times(predictions):
 def test_a_stop_sends_what_is_pending_and_says_offline(bench, number, qos):
     broker = bench.broker()
     client = bench.client(broker)
-    daemon = bench.daemon(broker, MODELS, refresh="1h", mqtt={"prediction_qos": qos})
+    daemon = bench.daemon(broker, MODELS, forked=False, refresh="1h", mqtt={"prediction_qos": qos})
     rows = plant(200)
     client.publish("oven", rows[0])
     client.model("oven", 1)
@@ -147,7 +147,9 @@ def test_a_pause_loses_nothing_to_the_brokers_short_queue(mosquitto, bench):
 def test_an_http_port_in_use_may_pass(bench):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         address = f"127.0.0.1:{taken.getsockname()[1]}"
-        daemon = bench.daemon(bench.broker(start=False), MODELS, start=False, http=address)
+        daemon = bench.daemon(
+            bench.broker(start=False), MODELS, start=False, forked=False, http=address
+        )
         daemon.launch()
         assert daemon.wait() == 75
     assert f"cannot serve HTTP on {address}" in daemon.log

@@ -31,10 +31,11 @@ def predicted(client, count):
     return [value for _, value in sorted(distinct)]
 
 
-@pytest.mark.parametrize("version", ["5", "3.1.1"])
-def test_kills_and_stops_lose_and_change_nothing(bench, tmp_path, version):
+@pytest.mark.parametrize(("version", "forked"), [("5", False), ("3.1.1", True)])
+def test_kills_and_stops_lose_and_change_nothing(bench, tmp_path, version, forked):
     broker = bench.broker(ROOMY)
-    daemon, client = bench.daemon(broker, OVEN, mqtt={"version": version}), bench.client(broker)
+    daemon = bench.daemon(broker, OVEN, forked=forked, mqtt={"version": version})
+    client = bench.client(broker)
     for start, end in ((0, daemon.kill), (200, daemon.stop)):
         client.publish("plant", *ROWS[start : start + 100])
         end()
@@ -192,7 +193,7 @@ def test_a_second_daemon_and_a_cut_short_store_are_refused(bench):
 
 
 def test_a_sighup_during_the_start_is_not_lost(bench):
-    daemon = bench.daemon(bench.broker(), OVEN, start=False)
+    daemon = bench.daemon(bench.broker(), OVEN, start=False, forked=False)
     daemon.launch()
     daemon.until((daemon.folder / "state" / "lock").exists)
     daemon.configure(models=OVEN | {"new": model("new")})

@@ -34,16 +34,17 @@ class Site:
         self.daemon = bench.daemon(broker, MODELS, start=False, **settings)
         self.file = self.daemon.folder / "plant.yaml"
 
-    def run(self, *arguments):
-        (program := self.bench.program(DUHAMEL, arguments[0], self.file, *arguments[1:])).launch()
+    def run(self, command, *options, forked=False):
+        program = self.bench.program(DUHAMEL, command, self.file, *options, forked=forked)
+        program.launch()
         return program
 
     def shard(self, which, *options):
-        program = self.run(
-            "run", "--shard", which, "--http", f"127.0.0.1:{(port := free_port())}", *options
-        )
+        port = free_port()
+        address = f"127.0.0.1:{port}"
+        program = self.run("run", "--shard", which, "--http", address, *options, forked=True)
         program.until(lambda: get(port, "/readyz")[0] == 200, COLD_START)
-        program.address = f"127.0.0.1:{port}"
+        program.address = address
         return program
 
     def send(self, count):
