@@ -42,6 +42,7 @@ class ChannelStanding(msgspec.Struct, gc=False):
     slope: float
     dead_time: float
     time_constant: float
+    code: str | None = None  # Its doubt.
 
     @property
     def trusted(self) -> bool:

@@ -1,10 +1,11 @@
 """A large fleet at 1 Hz in one process: its memory, and what a scrape or an open page delays.
 
-python benchmarks/fleet.py ESTIMATOR MODELS ROWS    (needs Mosquitto)
+python benchmarks/fleet.py ESTIMATOR MODELS ROWS    (needs Mosquitto and Chromium)
 
 ROWS are sent as a backlog first. They should be enough to fill each model's record.
 """
 
+import shutil
 import socket
 import sys
 import tempfile
@@ -17,16 +18,20 @@ import numpy as np
 import paho.mqtt.client as paho
 import psutil
 from paho.mqtt.enums import CallbackAPIVersion
+from playwright.sync_api import sync_playwright
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "support"))
+from browsing import QUIET
 from rig import Broker, Daemon, model, until
 
-PER_MESSAGE, SECONDS, ROWS_AHEAD = 100, 8, 5
+PER_MESSAGE, SECONDS, ROWS_AHEAD = 100, 15, 5
 VISITS = {
     "alone": None,
     "scraped": "/metrics",
-    "fleet page": "/api/models",
-    "model page": "/api/model?name=m7",
+    "fleet page": "/#",
+    "model page": "/#m7?last=1e9",
+    "loops page": "/#?tab=loops",
+    "events page": "/#?tab=events",
 }
 
 
@@ -66,6 +71,23 @@ class Plant:
         self.waits += [now - self.sent[key] for key in keys if key in self.sent]
 
 
+def scrape(daemon: Daemon, path: str | None, done: threading.Event) -> None:
+    while path and not done.wait(1):
+        assert daemon.get(path)[0] == 200
+
+
+def browse(daemon: Daemon, path: str, done: threading.Event) -> None:
+    """Opens the view, and leaves it open."""
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
+        page = browser.new_page()
+        began = time.perf_counter()
+        page.goto(f"http://127.0.0.1:{daemon.port}{path}")
+        page.wait_for_selector(".verdict")
+        print(f"{path} opens in {time.perf_counter() - began:.2f} s")
+        done.wait()
+
+
 def measure(folder: Path, broker: Broker, estimator: str, count: int, rows: int) -> None:
     def wiring(m: int) -> dict:
         signals = [
@@ -92,19 +114,15 @@ def measure(folder: Path, broker: Broker, estimator: str, count: int, rows: int)
             plant.publish(stamp, paced=True)
         for name, path in VISITS.items():
             done, plant.waits = threading.Event(), []
-
-            def visit(path: str | None = path, done: threading.Event = done) -> None:
-                while path and not done.wait(1):
-                    assert daemon.get(path)[0] == 200
-
-            (visitor := threading.Thread(target=visit)).start()
+            visit = browse if path and "#" in path else scrape
+            (visitor := threading.Thread(target=visit, args=(daemon, path, done))).start()
             for stamp in range(now := int(time.time()) + 1, now + SECONDS):
                 plant.publish(stamp, paced=True)
             done.set()
             visitor.join()
             usual, longest = 1e3 * np.quantile(plant.waits, [0.5, 1])
             memory = process.memory_info().rss >> 20
-            print(f"{name:10}  median {usual:4.0f} ms, longest {longest:4.0f} ms, {memory} MiB")
+            print(f"{name:11}  median {usual:4.0f} ms, longest {longest:4.0f} ms, {memory} MiB")
     finally:
         plant.client.loop_stop()
         daemon.kill()

@@ -6,7 +6,7 @@ from hypothesis import settings
 
 from duhamel.daemon.cli import OBJECTS_PER_COLLECTION
 
-pytest_plugins = ["auto_bench", "bench", "command_line"]
+pytest_plugins = ["auto_bench", "bench", "browsing", "command_line"]
 
 settings.register_profile("quick", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("quick")

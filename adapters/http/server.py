@@ -5,7 +5,7 @@ import contextlib
 import errno
 import re
 import socket
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Callable
 from typing import Any, Protocol
 
 from aiohttp import web
@@ -29,15 +29,22 @@ PASSING_TROUBLES = {
     errno.ENOBUFS: SHORT_OF_RESOURCES,
     errno.ENOMEM: SHORT_OF_RESOURCES,
 }
+# Each is at /api/TOPIC.
+TOPICS = ("status", "models", "model", "events", "loops", "loop", "what-if")
+
+type Query = list[tuple[str, str]]
+
+
+class NotFound(UserError):
+    """There is no such model."""
 
 
 class View(Protocol):
-    async def fleet(self) -> dict[str, Any]: ...
+    async def answer(self, topic: str, query: Query) -> Any:
+        """Raises NotFound, Unavailable or another UserError."""
 
-    async def model(self, name: str) -> Any: ...
 
-    async def what_if(self, name: str, question: list[tuple[str, str]]) -> Any:
-        """None if there is no such model, as above. Raises UserError."""
+STATUSES: dict[type[UserError], int] = {NotFound: 404, Unavailable: 503, UserError: 400}
 
 
 def _json(answer: Any, status: int = 200) -> web.Response:
@@ -79,37 +86,15 @@ async def serve(
     page = render_page()
     private = _is_local(listener.getsockname()[0])
 
-    def refusal(request: web.Request) -> web.Response | None:
-        """A web site could point its own name at this host, and read the plant's data."""
+    async def api(request: web.Request) -> web.Response:
+        # A web site could point its own name at this host, and read the plant's data.
         if private and not _is_local(request.url.host or ""):
             return _json({"error": "On loopback, the data are served to localhost only."}, 403)
-        return None
-
-    async def fleet(request: web.Request) -> web.Response:
-        if (refused := refusal(request)) is not None:
-            return refused
-        return _json(await view.fleet())
-
-    async def about_model(
-        request: web.Request, ask: Callable[[str], Awaitable[Any]]
-    ) -> web.Response:
-        if (refused := refusal(request)) is not None:
-            return refused
-        name = request.query.get("name", "")
+        topic = request.path.removeprefix("/api/")
         try:
-            found = await ask(name)
+            return _json(await view.answer(topic, list(request.query.items())))
         except UserError as error:
-            return _json({"error": str(error)}, 400)
-        if found is None:
-            return _json({"error": f"There is no model {name!r}."}, 404)
-        return _json(found)
-
-    async def model(request: web.Request) -> web.Response:
-        return await about_model(request, view.model)
-
-    async def what_if(request: web.Request) -> web.Response:
-        question = list(request.query.items())
-        return await about_model(request, lambda name: view.what_if(name, question))
+            return _json({"error": str(error)}, STATUSES[type(error)])
 
     async def metrics(request: web.Request) -> web.StreamResponse:
         # In a thread and in parts: a large fleet's text takes long, and tens of MiB.
@@ -138,7 +123,7 @@ async def serve(
 
     app = web.Application()
     routes = {"/": index, "/metrics": metrics, "/healthz": health, "/readyz": readiness}
-    routes |= {"/api/models": fleet, "/api/model": model, "/api/what-if": what_if}
+    routes |= {f"/api/{topic}": api for topic in TOPICS}
     if targets:
         routes["/targets"] = discovery
     app.add_routes([web.get(path, handler) for path, handler in routes.items()])

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from msgspec import structs
@@ -20,6 +20,7 @@ from ..pairing import Loop, manual_value
 from ..replay.models import models_for
 from ..replay.options import ModelOptions, ReplayOptions
 from ..replay.reading import read_record, rows_of
+from ..view.loop_view import evidence_of
 from .options import AuditOptions
 from .planning import Job
 from .trend import Trend, trend_of
@@ -34,7 +35,8 @@ class Verdict:
     loop: Loop
     health: LoopHealth
     rhythm: Rhythm | None = None
-    trend: Trend | None = None  # If it has findings.
+    trend: Trend | None = None  # If it has findings,
+    evidence: dict[str, Any] | None = None  # and likewise.
     rows: int | None = None
     period: float | None = None  # Seconds between them.
     notes: list[str] = field(default_factory=list)  # On what was guessed or left out.
@@ -120,15 +122,17 @@ def _assessed(job: Job, rows: LoopRows, notes: list[str]) -> Verdict:
     )
     assessment = assess_record(record, context)
     health = assessment.health
-    trend = None
+    trend = evidence = None
     if health.findings:
         trend = trend_of(rows.numbers * period, rows.values, health.oscillation_period)
+        evidence = evidence_of(record, health.oscillation_period)
     is_timed = not rows.table.period_guess
     return Verdict(
         loop,
         health if is_timed else health.without_times(),
         assessment.rhythm if is_timed else None,
         trend,
+        evidence,
         rows=len(rows.numbers),
         period=period,
         notes=[*notes, *_notes_on(rows.table)],

@@ -5,16 +5,15 @@ from typing import NamedTuple
 import numpy as np
 
 from ...estimators.core import Floats
+from ..history.trace import Trace
 
-MOST_POINTS = 400
+NAMES = ("time", "op", "pv", "sp")
+MOST_POINTS = 600
 CYCLES = 12  # Of an oscillation. With more, a small chart no longer shows their shape.
 
 
 class Trend(NamedTuple):
-    times: Floats  # Seconds.
-    op: Floats
-    pv: Floats
-    sp: Floats
+    rows: Trace  # With the columns in NAMES.
     is_whole: bool  # Or else it holds the latest cycles.
 
 
@@ -27,19 +26,5 @@ def trend_of(times: Floats, rows: Floats, cycle: float | None) -> Trend:
         times = times[: last_move + 1]
         first = int(times.searchsorted(times[-1] - CYCLES * cycle))
     is_whole = first == 0 and len(times) == len(rows)
-    signals = rows[first : len(times), :3].T.copy()
-    times = times[first:].copy()
-    if len(times) > MOST_POINTS:
-        stretches = np.array_split(np.arange(len(times)), MOST_POINTS // 2)
-        times = np.concatenate([times[stretch[[0, -1]]] for stretch in stretches])
-        signals = np.hstack([_extremes(signals[:, stretch]) for stretch in stretches])
-    op, pv, sp = signals
-    return Trend(times, op, pv, sp, is_whole)
-
-
-def _extremes(signals: Floats) -> Floats:
-    """Each one's lowest and highest value, in the order of its move, so that no spike is lost."""
-    low = np.fmin.reduce(signals, axis=1)
-    high = np.fmax.reduce(signals, axis=1)
-    falls = signals[:, -1] < signals[:, 0]
-    return np.where(falls, [high, low], [low, high]).T
+    lines = np.column_stack([times[first:], rows[first : len(times), :3]])
+    return Trend(Trace.of(NAMES, lines).within(MOST_POINTS), is_whole)

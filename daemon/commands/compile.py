@@ -30,7 +30,7 @@ def execute(arguments: Namespace) -> None:
 def compile_for(models: Iterable[Model]) -> None:
     from ...estimators.advice import compile_simulation
     from ..engine.engine import Engine
-    from ..view.recent_rows import RecentRows
+    from ..history.rows import RowBuffers
 
     one_of_each_kind = {
         repr((model.estimator, model.compare, not model.diagnosis, not model.goal)): model
@@ -38,7 +38,7 @@ def compile_for(models: Iterable[Model]) -> None:
     }
     engine = Engine(one_of_each_kind)
     engine.compile()
-    RecentRows(engine.models)
+    RowBuffers(engine.models)
     engine.encoder(False)
     compile_simulation()
 

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
+from typing import Any
 
 import numpy as np
 
@@ -202,6 +203,11 @@ class Engine:
         """By output and input, with times in rows."""
         pool, slot = self._pools.place(m)
         return pool.describe(slot, 1.0)
+
+    def evidence(self, m: int) -> dict[str, Any]:
+        """By output, a copy of the data that the analyses' findings rest on."""
+        found = (analysis.evidence(m) for analysis in self._analyses_of.get(m, ()))
+        return {output: data for own in found for output, data in own.items()}
 
     def record(self, m: int, output: int) -> tuple[Excerpt, Floats]:
         pool, slot = self._pools.place(m)

@@ -89,6 +89,7 @@ def output_standings(
     skipped = pool.skipped(slots)
     periods = seconds(np.array([model.period for model in models]))[:, None, None, None]
     figures = (pool.trusted_figures(slots) * periods**PERIOD_POWERS).tolist()
+    doubts = pool.doubts(slots)
     for place, model in enumerate(models):
         yield {
             name: OutputStanding(
@@ -96,8 +97,8 @@ def output_standings(
                 recovery_error=recovery_errors[place][y],
                 skipped=nonzero_counts(skipped, (place, y)),
                 channels={
-                    source: ChannelStanding(*own)
-                    for source, own in zip(model.inputs, figures[place][y], strict=True)
+                    source: ChannelStanding(*figures[place][y][u], code=doubts[place][y][u])
+                    for u, source in enumerate(model.inputs)
                 },
             )
             for y, name in enumerate(model.outputs)

@@ -16,6 +16,7 @@ from ...adapters.mqtt.link import Link
 from ..config.credentials import broker_for
 from ..config.types import Config
 from ..engine.engine import Engine
+from ..history.recorder import Recorder
 from ..logs import log
 from ..probing.probe import Host
 from ..probing.probes import Probes
@@ -52,6 +53,7 @@ class Service:
         self._worker = ThreadPoolExecutor(1, "review")
         self._stopping = asyncio.Event()
         self._broker_trouble: str | None = "connecting to the broker"
+        self._was_cut_off = False
         self._shortfalls: list[str] = []  # Of the broker, as last told.
 
         traffic = Traffic(refused=Counter(dict.fromkeys(REASONS, 0)))
@@ -59,8 +61,9 @@ class Service:
         backlog = Backlog()
         inbox = Inbox(config, traffic, backlog)
         outbox = Outbox(config, traffic)
-        self.view = LiveView(traffic, lambda: self.why_unready)
-        sink = Sink(self.instance, outbox, keeper, self.view, traffic)
+        self._history = Recorder(Path(config.state))
+        self.view = LiveView(self._history, traffic, lambda: self.why_unready)
+        sink = Sink(self.instance, outbox, keeper, self._history, traffic)
         host = Host(self._broker, stay_connected, traffic, lambda one: sink.events([one]), clock)
         self._probes = Probes(host)
         self._publishers = Publishers(config, self._broker, database, traffic)
@@ -113,6 +116,7 @@ class Service:
         station.sink.saved(station.keeper.configure(config.models, station.outbox.unconfirmed()))
         self._pipeline = Pipeline(config, station.keeper, station.inbox, station.sink, self._probes)
         station.inbox.configure(config, self.engine.by_name)
+        self._history.configure(self.engine)
         self.view.configure(self.engine)
         self._probes.configure(self.engine if config.publish != "none" else None)
         station.sink.board = self._publishers.configure(self.engine)
@@ -129,10 +133,12 @@ class Service:
             serve(listener, registry, lambda: self.why_unready, self.view),
             self._probes.serving(),
             self._publishers.serving(),
+            self._history.serving(),
         ):
             await self._work_until_stopped()
         self._worker.shutdown(wait=False, cancel_futures=True)
         self.station.saving.finish()
+        self._history.close()
 
     async def _work_until_stopped(self) -> None:
         will = None if self.config.publish == "none" else status_message(self.instance, b"offline")
@@ -170,6 +176,9 @@ class Service:
             session.close()
 
     def _note_outage(self, reason: str) -> None:
+        if self.is_online:
+            self._was_cut_off = True
+            self.station.sink.remember("broker_lost", reason)
         self._broker_trouble = reason
         self.station.saving.check_tenure()  # A successor's connection ends this one.
 
@@ -179,6 +188,9 @@ class Service:
             version = "5" if link.wire.version5 else "3.1.1"
             count = len(station.inbox.topics)
             log.info("online at %s by MQTT %s, on %d topic(s)", self._broker, version, count)
+        if self._was_cut_off:
+            self._was_cut_off = False
+            station.sink.remember("broker_regained", "connected to the broker again")
         self._broker_trouble = None
         station.sink.status(b"online")
         shortfalls = list(link.limits.shortfalls(self._broker.session))

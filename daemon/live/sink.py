@@ -8,9 +8,9 @@ from ...adapters.http.metrics import Traffic
 from ...adapters.mqtt.messages import Outgoing, encode, event_message, topic_for
 from ...adapters.results import Block, Event, ModelReport, SignalTrouble, Standing, seconds
 from ..engine.encoder import PredictionEncoder
+from ..history.recorder import Recorder
 from ..logs import log
 from ..storage.keeper import Keeper
-from ..view.live import LiveView
 from .outbox import Outbox
 from .scada.board import Board
 
@@ -25,6 +25,7 @@ LOG_LEVELS = {
     "data_gap": logging.INFO,
     "model_changed": logging.INFO,
     "fault": logging.INFO,
+    "fault_ended": logging.INFO,
     "finding_began": logging.INFO,
     "finding_ended": logging.INFO,
     "diagnosis_failed": logging.INFO,
@@ -33,12 +34,12 @@ LOG_LEVELS = {
 
 class Sink:
     def __init__(
-        self, instance: str, outbox: Outbox, keeper: Keeper, view: LiveView, traffic: Traffic
+        self, instance: str, outbox: Outbox, keeper: Keeper, history: Recorder, traffic: Traffic
     ) -> None:
         self._instance = instance
         self._outbox = outbox
         self._keeper = keeper
-        self._view = view
+        self._history = history
         self._traffic = traffic
         self.board: Board | None = None  # Only if `scada` is configured.
 
@@ -51,7 +52,7 @@ class Sink:
         predictions = [message for block in blocks for message in encoder.messages(block)]
         self._outbox.publish(self._keeper.open_entry, predictions, [])
         self._outbox.flush()  # Before all else, since subscribers are waiting.
-        self._view.history.add_rows(blocks)
+        self._history.add_rows(blocks)
         if self.board:
             self.board.take_rows(blocks, time.monotonic())
         if arrival is not None:
@@ -62,7 +63,7 @@ class Sink:
         for event in events:
             text = f"{event.model}: {event.message}" if event.model else event.message
             log.log(LOG_LEVELS.get(event.kind, logging.WARNING), "%s", text)
-        self._view.history.add_events(events)
+        self._history.add_events(events)
         messages = [event_message(event, self._instance) for event in events]
         self._outbox.publish(self._keeper.open_entry, [], messages)
 
@@ -70,9 +71,13 @@ class Sink:
         """An event of the daemon as a whole."""
         self.events([Event(None, time.time(), kind, message)])
 
+    def remember(self, kind: str, message: str) -> None:
+        """Such an event for the page alone. On the broker, the status tells it."""
+        self._history.add_events([Event(None, time.time(), kind, message)])
+
     def models(self, reports: Iterable[ModelReport]) -> None:
         for report in reports:
-            self._view.history.add_report(report)
+            self._history.add_report(report)
             message = Outgoing(topic_for("model", report.model), encode(report), retain=True)
             self._outbox.send_once([message])
 

@@ -41,5 +41,6 @@ class EngineOnGuessedPeriod(Engine):
         standing = super().standing(m)
         for output in standing.outputs.values():
             for channel in output.channels.values():
+                channel.code = channel.code or CODE
                 channel.slope = channel.dead_time = channel.time_constant = math.nan
         return standing

@@ -11,9 +11,13 @@ import aiohttp
 import msgspec
 from prometheus_client import CollectorRegistry
 
-from ...adapters.errors import UserError
+from ...adapters.errors import Unavailable, UserError
 from ...adapters.http import server
+from ...adapters.http.server import NotFound, Query
 from ...adapters.results import Event
+from ..storage.history import Listing, merged
+from ..view.loop_ranking import LoopRanking, joined_rankings
+from ..view.queries import read_event_query, similar_name
 from ..view.summaries import NEWEST_EVENTS, Summary, worst_first
 
 PATIENCE = 4.0  # Seconds.
@@ -44,39 +48,56 @@ class Hub:
         self._fleets: dict[str, _Fleet] = {}
         self.trouble: str | None = "the shards are starting"
 
-    async def fleet(self) -> dict[str, Any]:
-        """A shard that does not answer keeps its models in the list, as stale."""
-        answers = await self._ask_all("/api/models")
-        self._fleets = {shard: fleet for shard, fleet in self._fleets.items() if shard in answers}
+    async def answer(self, topic: str, query: Query) -> Any:
+        wanted = read_event_query(query) if topic == "events" else None
+        answers = await self._ask_all(f"/api/{topic}", query)
+        bodies = [answer.body for answer in answers.values() if answer.ok]
+        if topic == "status":
+            notices = (msgspec.json.decode(one)["notice"] for one in bodies)
+            return {"trouble": self.trouble, "notice": next(filter(None, notices), None)}
+        if topic == "models":
+            return await asyncio.to_thread(self._fleet, answers)
+        if topic == "loops":
+            return joined_rankings([msgspec.json.decode(one, type=LoopRanking) for one in bodies])
+        if wanted and wanted.model is None:
+            return merged([msgspec.json.decode(one, type=Listing) for one in bodies], wanted)
+        if bodies:  # Of the one shard that has the model.
+            return msgspec.Raw(bodies[0])
+        raise self._refusal(dict(query).get("name", ""), answers)
+
+    def _fleet(self, answers: dict[str, _Answer]) -> dict[str, Any]:
+        """A shard that does not answer keeps its models in the list, with nothing said of them."""
+        fleets = {shard: fleet for shard, fleet in self._fleets.items() if shard in answers}
         for shard, answer in answers.items():
             if answer.ok:
-                self._fleets[shard] = msgspec.json.decode(answer.body, type=_Fleet)
-            elif shard in self._fleets:
-                for summary in self._fleets[shard].models:
-                    summary.stale = True
-                    summary.age = None
-        models = [model for fleet in self._fleets.values() for model in fleet.models]
-        models.sort(key=worst_first)
-        events = [event for fleet in self._fleets.values() for event in fleet.events]
-        events.sort(key=lambda event: event.time)
+                fleets[shard] = msgspec.json.decode(answer.body, type=_Fleet)
+            elif shard in fleets:
+                fleets[shard].models = list(map(_unreachable, fleets[shard].models))
+        self._fleets = fleets
+        models = [model for fleet in fleets.values() for model in fleet.models]
+        events = [event for fleet in fleets.values() for event in fleet.events]
         return {
             "trouble": self.trouble,
             "notice": None,
-            "models": models,
-            "events": events[-NEWEST_EVENTS:],
+            "unlisted_shards": [shard for shard in answers if shard not in fleets],
+            "models": sorted(models, key=worst_first),
+            "events": sorted(events, key=lambda event: event.time)[-NEWEST_EVENTS:],
         }
 
-    async def model(self, name: str) -> Any:
-        answers = await self._ask_all("/api/model", [("name", name)])
-        return next((msgspec.Raw(answer.body) for answer in answers.values() if answer.ok), None)
-
-    async def what_if(self, name: str, question: list[tuple[str, str]]) -> Any:
-        for answer in (await self._ask_all("/api/what-if", [("name", name), *question])).values():
-            if answer.ok:
-                return msgspec.Raw(answer.body)
+    def _refusal(self, name: str, answers: dict[str, _Answer]) -> UserError:
+        """Why no shard has answered for a model."""
+        for answer in answers.values():
             if answer.status == HTTPStatus.BAD_REQUEST:
-                raise UserError(msgspec.json.decode(answer.body)["error"])
-        return None
+                return UserError(msgspec.json.decode(answer.body)["error"])
+        homes = {one.model: shard for shard, fleet in self._fleets.items() for one in fleet.models}
+        down = [shard for shard, one in answers.items() if one.status != HTTPStatus.NOT_FOUND]
+        if homes.get(name) in down:
+            return Unavailable(f"{name!r} is on shard {homes[name]}, which does not answer.")
+        if down:
+            return Unavailable(
+                f"{name!r} may be on shard {', '.join(down)}, which does not answer."
+            )
+        return NotFound(f"There is no model {name!r}. {similar_name(name, list(homes))}".strip())
 
     def targets(self) -> list[dict[str, Any]]:
         """For Prometheus' discovery by HTTP. A shard keeps its `instance` wherever it runs."""
@@ -110,6 +131,20 @@ class Hub:
         addresses = self._addresses()
         answers = await asyncio.gather(*map(ask, addresses.values()))
         return dict(zip(addresses, answers, strict=True))
+
+
+def _unreachable(last: Summary) -> Summary:
+    return Summary(
+        model=last.model,
+        trusted=0,
+        channels=last.channels,
+        code=None,
+        skill=None,
+        state=None,
+        age=None,
+        stale=True,
+        verdict="unreachable",
+    )
 
 
 @contextlib.asynccontextmanager

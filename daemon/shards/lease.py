@@ -17,7 +17,7 @@ from pathlib import Path
 
 from ...adapters.errors import UserError
 
-FILES = ("duhamel.db", "duhamel.db-wal", "duhamel.mark")
+FILES = ("duhamel.db", "duhamel.db-wal", "duhamel.mark", "history.db", "history.db-wal")
 ATTEMPTS = 1000
 
 

@@ -1,13 +1,15 @@
 """Moves the saved models, and what is set aside, from the old shards' stores into the new ones."""
 
+import contextlib
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from ...adapters.mqtt.messages import Outgoing, cleared_model
 from ..config.types import Config, Model
 from ..engine.engine import Engine
-from ..storage import edits, shelf
-from ..storage.database import Database
+from ..storage import edits, history, shelf
+from ..storage.database import Database, StoreError
 from ..storage.keeper import Keeper
 from ..storage.packing import Damaged, unpack
 from .sharing import Shard, shard_of
@@ -42,6 +44,18 @@ def move_models(old: Sequence[Config], new: Mapping[Shard, NewShard]) -> None:
         keeper.clock = holdings.clock
         keeper.shelf.remove(keeper.shelf.labels())  # Of an attempt that broke off.
         keeper.change_to(moved, holdings.unsent if shard == first else [])
+        _move_history(old, one.config)
+
+
+def _move_history(old: Sequence[Config], new: Config) -> None:
+    """One that cannot be read stays with the old state, and holds nothing up."""
+    with contextlib.closing(history.HistoryFile(Path(new.state, history.FILE))) as file:
+        for source in (Path(own.state, history.FILE) for own in old):
+            try:
+                if source.exists():
+                    file.adopt(source, new.models)
+            except StoreError as error:
+                print(f"The history in {source} could not be moved: {error}.")
 
 
 def _gather(old: Sequence[Config]) -> _Holdings:

@@ -23,6 +23,7 @@ from ..config.columns import sources
 from ..config.credentials import broker_for
 from ..config.types import Config
 from ..live.draining import drain
+from ..storage import history
 from ..storage.database import Database
 from ..storage.packing import pack
 from .lease import newest_store
@@ -81,6 +82,8 @@ def _make_layout(config: Config, old: Sequence[Config], total: int, runner: asyn
             if own.models:
                 runner.run(drain(own))
         move_models(old, new)
+    if total == 1:
+        _move_own_history(Path(draft.state), Path(config.state))
     _layout(draft, total).rename(_layout(config, total))
     shutil.rmtree(draft.state)
 
@@ -91,7 +94,17 @@ def _retire_layout(config: Config, total: int) -> Path:
     retired.mkdir(exist_ok=True)
     layout = _layout(config, total)
     layout.rename(retired / layout.name)
+    if total == 1:
+        _move_own_history(Path(config.state), retired)
     return retired
+
+
+def _move_own_history(source: Path, target: Path) -> None:
+    """Without shards, it has no folder in common with the store."""
+    for file in target.glob(f"{history.FILE}*"):
+        file.unlink()
+    for file in source.glob(f"{history.FILE}*"):
+        file.rename(target / file.name)
 
 
 def _layout(config: Config, total: int) -> Path:

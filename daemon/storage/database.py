@@ -13,6 +13,7 @@ from typing import Any
 from ...adapters.errors import Unavailable, UserError
 from ...estimators.core import FORMAT
 from ..logs import log
+from . import history
 from .migration import upgrade
 from .packing import Damaged
 from .watermark import Watermark
@@ -159,6 +160,9 @@ def back_up(stores: Mapping[Path, Path], target: Path) -> None:
                 (draft / place).mkdir(parents=True)
                 with contextlib.closing(_connect(folder / FILE, "ro")) as original:
                     _copy(original, draft / place / FILE)
+                if (folder / history.FILE).exists():
+                    with contextlib.closing(_connect(folder / history.FILE, "ro")) as original:
+                        _copy(original, draft / place / history.FILE)
             draft.rename(target)
     except (OSError, sqlite3.Error) as error:
         cause = getattr(error, "strerror", None) or error

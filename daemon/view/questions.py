@@ -9,6 +9,7 @@ from ...estimators.advice import Move, NoAdvice, Scenario, what_if
 from ..config.types import read_duration
 from ..engine.plants import plant_of
 
+USUAL_STEP = 0.2  # Of the range in which a signal usually is.
 _MOVE = re.compile(r"(?P<signal>.+)=(?P<value>[^=@]+)(@(?P<time>[^=@]+))?", re.DOTALL)
 
 
@@ -28,6 +29,16 @@ def ask_what_if(report: ModelReport, question: Iterable[tuple[str, str]]) -> Sce
         return what_if(plant_of(report), moves, duration)
     except NoAdvice as error:
         raise UserError(str(error)) from None
+
+
+def suggested_moves(report: ModelReport) -> dict[str, float]:
+    """By each signal that can be moved, a round step of a usual size. Set points come first."""
+    plant = plant_of(report)
+    setpoints = {f"{name}.setpoint": name for name, loop in plant.loops.items() if loop.controller}
+    return {
+        signal: float(f"{USUAL_STEP * plant.level(name).usual_width:.0e}") or 1.0
+        for signal, name in (setpoints | {name: name for name in plant.inputs}).items()
+    }
 
 
 def _move(text: str, is_change: bool) -> Move:

@@ -1,67 +1,41 @@
 """Gathers a replay's report as its rows go by."""
 
-from collections.abc import Sequence
+import base64
+import contextlib
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
+from ...adapters.errors import UserError
 from ...adapters.page import render_page
-from ...adapters.results import Block, Event
-from ..config.types import Model
+from ...adapters.results import Block, Event, ModelReport, seconds
+from ...estimators.advice import Scenario
+from ..engine.analyses.diagnosis import HEALTHY, fault_ended
 from ..engine.engine import Engine
-from .history import History
-from .model_view import Thinned, model_view
-from .recent_rows import BANDS, RecentRows, line_width
+from ..history.figures import figures_of
+from ..history.packing import pack_lines, rounded
+from ..history.rows import RowBuffers, believable, line_names
+from ..history.trace import Trace
+from ..storage.history import EventQuery, HistoryFile
+from .loop_view import loops_view
+from .model_view import RECENT_ROWS, events_view, learning_view, model_view
+from .questions import ask_what_if, suggested_moves
 from .summaries import summarise
+from .traces import rows_view, stretches
 
-# What a browser draws without a pause.
-MOST_VALUES = 200_000
-MOST_ROWS = 12_000
+# A month at 10 s keeps every row, for up to three loops. A browser opens that within a second.
+MOST_LINES = 300_000
+MOST_VALUES = 5_400_000
+MOST_BYTES = 10_000_000  # Of the packed lines. As text they take a third more.
 # Of the figures over time: their points, and those points times the channels.
-FEWEST_POINTS = 4
-MOST_POINTS = 40
+ROWS_TO_A_POINT = 2000
+FEWEST_POINTS, USUAL_POINTS, MOST_POINTS = 4, 40, 150
 MOST_FIGURES = 1000
 REVIEWS = 8  # Of a classical method in a whole file, at most. Each costs as much as 4,000 rows.
-
-
-class Overview:
-    """A whole file in few rows. A fixed stride could miss every value of a seldom output."""
-
-    def __init__(self, model: Model) -> None:
-        self._model = model
-        self._room = min(MOST_VALUES // (line_width(model) - BANDS), MOST_ROWS)
-        self._count = 0
-        self._every = 1
-        self._lines = [np.empty((0, line_width(model)))]
-        self._numbers = [np.arange(0)]  # Of those lines in the file.
-        self._held = 0
-        self._measurements = np.ones(len(model.outputs))
-
-    def add(self, block: Block) -> None:
-        count = len(block.models)
-        own = RecentRows([self._model], count + 1)
-        own.add(block)
-        self._lines.append(own.lines(0))
-        self._numbers.append(self._count + np.arange(count))
-        self._count += count
-        self._held += count
-        self._measurements += np.isfinite(block.measured).sum(axis=0)
-        if self._held > 4 * self._room:
-            self.thinned()
-
-    def thinned(self) -> Thinned:
-        """Of each so many rows, the one with the rarest measurements."""
-        while self._count > self._every * self._room:
-            self._every *= 2
-        numbers = np.concatenate(self._numbers)
-        lines = np.concatenate(self._lines)
-        worth = np.isfinite(lines[:, -len(self._measurements) :]) @ (1 / self._measurements)
-        groups = numbers // self._every
-        best_first = np.lexsort((-worth, groups))
-        kept = best_first[np.diff(groups, prepend=-1) > 0]
-        self._numbers = [numbers[kept]]
-        self._lines = [lines[kept]]
-        self._held = len(kept)
-        return Thinned(lines[kept], self._every)
+MOST_CHANNELS = 16  # For which what-if is worked out beforehand. Its cost goes with their square.
+SCENARIO_POINTS = 200
+EVERY_EVENT = 10**9
 
 
 class Report:
@@ -69,25 +43,104 @@ class Report:
 
     def __init__(self, engine: Engine, rows: int) -> None:
         (model,) = engine.models
-        points = MOST_FIGURES // (len(model.inputs) * len(model.outputs))
-        self.spacing = max(rows // min(max(points, FEWEST_POINTS), MOST_POINTS), 1)
+        self._channels = len(model.inputs) * len(model.outputs)
+        wanted = min(max(rows // ROWS_TO_A_POINT, USUAL_POINTS), MOST_POINTS)
+        points = max(min(wanted, MOST_FIGURES // self._channels), FEWEST_POINTS)
+        self.spacing = max(rows // points, 1)
         self._engine = engine
-        self._history = History([model])
-        self._whole = Overview(model)
+        self._names = line_names(model)
+        self._room = min(MOST_VALUES // len(self._names), MOST_LINES)
+        self._buffer = RowBuffers([model], self._room // 4)
+        self._parts: list[Trace] = []
+        self._recent = Trace.joined(self._names, [])
+        self._figures: list[Trace] = []
         self._rows = 0
-        self._points = 0
 
     def add(self, block: Block) -> None:
-        self._whole.add(block)
-        self._history.recent.add(block)
+        for _, lines in self._buffer.add(block):
+            self._keep(lines)
+        noted = self._rows // self.spacing
         self._rows += len(block.models)
-        if self._rows // self.spacing > self._points:
-            self._points = self._rows // self.spacing
-            self._history.add_report(self._engine.report(0))
+        if self._rows // self.spacing > noted:
+            report = self._engine.report(0)
+            report.time = seconds(int(block.times[-1]))  # Its own is the grid's, which reads ahead.
+            self._figures += filter(None, [figures_of(report)])
 
     def page(self, events: Sequence[Event], source: str, zone: str | None) -> bytes:
-        self._history.add_events(events)
-        report = self._engine.report(0)
-        view = model_view(self._engine, 0, report, self._history, self._whole.thinned())
-        view["summary"] = summarise(self._engine.standing(0), self._history.codes, (), None)
-        return render_page({"source": source, "zone": zone or "UTC", "model": view})
+        """Holds what the API would answer, by the API's names."""
+        engine = self._engine
+        (model,) = engine.models
+        report = engine.report(0)
+        self._keep(self._buffer.take(0))
+        rows, packed = self._packed_rows(report.period)
+        view = learning_view(engine, 0) | model_view(model, report, self._recent, self._figures)
+        view["summary"] = summarise(engine.standing(0), None)
+        view["rows"] = rows_view(model, rows, lambda name: {"column": rows.names.index(name)})
+        view["faults"] = stretches(rows, rows["faulty"] > 0)
+        view["extent"] = rows.times[[0, -1]].tolist() if len(rows.lines) else None
+        with contextlib.closing(HistoryFile(None)) as file:
+            with file.transaction():
+                file.events.add([*events, *_last_recovery(report, events)])
+            view |= events_view(file.events, report.model)
+            query = EventQuery(report.model, groups=EVERY_EVENT, each=EVERY_EVENT)
+            listing = file.events.listing(query)
+        answers = {
+            "source": source,
+            "zone": zone or "UTC",
+            "model": view,
+            "events": listing,
+            "loop": loops_view(report, engine.evidence(0)),
+            "scenarios": dict(_scenarios(report)) if self._channels <= MOST_CHANNELS else {},
+            "packed": {"width": len(rows.names), "lines": base64.b64encode(packed).decode()},
+        }
+        return render_page(answers)
+
+    def _keep(self, lines: np.ndarray) -> None:
+        part = believable(self._engine, 0, lines)
+        latest = slice(-RECENT_ROWS, None)
+        self._recent = Trace.joined(self._names, [self._recent, part.part(latest)]).part(latest)
+        self._parts.append(part)
+        if sum(len(part.lines) for part in self._parts) > 4 * self._room:
+            self._parts = [self._whole()]
+
+    def _whole(self) -> Trace:
+        return Trace.joined(self._names, self._parts).in_order().within(self._room)
+
+    def _packed_rows(self, period: float) -> tuple[Trace, bytes]:
+        whole = self._whole()
+        while True:
+            rows = whole.with_gaps(period)
+            packed = pack_lines(rows.lines) if len(rows.lines) else b""
+            if len(packed) <= MOST_BYTES:
+                return rows, packed
+            whole = whole.within(len(whole.lines) - 1)
+
+
+def _last_recovery(report: ModelReport, events: Sequence[Event]) -> Iterator[Event]:
+    """The file may end before an episode has been over for long enough to say so."""
+    last = next((one for one in reversed(events) if one.kind.startswith("fault")), None)
+    now = report.diagnosis
+    if last and last.kind == "fault" and now and now.since and now.state == HEALTHY:
+        yield fault_ended(report.model, now.since)
+
+
+def _scenarios(report: ModelReport) -> Iterator[tuple[str, dict[str, Any]]]:
+    """By each signal that can be moved, the answer for its suggested move."""
+    for signal, size in suggested_moves(report).items():
+        try:
+            yield signal, _in_brief(ask_what_if(report, [("by", f"{signal}={size}")]))
+        except UserError as error:
+            yield signal, {"error": str(error)}
+
+
+def _in_brief(scenario: Scenario) -> dict[str, Any]:
+    kept = slice(None, None, len(scenario.time) // SCENARIO_POINTS + 1)
+
+    def paths(side: dict[str, Any]) -> dict[str, Any]:
+        return {
+            name: {key: rounded(np.array(line[kept])) for key, line in vars(path).items()}
+            for name, path in side.items()
+        }
+
+    shortened = {"inputs": paths(scenario.inputs), "outputs": paths(scenario.outputs)}
+    return vars(scenario) | shortened | {"time": scenario.time[kept]}

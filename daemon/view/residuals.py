@@ -2,12 +2,11 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...estimators.core import Floats, Integers
-from .recent_rows import Trace
 
 FEWEST = 40
 LAGS = 20
@@ -17,13 +16,22 @@ SURE = 3.5  # Standard errors. One of twenty lags passes 2 by chance.
 MATTERS = 0.15  # A weaker correlation explains under 3 % of the errors.
 
 
-def check_residuals(output: Trace, inputs: Mapping[str, Floats]) -> dict[str, Any] | None:
-    predicted, low, high = output.band.T
-    errors = output.measured - predicted
+class Predicted(NamedTuple):
+    """An output, by row."""
+
+    measured: Floats
+    predicted: Floats
+    low: Floats
+    high: Floats
+
+
+def check_residuals(output: Predicted, inputs: Mapping[str, Floats]) -> dict[str, Any] | None:
+    measured, predicted, low, high = output
+    errors = measured - predicted
     places = np.flatnonzero(np.isfinite(errors + low))
     if (count := len(places)) < FEWEST:
         return None
-    inside = (low <= output.measured) & (output.measured <= high)
+    inside = (low <= measured) & (measured <= high)
     coverage = float(inside[places].mean())
     coverage_error = math.sqrt(COVERAGE * (1 - COVERAGE) / count)
     limit = np.quantile(np.abs(errors[places]), 0.98)  # A few wild rows would decide it all.

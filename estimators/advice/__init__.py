@@ -3,13 +3,13 @@
 retuning.py advises a loop of a plant.py, by the rule in tuning.py and the checks in margins.py.
 """
 
-from .behaviour import Behaviour
+from .behaviour import Behaviour, Trial
 from .feedforward import Feedforward, feedforwards
 from .forms import FORMS, SECONDS, Form, Settings, settings_of
 from .goal import Aim, Unsupported, recommend
 from .pairing import RelativeGains, relative_gains
 from .plant import Level, Loop, NoAdvice, Plant
-from .retuning import Choice, Retuning, Tuning, normal_pi, retune
+from .retuning import Choice, Retuning, Tuning, normal_pi, retune, try_out
 from .scenarios import Move, Scenario, what_if
 from .searches import Search, dichotomy, golden_section, planned_steps, simplex
 from .simulation import compile_simulation
@@ -35,6 +35,7 @@ __all__ = [
     "Scenario",
     "Search",
     "Settings",
+    "Trial",
     "Tuning",
     "Unsupported",
     "compile_simulation",
@@ -51,5 +52,6 @@ __all__ = [
     "robbins_monro",
     "settings_of",
     "simplex",
+    "try_out",
     "what_if",
 ]

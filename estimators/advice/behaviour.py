@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -35,6 +36,15 @@ class Behaviour:
     responses: Responses | None  # None if it is unstable.
 
 
+class Trial(NamedTuple):
+    """A stable loop's answers, from rest."""
+
+    times: Floats
+    op: Floats  # After a unit step of the set point.
+    pv: Floats
+    upset: Floats  # The PV, after a load that is worth a unit of the OP.
+
+
 def behaviour_of(task: Task, controller: Controller) -> Behaviour:
     margins = margins_of(controller.response(1j * task.frequencies) * task.nominal)
     if math.isinf(margins.sensitivity):
@@ -42,20 +52,7 @@ def behaviour_of(task: Task, controller: Controller) -> Behaviour:
     process = task.process
     reset = controller.integral_time
     offset = 0.0 if reset or process.slope else 1 / (1 + abs(controller.gain * process.size))
-    longest_step, slowest = LoopTimes.of(controller, process)
-    length = LENGTH * slowest * math.sqrt(margins.sensitivity)
-    step = max(min(length / FEWEST_STEPS, longest_step), task.period)
-    count = min(math.ceil(length / step), MOST_STEPS)
-    times = step * np.arange(count, dtype=np.float64)
-    response = process.at(times + (step - task.period) / 2 * (times > 0))[None, None]
-
-    def run(setpoint: float, load: float) -> tuple[Floats, Floats]:
-        loop = ClosedLoop(0, 0, controller, np.full(count, setpoint))
-        inputs, outputs = simulate(response, np.full((count, 1), load), [loop], step)
-        return inputs[:, 0], outputs[:, 0]
-
-    op, pv = run(setpoint=1.0, load=0.0)
-    _, upset = run(setpoint=0.0, load=1.0)
+    times, op, pv, upset = trial_of(task, controller, margins)
     return Behaviour(
         margins,
         Responses(
@@ -65,10 +62,28 @@ def behaviour_of(task: Task, controller: Controller) -> Behaviour:
             op_peak=float(np.abs(op).max()),
             op_travel=float(np.abs(np.diff(op, prepend=0)).sum()),
             load_peak=float(np.abs(upset).max()),
-            load_area=float(np.abs(upset).sum() * step) if reset else None,
+            load_area=float(np.abs(upset).sum() * times[1]) if reset else None,
             jitter=jitter_gain(controller, task.period) * task.noise,
         ),
     )
+
+
+def trial_of(task: Task, controller: Controller, margins: Margins) -> Trial:
+    longest_step, slowest = LoopTimes.of(controller, task.process)
+    length = LENGTH * slowest * math.sqrt(margins.sensitivity)
+    step = max(min(length / FEWEST_STEPS, longest_step), task.period)
+    count = min(max(math.ceil(length / step), 2), MOST_STEPS)
+    times = step * np.arange(count, dtype=np.float64)
+    response = task.process.at(times + (step - task.period) / 2 * (times > 0))[None, None]
+
+    def run(setpoint: float, load: float) -> tuple[Floats, Floats]:
+        loop = ClosedLoop(0, 0, controller, np.full(count, setpoint))
+        inputs, outputs = simulate(response, np.full((count, 1), load), [loop], step)
+        return inputs[:, 0], outputs[:, 0]
+
+    op, pv = run(setpoint=1.0, load=0.0)
+    _, upset = run(setpoint=0.0, load=1.0)
+    return Trial(times, op, pv, upset)
 
 
 def _time_to(level: float, times: Floats, pv: Floats) -> float | None:

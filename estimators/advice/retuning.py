@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ..loops import Controller
-from .behaviour import Behaviour, behaviour_of
+from .behaviour import Behaviour, Trial, behaviour_of, trial_of
 from .interacting_loops import group_of
 from .margins import largest_sensitivity
 from .plant import NoAdvice, Plant
@@ -70,6 +70,15 @@ def retune(plant: Plant, output: str) -> Retuning:
     present = plant.loops[output].controller
     before = behaviour_of(task, present) if present and is_known else None
     return Retuning(choices, present, before, loop.notes)
+
+
+def try_out(
+    plant: Plant, output: str, controller: Controller, behaviour: Behaviour | None
+) -> Trial | None:
+    """The responses behind a behaviour that `retune` gave. None if it has none."""
+    if not (behaviour and behaviour.responses):
+        return None
+    return trial_of(task_for(plant, output), controller, behaviour.margins)
 
 
 def normal_pi(plant: Plant, output: str) -> Tuning:

@@ -13,9 +13,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..core import state
-from ..core.compiling import Floats, kernel
+from ..core.compiling import Floats, Integers, kernel
 from ..identification import findings, knowledge, record, retention
-from ..identification.description import Operation, describe, trusted_figures
+from ..identification.description import Operation, describe, doubt_codes, trusted_figures
 from ..identification.record import Excerpt, Store
 from ..identification.response import Channel
 from ..identification.review import Finding, Request, review
@@ -148,12 +148,14 @@ class AutoPool(Pool):
         return describe(self._known, unit, self._operation(unit), period, self.shape.feedthrough)
 
     def trusted_figures(self, slots: slice = ALL) -> Floats:
-        first, stop, _ = slots.indices(len(self._track.row) // self.shape.outputs)
-        units = slice(first * self.shape.outputs, stop * self.shape.outputs)
+        units = self._units_of(slots)
         figures = trusted_figures(
             self._known, units, self._operation(units), self.shape.feedthrough
         )
         return self._by_slot(figures)
+
+    def _doubt_codes(self, units: slice) -> Integers:
+        return doubt_codes(self._known, units, self._operation(units))
 
     def _operation(self, units: int | slice) -> Operation:
         contradicted = is_contradicted(np.asarray(self._model.watch)[units])

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..core import state
-from ..core.compiling import Flags, Floats, kernel
+from ..core.compiling import Flags, Floats, Integers, kernel
 from ..core.vectors import copy_past, push
 from ..identification import doubts, findings, knowledge, record
-from ..identification.description import describe
+from ..identification.description import describe, doubt_codes
 from ..identification.response import Channel
 from ..identification.review import Finding, Request, blank_model, review
 from ..methods.wrappers.inverse import allocate_regression, invert
@@ -30,6 +30,7 @@ from .step_test import describe_by_test
 FIRST_REVIEW = 60  # Rows.
 GROWTH = 0.3  # The share of the record that is new by the next review.
 SHORTEST_PAUSE = 20  # Rows.
+UNDESCRIBED = -1  # In place of a doubt's code, since the start.
 
 
 class Standing(NamedTuple):
@@ -79,6 +80,7 @@ class ClassicalPool(Pool):
             isinstance(method, Impulse) and method.route != "ridge"
         )
         self._standing = _allocate_standing(size * shape.outputs, shape.inputs)
+        self._codes = np.full((size * shape.outputs, shape.inputs), UNDESCRIBED)
 
     def _allocate(self, units: int) -> tuple[Any, int]:
         model = _allocate_model(self._options, units, self.shape)
@@ -110,6 +112,7 @@ class ClassicalPool(Pool):
             for index, verdict in enumerate(judged)
         ]
         self._standing.figures[unit] = np.array([_in_rows(c, period) for c in channels])
+        self._codes[unit] = [doubts.CODES.index(channel.code) for channel in channels]
         return channels
 
     def statuses(self, slot: int) -> list[Status]:
@@ -134,6 +137,14 @@ class ClassicalPool(Pool):
 
     def trusted_figures(self, slots: slice = ALL) -> Floats:
         return self._by_slot(self._standing.figures)[slots]
+
+    def _doubt_codes(self, units: slice) -> Integers:
+        """As last described. Until then, the review's doubt or the method's saved verdict tells."""
+        judged = doubt_codes(self._known, units, self._operation(units))
+        dead_times = self._standing.figures[units, :, TrustedFigures._fields.index("dead_time")]
+        trusted = doubts.CODES.index(None)
+        judged[(judged == trusted) & np.isnan(dead_times)] = doubts.CODES.index("disagrees")
+        return np.where(self._codes[units] == UNDESCRIBED, judged, self._codes[units])
 
     def recovery_errors(self, slots: slice = ALL) -> Floats:
         return self._by_slot(self._standing.recovery_error)[slots]
@@ -161,6 +172,7 @@ class ClassicalPool(Pool):
                 self._standing.review_owed[unit] = False
                 if finding:  # Only `auto` announces the changes that this returns.
                     findings.take(self._known, unit, finding, requests[unit].record, tick)
+                    self._describe_unit(unit, 1.0)  # So that its standing does not lag.
 
         return Job(compute, apply)
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.compiling import Flags, Floats
+from ..core.compiling import Flags, Floats, Integers
 from .doubts import CODES, MISLEADING, REASONS
 from .knowledge import Knowledge
 from .operating_point import indirect_gain, present
@@ -23,22 +23,44 @@ class Operation(NamedTuple):
     contradicted: Flags | bool = False  # By the rows since the last review.
 
 
+class _Verdicts(NamedTuple):
+    """By unit and input, where the plant is now."""
+
+    sizes: Floats  # The gain, or the slope.
+    gain_trusted: Flags
+    codes: Integers  # Places in CODES.
+
+
+def _verdicts(known: Knowledge, units: slice, operation: Operation) -> _Verdicts:
+    channels = np.asarray(known.channels)[units]
+    sizes = known.figures[units, :, 0, 0].copy()
+    gain_trusted = channels["gain_trusted"].copy()
+    codes = channels["code"].astype(np.int64)
+    has_a_curve = has_curve(known.reported[units]).any(axis=1, keepdims=True)
+    for place, i in np.argwhere(gain_trusted & has_a_curve).tolist():
+        now = present(known, (units.start or 0) + place, i, operation.levels[place])
+        sizes[place, i] = now.figures.values.gain
+        gain_trusted[place, i] = now.gain_trusted
+        codes[place, i] = CODES.index(now.code)
+    withdrawn = gain_trusted & np.reshape(operation.contradicted, (-1, 1))
+    codes[withdrawn] = CODES.index("changing")
+    return _Verdicts(sizes, gain_trusted & ~withdrawn, codes)
+
+
+def doubt_codes(known: Knowledge, units: slice, operation: Operation) -> Integers:
+    """By unit and input, the place in CODES of the code that `describe` would give."""
+    return _verdicts(known, units, operation).codes
+
+
 def trusted_figures(
     known: Knowledge, units: slice, operation: Operation, feedthrough: bool
 ) -> Floats:
     """By unit and input: the gain, slope, dead time and time constant in rows, or NaN if not
     trusted."""
-    channels = np.asarray(known.channels)[units]
-    size, dead_time, time_constant, _ = np.moveaxis(known.figures[units, :, 0].copy(), -1, 0)
+    size, gain_trusted, codes = _verdicts(known, units, operation)
+    _, dead_time, time_constant, _ = np.moveaxis(known.figures[units, :, 0], -1, 0)
     ramps = integrates(known.reported[units])
-    gain_trusted = channels["gain_trusted"].copy()
-    trusted = channels["code"] == CODES.index(None)
-    has_a_curve = has_curve(known.reported[units]).any(axis=1, keepdims=True)
-    for place, i in np.argwhere(gain_trusted & has_a_curve).tolist():
-        now = present(known, (units.start or 0) + place, i, operation.levels[place])
-        size[place, i] = now.figures.values.gain
-        gain_trusted[place, i], trusted[place, i] = now.gain_trusted, not now.code
-    gain_trusted[operation.contradicted] = trusted[operation.contradicted] = False
+    trusted = codes == CODES.index(None)
     columns = [
         np.where(gain_trusted & ~ramps, size, np.nan),
         np.where(gain_trusted & ramps, size, np.nan),

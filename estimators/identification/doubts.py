@@ -3,7 +3,7 @@
 from ..core.state import Legend
 
 REASONS = {
-    "warming_up": "Too few measurements so far. Leave it running.",
+    "warming_up": "There are too few measurements. A model needs 50 at the least.",
     "input_still": "The input has not moved. A few small steps of it would show its effect.",
     "step_not_logged": (
         "The output settles as it would after a step, but the input is the same from the first row "

@@ -7,10 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core import skips
-from ..core.compiling import Floats, Integers, kernel, subroutine
+from ..core.compiling import Flags, Floats, Integers, kernel, subroutine
 
 SETTLED = 0.002  # Of the response's largest value.
 MOST_POINTS = 200
+STARVED = 20  # Rows skipped for one reason, to each that is used.
+NO_DATA = "no_data"
 PADE = np.array([1 / 120, 1 / 10, 1 / 2, 1])  # Of third order, with the highest power first.
 
 
@@ -117,16 +119,21 @@ class Channel:
         )
 
 
+def is_starved(skipped: Integers) -> Flags:
+    """Whether nearly no row could be used. The counts have their last axis by reason."""
+    usable = skipped[..., [skips.LEARNT, skips.IDLE]].sum(axis=-1)
+    return skipped.max(axis=-1) > STARVED * np.maximum(usable, 1)
+
+
 def explained(channels: list[Channel], skipped: Integers) -> list[Channel]:
     """Where nearly no row could be used, that is the reason to give for a lack of figures."""
-    usable = skipped[[skips.LEARNT, skips.IDLE]].sum()
-    worst = int(skipped.argmax())
-    if skipped[worst] > max(20, 20 * usable):
+    if is_starved(skipped):
+        worst = skips.REASONS[int(skipped.argmax())]
         for channel in channels:
             if channel.step_response is None:
-                channel.code = "no_data"
+                channel.code = NO_DATA
                 channel.reason = (
-                    f"Nearly every row is skipped as {skips.REASONS[worst]!r}. "
+                    f"Nearly every row is skipped as {worst!r}. "
                     "Check the signals' topics, fields and stamps, and the period."
                 )
     return channels

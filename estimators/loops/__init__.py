@@ -15,6 +15,7 @@ from .assessment import Assessment, Rhythm, assess, assess_record, record_of
 from .following import Follower, Turnover
 from .groups import Group, as_member, find_groups
 from .health import Context, Controller, Finding, LoopHealth, SharedCycle
+from .record import LoopRecord
 from .windows import Windows
 
 __all__ = [
@@ -25,6 +26,7 @@ __all__ = [
     "Follower",
     "Group",
     "LoopHealth",
+    "LoopRecord",
     "Rhythm",
     "SharedCycle",
     "Turnover",

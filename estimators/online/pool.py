@@ -13,7 +13,7 @@ from ..core.migration import as_array, as_text, upgraded
 from ..identification import doubts, informative_spans, knowledge
 from ..identification.description import Operation
 from ..identification.record import INPUTS, OUTPUT, Excerpt, excerpt
-from ..identification.response import Channel, explained
+from ..identification.response import NO_DATA, Channel, explained, is_starved
 from ..options import Method, read_method
 from .false_starts import audit
 from .forecasts import Room, forecast
@@ -211,6 +211,19 @@ class Pool:
         """By slot, output and input, the fields of `TrustedFigures`."""
         raise NotImplementedError
 
+    def doubts(self, slots: slice = ALL) -> list[list[list[str | None]]]:
+        """By slot, output and input, the code that `describe` would give, at far less cost."""
+        units = self._units_of(slots)
+        codes = np.array(doubts.CODES, object)[self._doubt_codes(units)]
+        has_no_fit = np.isnan(self._known.figures[units, :, 0]).any(axis=-1)
+        is_undescribed = has_no_fit | np.isin(codes, [*doubts.MISLEADING, "no_response"])
+        codes[is_undescribed & is_starved(self._track.skipped[units])[:, None]] = NO_DATA
+        return self._by_slot(codes).tolist()
+
+    def _doubt_codes(self, units: slice) -> Integers:
+        """By unit and input, places in `doubts.CODES`."""
+        raise NotImplementedError
+
     def taught_by(self, slot: int) -> list[list[tuple[int, int, float]]]:
         """By output, the first and last tick of each stretch that taught it, and its share."""
         return list(map(informative_spans.listed, self._known.informative_spans[self._units(slot)]))
@@ -352,6 +365,10 @@ class Pool:
 
     def _unit_range(self, slot: int) -> range:
         return range(slot * self.shape.outputs, (slot + 1) * self.shape.outputs)
+
+    def _units_of(self, slots: slice) -> slice:
+        first, stop, _ = slots.indices(len(self._track.row) // self.shape.outputs)
+        return slice(first * self.shape.outputs, stop * self.shape.outputs)
 
     def _units(self, slot: int) -> slice:
         return slice(slot * self.shape.outputs, (slot + 1) * self.shape.outputs)

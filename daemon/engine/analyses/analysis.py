@@ -110,5 +110,9 @@ class Analysis:
     def report(self, m: int, report: ModelReport) -> None:
         """Adds its findings to the model message."""
 
+    def evidence(self, m: int) -> dict[str, Any]:
+        """By output, a copy of the data that its findings rest on, for the page to draw."""
+        return {}
+
     def summarise(self, m: int, standing: Standing) -> None:
         """Adds to what the metrics and the fleet's list show. This must be quick."""

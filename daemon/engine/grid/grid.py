@@ -128,6 +128,11 @@ class Grid:
         signals = np.asarray(self._state.signals)
         return signals["heard"], np.where(signals["lag"] == FOREVER, 0, signals["lag"])
 
+    def last_heard(self, m: int) -> Integers:
+        """By column of a model, when its last reading arrived, or 0."""
+        model = np.asarray(self._state.models)[m]
+        return np.asarray(self._state.signals)["heard"][model["start"] : model["stop"]]
+
     def latest_stamps(self) -> dict[int, int]:
         """By signal, of those that have had one."""
         stamps = self._state.signals.newest.tolist()

@@ -167,6 +167,6 @@ def test_the_page_shows_names_as_text_and_fits_a_phone(audit):
         page.on("pageerror", lambda error: errors.append(error))
         page.goto(Path("out/audit.html").resolve().as_uri())
         assert page.locator(".loop h2").inner_text() == f"1. {name}"
-        assert page.locator("canvas").count() == 2
+        assert page.locator(".chart").count() == 4
         assert page.evaluate("document.documentElement.scrollWidth") == 390
         assert errors == []

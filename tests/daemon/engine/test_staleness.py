@@ -12,8 +12,7 @@ from duhamel.adapters.stamps import SECOND
 from duhamel.daemon.config.types import Input, Model, Output
 from duhamel.daemon.engine.engine import Engine
 from duhamel.daemon.engine.staleness import with_staleness
-from duhamel.daemon.view.history import History
-from duhamel.daemon.view.model_view import model_view
+from duhamel.daemon.history.rows import RowBuffers, believable
 from duhamel.daemon.view.summaries import summarise
 from duhamel.estimators.online import ends_in_fault_code
 
@@ -24,7 +23,7 @@ class Plant:
     def __init__(self, outputs="y"):
         model = Model(SECOND, {"u": Input("u")}, {name: Output(name) for name in outputs})
         self.engine = Engine({"m": model})
-        self.history = History([model])
+        self.buffers = RowBuffers([model], 10_000)
         self.now = time.time_ns() // SECOND * SECOND
 
     def run(self, *signals):
@@ -37,7 +36,8 @@ class Plant:
             readings.values.extend(row)
             readings.stamps.extend([self.now] * len(row))
             readings.end_message(self.now)
-        self.history.add_rows(self.engine.run([Step(self.now, readings)]))
+        for block in self.engine.run([Step(self.now, readings)]):
+            assert not list(self.buffers.add(block))
         return self
 
     def troubles(self):
@@ -48,15 +48,13 @@ class Plant:
         return [(one.inputs["u"].trusted, one.inputs["u"].gain_trusted) for one in outputs]
 
     def drawn_input(self):
-        return model_view(self.engine, 0, self.engine.report(0), self.history)["rows"]["inputs"][
-            "u"
-        ]
+        return believable(self.engine, 0, self.buffers.lines(0))["input u"].tolist()
 
 
 def test_trust_goes_with_a_dead_output_alone_and_comes_back_with_it():
     plant = Plant("yz").run(U[:500], Y[:500], Y[:500]).run(U[500:550], Y[500:550], None)
     assert plant.trust() == [(True, True), (False, False)]
-    assert summarise(plant.engine.standing(0), {}, (), plant.now / SECOND).trusted == 1
+    assert summarise(plant.engine.standing(0), plant.now / SECOND).trusted == 1
     assert plant.run(U[550:], Y[550:], Y[550:]).trust() == [(True, True)] * 2
 
 

@@ -5,6 +5,7 @@ and episodes.py tells of it.
 """
 
 from .analysis import Diagnosis, learn_health
+from .episodes import fault_ended
 from .states import HEALTHY, state_names
 
-__all__ = ["HEALTHY", "Diagnosis", "learn_health", "state_names"]
+__all__ = ["HEALTHY", "Diagnosis", "fault_ended", "learn_health", "state_names"]

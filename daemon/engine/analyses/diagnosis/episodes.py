@@ -1,4 +1,4 @@
-"""Follows the state from row to row, and tells of each episode of faults once."""
+"""Follows the state from row to row, and tells of each episode's start and end."""
 
 from collections.abc import Iterator
 from itertools import pairwise
@@ -13,6 +13,10 @@ from .states import NONE, Numbers, Verdicts, foremost_signals, state_names
 TELL_AFTER = 10  # Rows in a state, for its event.
 OVER_AFTER = 200  # Healthy rows that end an episode.
 ANY_STATE = -1  # As bits.
+
+
+def fault_ended(model: str, healthy_since: float) -> Event:
+    return Event(model, healthy_since, "fault_ended", "the plant is healthy again")
 
 
 class Episodes:
@@ -37,8 +41,9 @@ class Episodes:
             due = start + TELL_AFTER - 1 - self._rows
             self._rows += stop - start
             if state == self._numbers.healthy:
-                if self._rows >= OVER_AFTER:
+                if self._told and self._rows >= OVER_AFTER:
                     self._told = 0
+                    yield fault_ended(self._name, seconds(self.since))
             elif state != NONE and start <= due < stop:
                 # That a fault has no name is no news once a named one has been told.
                 if not self._told & (ANY_STATE if state == self._numbers.unknown else 1 << state):

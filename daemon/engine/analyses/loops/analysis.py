@@ -14,6 +14,7 @@ from .....estimators.loops import (
     Follower,
     Group,
     LoopHealth,
+    LoopRecord,
     Rhythm,
     Windows,
     assess,
@@ -61,6 +62,7 @@ class LoopAnalysis(Analysis):
         self._setpoints = setpoint_sources(fleet.models)
         self._events: list[Event] = []
         self._all_rows: list[Rows] = []  # Only for a record that is judged whole.
+        self._whole_records: dict[int, LoopRecord] = {}  # Likewise, once it has been.
         if earlier:
             self._take_over(earlier)
 
@@ -133,12 +135,14 @@ class LoopAnalysis(Analysis):
         rows = Rows._make(map(np.concatenate, zip(*self._all_rows, strict=True)))
         whole = Windows.holding(rows.numbers, rows.values, self._windows.wiring[numbers])
         channels = self._channels(m)
+        period = seconds(self.fleet.models[m].period)
+        for place, number in enumerate(numbers):
+            self._whole_records[number] = whole.record(place, period)
         found = {
             self._names[number]: assess_record(
-                whole.record(place, seconds(loop.model.period)),
-                loop.context(channels, self._setpoints),
+                self._whole_records[number], loop.context(channels, self._setpoints)
             )
-            for place, (number, loop) in enumerate(self._loops_of(m))
+            for number, loop in self._loops_of(m)
         }
         self._shared.renew(find_groups(_cycling(found)), oscillating=0)
         for number, (name, assessment) in zip(numbers, found.items(), strict=True):
@@ -170,6 +174,13 @@ class LoopAnalysis(Analysis):
             report.outputs[name].loop = health
         for _, loop in self._loops_of(m):
             report.outputs[loop.output].valve = loop.valve
+
+    def evidence(self, m: int) -> dict[str, LoopRecord]:
+        period = seconds(self.fleet.models[m].period)
+        return {
+            loop.output: self._whole_records.get(number) or self._windows.record(number, period)
+            for number, loop in self._loops_of(m)
+        }
 
     def summarise(self, m: int, standing: Standing) -> None:
         for name, health in self._healths(m).items():

@@ -1,0 +1,154 @@
+"""Hands a running engine's rows, figures and events to the history's thread, in batches."""
+
+import asyncio
+import contextlib
+import hashlib
+import time
+from collections import deque
+from collections.abc import AsyncIterator, Callable, Iterable, Sequence
+from concurrent.futures import Future
+from pathlib import Path
+
+from ...adapters.results import Block, Event, ModelReport
+from ...estimators.core import Floats
+from ..config.types import Model
+from ..engine.engine import Engine
+from ..storage.history import NEWS
+from .archive import FIGURES, ROWS
+from .figures import figures_of, has_moved
+from .rows import RowBuffers, believable
+from .trace import Trace
+from .writer import Past, Writer
+
+BATCH = 1.0  # Seconds from one write to the next.
+ROUND = 10.0  # Seconds, at least, from one emptying of a model's buffer to the next.
+EMPTIED = 20  # Buffers in each batch, beside those that are full.
+MOST_BATCHES = 60  # That wait for a stalled disk. Later ones lose their rows.
+
+
+class Recorder:
+    def __init__(self, folder: Path) -> None:
+        self.forecasts: dict[int, Floats] = {}  # By model, from its last row.
+        self.last_news: dict[str, float] = {}  # By model, when its plant last changed.
+        self._writer = Writer(folder)
+        self._engine: Engine | None = None
+        self._noted: dict[str, Floats] = {}  # By model, its last line of figures.
+        self._rows: list[tuple[int, Floats]] = []
+        self._figures: list[tuple[str, Trace]] = []
+        self._events: list[Event] = []
+        self._batches: deque[Future[None]] = deque()
+        self._due: deque[int] = deque()
+
+    @property
+    def trouble(self) -> str | None:
+        return self._writer.trouble
+
+    def configure(self, engine: Engine) -> None:
+        if engine is self._engine:
+            return
+        self._write_all()
+        self._engine = engine
+        self._buffers = RowBuffers(engine.models)
+        self._due.clear()
+        self.forecasts = {}
+
+        def follow_edit(past: Past) -> None:
+            meanings = {name: _meaning(model) for name, model in engine.by_name.items()}
+            past.file.configure(meanings, time.time())
+            past.archive.forget()
+            for name, moment in past.events.last_news().items():
+                self.last_news.setdefault(name, moment)
+
+        self._writer.write(follow_edit)
+
+    def add_rows(self, blocks: Iterable[Block]) -> None:
+        for block in blocks:
+            self._rows += self._buffers.add(block)
+            if block.forecasts.size:
+                last_rows = {m: r for r, m in enumerate(block.models.tolist())}
+                self.forecasts |= {m: block.forecasts[r].copy() for m, r in last_rows.items()}
+
+    def add_events(self, events: Sequence[Event]) -> None:
+        self._events += events
+        for event in events:
+            if event.model and event.kind in NEWS:
+                self.last_news[event.model] = event.time
+
+    def add_report(self, report: ModelReport) -> None:
+        trace = figures_of(report)
+        if trace and has_moved(trace.lines[0], self._noted.get(report.model)):
+            self._noted[report.model] = trace.lines[0]
+            self._figures.append((report.model, trace))
+
+    @contextlib.asynccontextmanager
+    async def serving(self) -> AsyncIterator[None]:
+        """Meanwhile it writes now and then."""
+        writing = asyncio.create_task(self._keep_writing())
+        try:
+            yield
+        finally:
+            writing.cancel()
+
+    def unwritten_rows(self, m: int) -> Trace:
+        """Those that a `read` would not find now."""
+        assert self._engine
+        return believable(self._engine, m, self._buffers.lines(m))
+
+    def read[T](self, job: Callable[[Past], T]) -> asyncio.Future[T]:
+        self._write_batch()
+        return self._writer.read(job)
+
+    def close(self) -> None:
+        self._write_all()
+        self._writer.close()
+
+    async def _keep_writing(self) -> None:
+        next_round = 0.0
+        while True:
+            await asyncio.sleep(BATCH)
+            if not self._due and time.monotonic() >= next_round:
+                next_round = time.monotonic() + ROUND
+                self._due.extend(self._buffers.holding())
+            for _ in range(min(EMPTIED, len(self._due))):
+                m = self._due.popleft()
+                self._rows.append((m, self._buffers.take(m)))
+            self._write_batch()
+
+    def _write_all(self) -> None:
+        """The buffers must not be used afterwards, since the thread empties them."""
+        self._write_batch()
+        if engine := self._engine:
+            buffers = self._buffers
+            rows = ((m, buffers.take(m)) for m in buffers.holding())
+            self._writer.write(lambda past: _write_rows(past, engine, rows))
+
+    def _write_batch(self) -> None:
+        engine, rows, figures, events = self._engine, self._rows, self._figures, self._events
+        if not (engine and (rows or figures or events)):
+            return
+        self._rows, self._figures, self._events = [], [], []
+        while self._batches and self._batches[0].done():
+            self._batches.popleft()
+        if len(self._batches) >= MOST_BATCHES:
+            rows.clear()
+
+        def write(past: Past) -> None:
+            past.events.add(events)
+            for model, trace in figures:
+                past.archive.add(model, FIGURES, trace)
+            _write_rows(past, engine, rows)
+
+        self._batches.append(self._writer.write(write))
+
+
+def _write_rows(past: Past, engine: Engine, rows: Iterable[tuple[int, Floats]]) -> None:
+    for m, lines in rows:
+        if len(lines):
+            past.archive.add(engine.names[m], ROWS, believable(engine, m, lines))
+
+
+def _meaning(model: Model) -> str:
+    """The same for a model that has only been renamed."""
+    signals = {**model.inputs, **model.outputs}
+    sources = sorted(repr((name, one.topic, one.field)) for name, one in signals.items())
+    return hashlib.sha256("".join(sources).encode()).hexdigest()[:16]

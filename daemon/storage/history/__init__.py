@@ -1,0 +1,22 @@
+"""history.db, which holds what the page shows of the past. No model's state rests on it.
+
+file.py opens it. chunks.py has its rows and figures, and events.py its events.
+"""
+
+from .chunks import Chunk, ChunkTable, Series
+from .events import NEWS, EventQuery, EventTable, Listing, Occurrence, merged
+from .file import FILE, HistoryFile
+
+__all__ = [
+    "FILE",
+    "NEWS",
+    "Chunk",
+    "ChunkTable",
+    "EventQuery",
+    "EventTable",
+    "HistoryFile",
+    "Listing",
+    "Occurrence",
+    "Series",
+    "merged",
+]

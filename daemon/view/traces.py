@@ -1,0 +1,69 @@
+"""Lays a model's rows and figures out by their signals' names."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ...adapters.results import seconds
+from ...estimators.core import Flags
+from ..config.types import Model
+from ..history.figures import DOUBTED, ENDS, FIGURES, TRUSTED, column_name
+from ..history.packing import rounded
+from ..history.rows import BAND
+from ..history.trace import Trace
+
+
+def rows_view(model: Model, rows: Trace, column: Callable[[str], Any]) -> dict[str, Any]:
+    """`column` gives the values of the rows' column of that name, or what stands for them."""
+
+    def output(name: str) -> dict[str, Any]:
+        own = model.outputs[name]
+        view = {part: column(f"{part} {name}") for part in BAND}
+        view["measured"] = column(f"output {name}")
+        if own.setpoint:
+            view["setpoint"] = column(f"beside {name}.setpoint")
+        if own.mode:
+            view["manual"] = stretches(rows, rows[f"beside {name}.mode"] == own.mode.manual)
+        return view
+
+    spacing = float(rows.spacings.max(initial=0))
+    every = max(round(spacing / seconds(model.period) / 2), 1)
+    return {
+        "time": column("time"),
+        "every": every,
+        "thinned_to": spacing if every > 1 else None,
+        "inputs": {name: column(f"input {name}") for name in model.inputs},
+        "outputs": {name: output(name) for name in model.outputs},
+    }
+
+
+def stretches(rows: Trace, flags: Flags) -> list[list[float]]:
+    """The first and the last time of each."""
+    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2)
+    return rows.times[edges - [0, 1]].tolist()
+
+
+def trend_view(model: Model, figures: Trace) -> dict[str, Any]:
+    places = {name: place for place, name in enumerate(figures.names)}
+
+    def channel(output: str, source: str) -> dict[str, list[Any]]:
+        def values(figure: str, verdict: str) -> np.ndarray:
+            return figures.lines[:, places[column_name(output, source, figure, verdict)]]
+
+        view: dict[str, list[Any]] = {}
+        for figure in FIGURES:
+            is_trusted = np.isfinite(values(figure, TRUSTED))
+            for name in (figure + end for end in ENDS):
+                shown = np.where(is_trusted, values(name, TRUSTED), values(name, DOUBTED))
+                view[name] = rounded(shown)
+        view["gain_trusted"] = np.isfinite(values("size", TRUSTED)).tolist()
+        view["trusted"] = np.isfinite(values("dead_time", TRUSTED)).tolist()
+        return view
+
+    channels = {
+        output: {source: channel(output, source) for source in model.inputs}
+        for output in model.outputs
+        if len(figures.lines)
+    }
+    return {"time": figures.times.tolist(), "channels": channels}
