@@ -8,18 +8,25 @@ import contextlib
 import functools
 import hashlib
 import inspect
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, cast
 
 import numba
 import numpy as np
+from llvmlite import ir as llvm
 from numba import _dynfunc  # pyright: ignore[reportAttributeAccessIssue]
-from numba.core import config
+from numba.core import cgutils, config, ir, types
+from numba.core.analysis import compute_cfg_from_blocks, compute_use_defs
 from numba.core.compiler import Compiler
 from numba.core.compiler_lock import global_compiler_lock
+from numba.core.compiler_machinery import register_pass
+from numba.core.lowering import Lower
+from numba.core.runtime.nrt import rtsys
 from numba.core.targetconfig import ConfigStack
-from numba.extending import overload, register_jitable
+from numba.core.typed_passes import NativeLowering
+from numba.extending import lower_builtin, overload, register_jitable, type_callable
 from numpy.typing import NDArray
 
 from .taking_turns import turn
@@ -86,8 +93,8 @@ def interface[F: Callable[..., Any]](declaration: F) -> F:
     def call(*args: Any) -> Any:
         return by_state.get(type(args[0]), declaration)(*args)
 
-    def choose(*types: Any) -> Callable[..., Any]:
-        return by_state.get(types[0].instance_class, declaration)
+    def choose(*kinds: Any) -> Callable[..., Any]:
+        return by_state.get(kinds[0].instance_class, declaration)
 
     overload(call, jit_options=_step_options(forceinline=True), strict=False)(choose)
     _implementations[call] = by_state
@@ -107,6 +114,57 @@ def implements[F: Callable[..., Any]](
     return register
 
 
+class _Builder(llvm.IRBuilder):
+    def extract_value(self, agg: Any, idx: Any, name: str = "") -> Any:
+        """A field that was put in by the same function needs no instruction to take it out."""
+        path = list(idx) if isinstance(idx, tuple | list) else [idx]
+        source = agg
+        while isinstance(source, llvm.InsertValue) and len(source.indices) == len(path) == 1:
+            if list(source.indices) == path:
+                return source.value
+            source = source.aggregate
+        return super().extract_value(agg, idx, name)
+
+
+class _Lower(Lower):
+    """An estimator's state has hundreds of fields, and LLVM is slow to undo each copy of them."""
+
+    def setup_function(self, fndesc: Any) -> None:
+        super().setup_function(fndesc)
+        self.builder.__class__ = _Builder
+
+    def _find_singly_assigned_variable(self) -> None:
+        """numba stores on the stack whatever outlives its block, even if it never changes.
+
+        It needs that to count references, which no code here does.
+        """
+        super()._find_singly_assigned_variable()
+        assigned = [
+            (statement.target.name, label)
+            for label, block in self.blocks.items()
+            for statement in block.find_insts(ir.Assign)
+        ]
+        counts = Counter(name for name, _ in assigned)
+        dominators = compute_cfg_from_blocks(self.blocks).dominators()
+        uses = compute_use_defs(self.blocks).usemap
+        for name, home in assigned:
+            if counts[name] > 1 or not isinstance(self.typeof(name), types.BaseTuple | types.Array):
+                continue
+            users = [label for label, names in uses.items() if name in names]
+            # Blocks are lowered in the order of their labels.
+            if all(home < label and home in dominators[label] for label in users):
+                self._singly_assigned_vars.add(name)
+
+
+@register_pass(mutates_CFG=True, analysis_only=False)
+class _Lowering(NativeLowering):
+    _name = "duhamel_lowering"
+
+    @property
+    def lowering_class(self) -> Any:
+        return _Lower
+
+
 class _Pipeline(Compiler):
     """What kernels and steps share. Each says how its code is finished."""
 
@@ -118,7 +176,13 @@ class _Pipeline(Compiler):
         # numba compiles a step again for each set of flags that its callers show it.
         shown: Any = ConfigStack().top()
         shown.forceinline, shown.no_cpython_wrapper, shown.release_gil = True, True, False
-        return super().define_pipelines()
+        (pipeline,) = super().define_pipelines()
+        pipeline.passes = [
+            (_Lowering if one is NativeLowering else one, purpose)
+            for one, purpose in pipeline.passes
+        ]
+        pipeline.finalize()
+        return [pipeline]
 
     def arrange_finish(self, library: Any, context: Any) -> None:
         raise NotImplementedError
@@ -161,6 +225,43 @@ class _SelfContained(_Pipeline):
         library._optimize_final_module = optimise_privately
 
 
+def address_of(callee: Any, *arguments: Any) -> Any:
+    """For `call_at`. It compiles or loads the kernel for the types of these arguments."""
+    if not hasattr(callee, "overloads"):  # NUMBA_DISABLE_JIT
+        return callee
+    kinds = tuple(map(callee.typeof_pyval, arguments))
+    if kinds not in callee.overloads:
+        callee.compile(kinds)
+    result = callee.overloads[kinds]
+    return result.library.get_pointer_to_function(result.fndesc.llvm_func_name)
+
+
+def call_at(address: Any, arguments: tuple[Any, ...]) -> None:
+    """Calls a kernel that returns nothing, without a copy of it that would have to be compiled.
+
+    Nothing checks that the arguments have the types and layouts that `address_of` was shown.
+    """
+    address(*arguments)
+
+
+@type_callable(call_at)
+def _type_call_at(_: Any) -> Callable[..., Any]:
+    return lambda address, arguments: types.none
+
+
+@lower_builtin(call_at, types.Integer, types.BaseTuple)
+def _lower_call_at(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    address, arguments = values
+    kinds = signature.args[1].types
+    convention = context.call_conv
+    callee = builder.inttoptr(address, convention.get_function_type(types.none, kinds).as_pointer())
+    unpacked = cgutils.unpack_tuple(builder, arguments, len(kinds))
+    status, _ = convention.call_function(builder, callee, types.none, kinds, unpacked)
+    with cgutils.if_unlikely(builder, status.is_error):
+        convention.return_status_propagate(builder, status)
+    return context.get_dummy_value()
+
+
 def _cached[F: Callable[..., Any]](function: F) -> F:
     options = {**_IN_PLACE, "forceinline": False, "pipeline_class": _SelfContained}
     dispatcher: Any = numba.njit(nogil=True, **options)(function)
@@ -175,9 +276,21 @@ def _cached[F: Callable[..., Any]](function: F) -> F:
     settings.CACHE_DIR = str(Path(chosen or folder / "__pycache__", _digest(roots)))
     with contextlib.suppress(RuntimeError):  # Nowhere to write: compile at every start.
         dispatcher.enable_caching()
+        _load_without_the_compiler(dispatcher._cache)
         _compile_in_turns(dispatcher)
     settings.CACHE_DIR = chosen
     return dispatcher
+
+
+def _load_without_the_compiler(cache: Any) -> None:
+    """numba would first import all that it can compile, which takes longer than the loading."""
+
+    def load(signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        with cache._guard_against_spurious_io_errors():
+            return cache._load_overload(signature, context)
+
+    cache.load_overload = load
 
 
 def _compile_in_turns(dispatcher: Any) -> None:

@@ -4,11 +4,12 @@ import functools
 from collections.abc import Mapping
 from concurrent.futures import Executor
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from ..core import skips, state
-from ..core.compiling import Flags, Floats, Integers, kernel
+from ..core.compiling import Flags, Floats, Integers, address_of, call_at, kernel
 from ..core.migration import as_array, as_text, upgraded
 from ..identification import doubts, informative_spans, knowledge
 from ..identification.description import Operation
@@ -82,6 +83,7 @@ class _Batch(NamedTuple):
     plans: Floats
     results: Floats
     forecasts: Floats
+    forecaster: Any  # The address of `_forecast`, which only a horizon needs compiled.
 
 
 @kernel
@@ -101,10 +103,11 @@ def _advance(track: Track, model: Any, shape: Shape, batch: _Batch, room: Room, 
             step(
                 track, model, shape, unit, batch.rows[r], output, restart, batch.results[r, output]
             )
-            if shape.horizon:
-                inputs = batch.plans[r] if len(batch.plans) else room.plan[:0]
-                forecast(track, model, shape, unit, inputs, room, batch.forecasts[r, output])
             due |= row.number >= min(row.alarm, row.audit)
+        if shape.horizon:
+            slot = np.int64(batch.slots[r])
+            inputs = batch.plans[r] if len(batch.plans) else room.plan[:0]
+            call_at(batch.forecaster, (track, model, shape, slot, inputs, room, batch.forecasts[r]))
         if due:
             return r
     return -1
@@ -116,6 +119,10 @@ def _forecast(
 ) -> None:
     for output in range(shape.outputs):
         forecast(track, model, shape, slot * shape.outputs + output, inputs, room, bands[output])
+
+
+# An address holds only in this process, so a pool that is pickled must not take it along.
+_forecasters: WeakKeyDictionary[Pool, Any] = WeakKeyDictionary()
 
 
 class Pool:
@@ -151,7 +158,7 @@ class Pool:
 
     def compile(self) -> None:
         """Loads or compiles now what later calls would stall on."""
-        spare = type(self)(self.method, Shape(1, 1), 1)
+        spare = type(self)(self.method, Shape(1, 1, horizon=1), 1)
         rng = np.random.default_rng(0)
         rows = rng.normal(size=(120, 1)).cumsum(axis=0) * [1, 1]
         rows[:, 1] = np.roll(rows[:, 1], 2) + rng.normal(size=len(rows))
@@ -178,7 +185,9 @@ class Pool:
         """
         results = np.empty((len(rows), self.shape.outputs, ROWS_FREE + 1))
         forecasts = np.empty((len(rows), self.shape.outputs, 3, self.shape.horizon))
-        batch = _Batch(slots, rows, restarts, ticks, plans, results, forecasts)
+        plans = np.ascontiguousarray(plans, np.float64)  # As `_forecaster` was compiled for.
+        forecaster = self._forecaster() if self.shape.horizon else 0
+        batch = _Batch(slots, rows, restarts, ticks, plans, results, forecasts, forecaster)
         r = -1
         while (r := _advance(self._track, self._model, self.shape, batch, self._room, r + 1)) >= 0:
             for unit in self._unit_range(int(slots[r])):
@@ -189,6 +198,13 @@ class Pool:
                     self._attend(unit)
         predicted, low, high, following, rows_free = results.transpose(2, 0, 1)
         return Predictions(predicted, low, high, following, forecasts, rows_free)
+
+    def _forecaster(self) -> Any:
+        if self not in _forecasters:
+            inputs, bands = np.empty((0, 0)), np.empty((0, 0, 0))
+            arguments = self._track, self._model, self.shape, 0, inputs, self._room, bands
+            _forecasters[self] = address_of(_forecast, *arguments)
+        return _forecasters[self]
 
     def forecast(self, slot: int, inputs: Floats) -> Floats:
         """The path, its low and its high for each output, over the rows of `inputs`."""

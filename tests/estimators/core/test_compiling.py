@@ -1,6 +1,8 @@
 """What compiling.py needs of numba's private names. A new numba must pass this."""
 
 import math
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +11,7 @@ from numba.core import event
 from numba.core.errors import NumbaError
 
 from duhamel.estimators.core import compiling
-from duhamel.estimators.core.compiling import inline, kernel, subroutine
+from duhamel.estimators.core.compiling import address_of, call_at, inline, kernel, subroutine
 
 ROOT = Path(compiling.__file__).parents[2]
 
@@ -29,8 +31,8 @@ def test_a_kernel_cannot_allocate():
         kernel(lambda size: np.zeros(size).sum())(3)
 
 
-def test_a_kernel_has_private_copies_of_what_it_calls(monkeypatch):
-    monkeypatch.setattr("numba.core.dispatcher.Dispatcher.enable_caching", lambda self: None)
+def test_a_kernel_has_private_copies_of_what_it_calls(tmp_path, monkeypatch):
+    monkeypatch.setattr("numba.core.config.CACHE_DIR", str(tmp_path))
     compiled, values = kernel(take_roots), np.array([4.0, 9.0])
     compiled(values)
     assert values.tolist() == [2, 3]
@@ -65,6 +67,51 @@ def test_the_cache_is_named_after_the_source_and_is_used(tmp_path, monkeypatch):
     assert [folder.name.split("-")[0] for folder in tmp_path.iterdir()] == ["kernels"]
     assert sum(second.stats.cache_hits.values()) == 1
     assert len(list(tmp_path.rglob("*.lock"))) == 1  # They took turns.
+
+
+def test_a_kernel_calls_another_by_its_address_and_passes_on_its_error(tmp_path, monkeypatch):
+    monkeypatch.setattr("numba.core.config.CACHE_DIR", str(tmp_path))
+
+    @kernel
+    def scale(values, factor):
+        if factor == 0:
+            raise ValueError("no factor")
+        for k in range(len(values)):
+            values[k] *= factor
+
+    caller = kernel(lambda address, values, factor: call_at(address, (values, factor)))
+    values = np.array([1.0, 2.0])
+    address = address_of(scale, values, 1.0)
+    caller(address, values, 3.0)
+    assert values.tolist() == [3, 6]
+    with pytest.raises(ValueError, match="no factor"):
+        caller(address, values, 0.0)
+
+
+def test_arrays_and_tuples_keep_their_values_across_branches_and_loops(tmp_path, monkeypatch):
+    monkeypatch.setattr("numba.core.config.CACHE_DIR", str(tmp_path))
+
+    def weave(table):
+        before, total = table[0], 0.0
+        for k in range(1, len(table)):
+            row = table[k]
+            pair = row, before
+            if row[0] > before[0]:
+                before = row
+            total += k * pair[0][1] - pair[1][1] * before[1]
+        return total
+
+    table = np.random.default_rng(0).normal(size=(30, 2))
+    assert kernel(weave)(table) == pytest.approx(weave(table))
+
+
+def test_a_start_from_the_cache_does_not_import_what_only_compiling_needs():
+    code = (
+        "import sys, numpy; from duhamel.estimators.identification.response import first_order_fit;"
+        "first_order_fit(1 - 0.9 ** numpy.arange(50)); print('numba.np.arraymath' in sys.modules)"
+    )
+    _, cached = (subprocess.check_output([sys.executable, "-c", code], text=True) for _ in "12")
+    assert cached.strip() == "False"
 
 
 def test_no_other_file_imports_numba():
