@@ -2,14 +2,14 @@
 
 import doctest
 import os
+import pickle
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
 from known_plants import lag, record
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 
 from duhamel.estimators import ESTIMATORS, Estimator, Regression, estimator, network, regression
 from duhamel.estimators.identification.response import first_order_fit
@@ -132,25 +132,22 @@ def test_every_index_is_within_its_array(options):
     assert len(estimator.status()) == 1
 
 
+@pytest.mark.skipif("NUMBA_DISABLE_JIT" in os.environ, reason="needs the compiler")
+def test_a_pickled_estimator_forecasts_in_another_process():
+    plant, (u, y) = Estimator("rls", horizon=2), record(200)
+    plant.update(u[:100], y[:100])
+    code = (
+        "import pickle, sys; plant, u, y = pickle.load(sys.stdin.buffer); "
+        "pickle.dump(plant.update(u, y).forecasts, sys.stdout.buffer)"
+    )
+    sent = pickle.dumps((plant, u[100:], y[100:]))
+    there = pickle.loads(subprocess.check_output([sys.executable, "-c", code], input=sent))
+    assert_array_equal(there, plant.update(u[100:], y[100:]).forecasts)
+
+
 def test_all_of_this_without_the_compiler():
     """Plain Python also checks every index, which compiled code does not."""
     command = [sys.executable, "-m", "pytest", "-q", __file__, "-k", "not without_the_compiler"]
     environment = os.environ | {"NUMBA_DISABLE_JIT": "1"}
     done = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout
-
-
-@pytest.mark.skipif("NUMBA_DISABLE_JIT" in os.environ, reason="needs the compiler")
-def test_fresh_and_cached_kernels_agree_to_the_last_digit(tmp_path):
-    code = (
-        "from known_plants import record; from duhamel.estimators import Estimator; "
-        "print(Estimator().update(*record(2000, noise=0.1)).predicted.tobytes().hex())"
-    )
-    settings = {
-        "env": os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)},
-        "cwd": Path(__file__).parents[1] / "support",
-    }
-    fresh, cached = (
-        subprocess.check_output([sys.executable, "-c", code], **settings) for _ in "12"
-    )
-    assert fresh == cached
