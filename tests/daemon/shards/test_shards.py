@@ -133,6 +133,10 @@ def test_changing_the_number_of_shards_loses_and_changes_nothing(bench, wanted, 
     site.send(100)
     site.daemon.start()
     site.check(wanted)
+    # The kills cost the history some rows, but not those that were drained from the sessions.
+    assert set(range(100, 200)) | set(range(300, 400)) <= {
+        time - ROWS[0]["time"] for time in site.api("/api/model?name=m3")["rows"]["time"]
+    }
 
 
 def test_a_stale_owner_is_fenced_out(bench, wanted):
