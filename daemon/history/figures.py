@@ -11,8 +11,8 @@ from ...estimators.identification import Channel
 from .trace import Trace
 
 MOVE = 0.02  # By which a figure must differ, to be worth a line. Few are known better.
-# Each is a column, with its interval. `size` is the gain, or an integrator's slope.
-FIGURES = ("size", "dead_time", "time_constant")
+SIZES = ("gain", "slope")  # A channel has one of them at a time.
+FIGURES = (*SIZES, "dead_time", "time_constant")  # Each is a column, and so is its interval.
 ENDS = ("", "_low", "_high")
 # A figure has columns for either verdict, so that thinning can never mix them.
 TRUSTED, DOUBTED = VERDICTS = ("trusted", "doubted")
@@ -43,10 +43,9 @@ def has_moved(line: Floats, earlier: Floats | None) -> bool:
 
 def _values(channel: Channel) -> Iterator[tuple[str, str, float]]:
     for figure in FIGURES:
-        field = figure if figure != "size" else "slope" if channel.integrating else "gain"
-        is_trusted = channel.gain_trusted if figure == "size" else channel.trusted
+        is_trusted = channel.gain_trusted if figure in SIZES else channel.trusted
         for end in ENDS:
-            value = getattr(channel, field + end)
+            value = getattr(channel, figure + end)
             value = math.nan if value is None else value
             yield figure + end, TRUSTED, value if is_trusted else math.nan
             yield figure + end, DOUBTED, math.nan if is_trusted else value

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from ...adapters.results import seconds
-from ...estimators.core import Flags
+from ...estimators.core import Flags, Floats
 from ..config.types import Model
-from ..history.figures import DOUBTED, ENDS, FIGURES, TRUSTED, column_name
+from ..history.figures import DOUBTED, ENDS, TRUSTED, VERDICTS, column_name
 from ..history.packing import rounded
 from ..history.rows import BAND
 from ..history.trace import Trace
@@ -48,17 +48,26 @@ def trend_view(model: Model, figures: Trace) -> dict[str, Any]:
     places = {name: place for place, name in enumerate(figures.names)}
 
     def channel(output: str, source: str) -> dict[str, list[Any]]:
-        def values(figure: str, verdict: str) -> np.ndarray:
+        def values(figure: str, verdict: str) -> Floats:
             return figures.lines[:, places[column_name(output, source, figure, verdict)]]
 
-        view: dict[str, list[Any]] = {}
-        for figure in FIGURES:
-            is_trusted = np.isfinite(values(figure, TRUSTED))
-            for name in (figure + end for end in ENDS):
-                shown = np.where(is_trusted, values(name, TRUSTED), values(name, DOUBTED))
-                view[name] = rounded(shown)
-        view["gain_trusted"] = np.isfinite(values("size", TRUSTED)).tolist()
-        view["trusted"] = np.isfinite(values("dead_time", TRUSTED)).tolist()
+        def shown(figure: str, end: str) -> Floats:
+            return np.where(has(figure, TRUSTED), *(values(figure + end, one) for one in VERDICTS))
+
+        def has(figure: str, verdict: str) -> Flags:
+            return np.isfinite(values(figure, verdict))
+
+        # A thinned line may have both sizes, and then the trusted one counts.
+        ramps = has("slope", TRUSTED) | (has("slope", DOUBTED) & ~has("gain", TRUSTED))
+        view: dict[str, list[Any]] = {
+            "integrating": ramps.tolist(),
+            "gain_trusted": (has("gain", TRUSTED) | has("slope", TRUSTED)).tolist(),
+            "trusted": has("dead_time", TRUSTED).tolist(),
+        }
+        for end in ENDS:
+            view[f"size{end}"] = rounded(np.where(ramps, shown("slope", end), shown("gain", end)))
+            view[f"dead_time{end}"] = rounded(shown("dead_time", end))
+            view[f"time_constant{end}"] = rounded(shown("time_constant", end))
         return view
 
     channels = {

@@ -39,11 +39,13 @@ function CurveChart({ channel, ...labels }) {
   return html`<${Titled} ...${labels} x=${at} yRange=${extent([0, now, ...gain, ...low, ...high])} lines=${lines} />`;
 }
 
-function TrendChart({ times, trend, name, ...labels }) {
+function TrendChart({ times, trend, name, isIntegrating, ...labels }) {
+  // A gain and a slope cannot share an axis.
+  const isAlike = (k) => name !== "size" || trend.integrating[k] === isIntegrating;
   const isTrusted = trend[name === "size" ? "gain_trusted" : "trusted"];
   // A figure holds until the next, so each is a stroke with two ends.
   const x = times.flatMap((time, k) => [time, times[k + 1] ?? time]);
-  const only = (wanted, values) => values.flatMap((value, k) => Array(2).fill(isTrusted[k] === wanted ? value : null));
+  const only = (wanted, values) => values.flatMap((value, k) => Array(2).fill(isTrusted[k] === wanted && isAlike(k) ? value : null));
   const [values, low, high] = ["", "_low", "_high"].map((end) => only(true, trend[name + end]));
   const doubted = only(false, trend[name]);
   // A wild early estimate must not flatten the trusted ones.

@@ -76,7 +76,7 @@ function ChannelCard({ view: { report, trend }, output, input }) {
   // A channel with no response may still have a gain, whose interval says how small it is.
   const responds = channel.step_response != null;
   const overTime = (name, label, yLabel) => (responds ? past?.[name].some((value) => value != null) : past?.gain_trusted.includes(true))
-    && html`<${TrendChart} title="${label} over time" times=${trend.time} trend=${past} name=${name} yLabel=${yLabel} />`;
+    && html`<${TrendChart} title="${label} over time" times=${trend.time} trend=${past} name=${name} isIntegrating=${channel.integrating} yLabel=${yLabel} />`;
   return html`<${Card} title="${input} → ${output}" aside=${html`<${ChannelChip} channel=${channel} />`}>
     ${channel.reason && html`<${Note}>${channel.reason}<//>`}
     <div class="figures">
