@@ -4,6 +4,8 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from ...estimators.options import ESTIMATORS, method_named
 from ..config.types import Diagnosis, Goal, Input, Model, Output
 
@@ -24,7 +26,7 @@ def execute(arguments: Namespace) -> None:
     if arguments.config:
         compile_for(read_config(arguments.config).models.values())
     else:
-        compile_for([_model_with_everything()])
+        compile_for(_models_with_everything())
 
 
 def compile_for(models: Iterable[Model]) -> None:
@@ -33,8 +35,8 @@ def compile_for(models: Iterable[Model]) -> None:
     from ..history.rows import RowBuffers
 
     one_of_each_kind = {
-        repr((model.estimator, model.compare, not model.diagnosis, not model.goal)): model
-        for model in models
+        repr((m.estimator, m.compare, not m.diagnosis, not m.goal, not m.horizon)): m
+        for m in models
     }
     engine = Engine(one_of_each_kind)
     engine.compile()
@@ -43,14 +45,7 @@ def compile_for(models: Iterable[Model]) -> None:
     compile_simulation()
 
 
-def _model_with_everything() -> Model:
-    first, *others = map(method_named, ESTIMATORS)
-    return Model(
-        period=1,
-        inputs={"u": Input("u")},
-        outputs={"y": Output("y")},
-        estimator=first,
-        compare=tuple(others),
-        diagnosis=Diagnosis(),
-        goal=Goal(bounds={"u": (0, 1)}, target=0),
-    )
+def _models_with_everything() -> list[Model]:
+    plain = Model(period=1, inputs={"u": Input("u")}, outputs={"y": Output("y")}, horizon=1)
+    analysed = replace(plain, diagnosis=Diagnosis(), goal=Goal(bounds={"u": (0, 1)}, target=0))
+    return [analysed, *(replace(plain, estimator=method_named(name)) for name in ESTIMATORS)]

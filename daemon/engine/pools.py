@@ -109,7 +109,10 @@ class Pools:
         self._is_single = len(self.groups) == 1 and self._group_of.min() != VACANT
 
     def compile(self) -> None:
-        for pool in {group.kind.method.structure: group.pool for group in self.groups}.values():
+        one_of_each = {
+            (kind.method.structure, kind.shape.horizon > 0): pool for kind, pool, _ in self.groups
+        }
+        for pool in one_of_each.values():
             pool.compile()
 
     def place(self, m: int, rank: int = 0) -> Place:

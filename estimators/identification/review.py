@@ -18,7 +18,7 @@ from .preparation import Signals, prepare
 from .record import Excerpt
 from .rivals import Rivals
 from .search import search
-from .selection import Effort, better_of, select
+from .selection import RESPONDS, Effort, better_of, select
 from .splitting import confirms, split_at
 from .structures import Structure, first_order
 from .trust import Verdict, judge
@@ -26,6 +26,7 @@ from .trust import Verdict, judge
 OUTWEIGHS = 1.25  # How much more than the best upset a change must explain.
 UPSET_ROUNDS = 3
 CLEARLY_BETTER = 30.0  # In deviance.
+FEW_MOVES = 3  # Of an input. More hardly all come just before another's by chance.
 FRESH_FROM = 300  # Measurements. Until then, a model has had no time to go astray.
 
 
@@ -119,6 +120,10 @@ def _review(request: Request, may_split: bool) -> Finding | None:
     if jolts:
         analysis = select(analysis, rivals, request.effort)
         shifts = changes.shifts(analysis, jolts)
+    if _rests_on_few_moves(analysis):
+        for backwards in (False, True):
+            analysis = _with_a_fresh_start(analysis, rivals, backwards)
+        shifts = changes.shifts(analysis, jolts)
 
     signals = signals._replace(data=analysis.data)
     case = Case(signals, analysis.model, analysis, request.feedthrough, rivals, len(jolts))
@@ -203,12 +208,20 @@ def _first_fit(request: Request, signals: Signals, earlier: Fit, rivals: Rivals)
     return model
 
 
-def _with_a_fresh_start(holder: Analysis, rivals: Rivals) -> Analysis:
+def _rests_on_few_moves(analysis: Analysis) -> bool:
+    """The input that is searched first may then take the credit for another's move."""
+    squares = np.diff(analysis.data.inputs.moved) ** 2
+    moves = squares.sum(axis=1) ** 2 / (squares**2).sum(axis=1)  # Counting small ones for less.
+    few = np.flatnonzero(moves < FEW_MOVES).tolist()
+    return np.isfinite(moves).sum() > 1 and any(analysis.evidence(i) > RESPONDS**2 for i in few)
+
+
+def _with_a_fresh_start(holder: Analysis, rivals: Rivals, backwards: bool = False) -> Analysis:
     """Each review builds on the one before, so a wrong turn on few data could last for ever."""
     data = holder.data
     model = blank_model(len(data.driving))
     for _ in range(2):
-        model = search(data, model, Rivals())
+        model = search(data, model, Rivals(), backwards)
     if not np.isfinite(model.deviance):
         return holder
     return better_of(holder, select(Analysis(data, model), Rivals(), Effort.GROW), rivals)

@@ -14,12 +14,12 @@ FAINT = 9.0  # Chi-squared.
 LIKE_A_RAMP = 50  # Samples. A longer lag may be an integrator's.
 
 
-def search(data: Data, start: Fit, rivals: Rivals) -> Fit:
+def search(data: Data, start: Fit, rivals: Rivals, backwards: bool = False) -> Fit:
     """Tries other starts for one channel after another, with the rest held."""
     best = start
-    for i, u in enumerate(data.inputs.moved):
-        if u.any():
-            best = search_channel(data, best, i, rivals)
+    moved = np.flatnonzero(data.inputs.moved.any(axis=1)).tolist()
+    for i in reversed(moved) if backwards else moved:
+        best = search_channel(data, best, i, rivals)
     if len(data.driving) > 1 or best is start:
         best = fit(data, best)
     noises = [_other_order(best.noise)]

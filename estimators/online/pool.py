@@ -158,7 +158,7 @@ class Pool:
 
     def compile(self) -> None:
         """Loads or compiles now what later calls would stall on."""
-        spare = type(self)(self.method, Shape(1, 1, horizon=1), 1)
+        spare = type(self)(self.method, Shape(1, 1, horizon=min(self.shape.horizon, 1)), 1)
         rng = np.random.default_rng(0)
         rows = rng.normal(size=(120, 1)).cumsum(axis=0) * [1, 1]
         rows[:, 1] = np.roll(rows[:, 1], 2) + rng.normal(size=len(rows))

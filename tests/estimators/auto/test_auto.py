@@ -18,6 +18,14 @@ def rng(request):
     return np.random.default_rng(request.param)
 
 
+@pytest.mark.parametrize("later", [6, 14])
+def test_an_idle_input_gets_no_credit_for_the_move_of_another_just_after_its_own(rng, later):
+    idle, acting = (np.arange(130) >= [[45], [45 + later]]).astype(float)
+    first, second = Run(np.column_stack([idle, acting]), noisy(rng, lag(acting, 2, 8, 2))).channels
+    assert not first.gain_trusted
+    assert not second.gain_trusted or second.gain == pytest.approx(2, rel=0.1)
+
+
 def test_intervals_hold_the_truth():
     inside = []
     for rng in map(np.random.default_rng, range(20)):
