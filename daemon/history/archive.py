@@ -4,7 +4,9 @@ Room is counted in lines and not in days, so the disk is bounded at any period, 
 ages nothing.
 """
 
+import contextlib
 import math
+import zlib
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -92,7 +94,8 @@ class Archive:
                 return
             trace = Trace.joined(names, _traces(kind, oldest)).in_order()
             thin = trace.thinned(kind.tiers[number + 1].spacing, kind.holds)
-            self._table.add(series, _chunk(number + 1, thin))
+            if len(thin.lines):
+                self._table.add(series, _chunk(number + 1, thin))
             size = self._table.count(series, number + 1)
 
 
@@ -106,6 +109,10 @@ def _chunk(tier: int, trace: Trace) -> Chunk:
 def _traces(kind: Kind, chunks: Sequence[Chunk]) -> list[Trace]:
     traces = []
     for tier, _, _, size, names, data in chunks:
-        lines = unpack_lines(data, len(names)) if tier else np.frombuffer(data).reshape(size, -1)
-        traces.append(Trace.of(names, lines, kind.tiers[tier].spacing))
+        # A damaged chunk leaves a gap. Otherwise it could never be aged, and would block the rest.
+        with contextlib.suppress(zlib.error, ValueError):
+            lines = unpack_lines(data, len(names)) if tier else np.frombuffer(data)
+            traces.append(
+                Trace.of(names, lines.reshape(size, len(names)), kind.tiers[tier].spacing)
+            )
     return traces

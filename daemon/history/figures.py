@@ -8,6 +8,8 @@ import numpy as np
 from ...adapters.results import ModelReport
 from ...estimators.core import Floats
 from ...estimators.identification import Channel
+from ..config.types import Model
+from .columns import TIME, figure_column
 from .trace import Trace
 
 MOVE = 0.02  # By which a figure must differ, to be worth a line. Few are known better.
@@ -18,19 +20,15 @@ ENDS = ("", "_low", "_high")
 TRUSTED, DOUBTED = VERDICTS = ("trusted", "doubted")
 
 
-def column_name(output: str, source: str, figure: str, verdict: str) -> str:
-    return f"{verdict} {figure} of {output!r} by {source!r}"
-
-
-def figures_of(report: ModelReport) -> Trace | None:
+def figures_of(model: Model, report: ModelReport) -> Trace | None:
     """One line. None before the first row."""
     if report.time is None:
         return None
-    columns = {"time": report.time}
+    columns = {TIME: report.time}
     for output, own in report.outputs.items():
         for source, channel in own.inputs.items():
             for figure, verdict, value in _values(channel):
-                columns[column_name(output, source, figure, verdict)] = value
+                columns[figure_column(model, output, source, figure, verdict)] = value
     return Trace.of(tuple(columns), np.array([list(columns.values())]))
 
 

@@ -9,12 +9,15 @@ from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from concurrent.futures import Future
 from pathlib import Path
 
+import msgspec
+
 from ...adapters.results import Block, Event, ModelReport
 from ...estimators.core import Floats
 from ..config.types import Model
 from ..engine.engine import Engine
-from ..storage.history import NEWS
+from ..storage.history import EDITED, NEWS, Digests
 from .archive import FIGURES, ROWS
+from .columns import signal_column
 from .figures import figures_of, has_moved
 from .rows import RowBuffers, believable
 from .trace import Trace
@@ -23,6 +26,7 @@ from .writer import Past, Writer
 BATCH = 1.0  # Seconds from one write to the next.
 ROUND = 10.0  # Seconds, at least, from one emptying of a model's buffer to the next.
 EMPTIED = 20  # Buffers in each batch, beside those that are full.
+EDIT_MESSAGE = "its configuration was edited, so its figures may differ from here on"
 MOST_BATCHES = 60  # That wait for a stalled disk. Later ones lose their rows.
 
 
@@ -50,11 +54,14 @@ class Recorder:
         self._engine = engine
         self._buffers = RowBuffers(engine.models)
         self._due.clear()
+        self._noted.clear()
         self.forecasts = {}
 
         def follow_edit(past: Past) -> None:
-            meanings = {name: _meaning(model) for name, model in engine.by_name.items()}
-            past.file.configure(meanings, time.time())
+            now = time.time()
+            digests = {name: _digests(model) for name, model in engine.by_name.items()}
+            edited = past.file.configure(digests, now)
+            past.events.add([Event(name, now, EDITED, EDIT_MESSAGE) for name in edited])
             past.archive.forget()
             for name, moment in past.events.last_news().items():
                 self.last_news.setdefault(name, moment)
@@ -75,7 +82,8 @@ class Recorder:
                 self.last_news[event.model] = event.time
 
     def add_report(self, report: ModelReport) -> None:
-        trace = figures_of(report)
+        assert self._engine
+        trace = figures_of(self._engine.by_name[report.model], report)
         if trace and has_moved(trace.lines[0], self._noted.get(report.model)):
             self._noted[report.model] = trace.lines[0]
             self._figures.append((report.model, trace))
@@ -133,11 +141,12 @@ class Recorder:
             rows.clear()
 
         def write(past: Past) -> None:
-            past.events.add(events)
             for model, trace in figures:
                 past.archive.add(model, FIGURES, trace)
             _write_rows(past, engine, rows)
 
+        if events:  # On their own, so that no trouble with rows can lose them.
+            self._writer.write(lambda past: past.events.add(events))
         self._batches.append(self._writer.write(write))
 
 
@@ -147,8 +156,9 @@ def _write_rows(past: Past, engine: Engine, rows: Iterable[tuple[int, Floats]]) 
             past.archive.add(engine.names[m], ROWS, believable(engine, m, lines))
 
 
-def _meaning(model: Model) -> str:
-    """The same for a model that has only been renamed."""
-    signals = {**model.inputs, **model.outputs}
-    sources = sorted(repr((name, one.topic, one.field)) for name, one in signals.items())
-    return hashlib.sha256("".join(sources).encode()).hexdigest()[:16]
+def _digests(model: Model) -> Digests:
+    sources = sorted(signal_column(model, name) for name in (*model.inputs, *model.outputs))
+    # Names of signals may come in any order, and mean the same.
+    definition = msgspec.json.encode(model, order="sorted")
+    texts = "".join(sources).encode(), definition
+    return Digests(*(hashlib.sha256(text).hexdigest()[:16] for text in texts))

@@ -6,10 +6,12 @@ import numpy as np
 
 from ...adapters.results import Block
 from ...estimators.core import Floats, Integers, Records, kernel, records
-from ..config.columns import row_width, signal_keys
+from ...estimators.online import fault_codes
+from ..config.columns import row_width
 from ..config.types import Model
 from ..engine.analyses.diagnosis import HEALTHY, state_names
 from ..engine.engine import Engine
+from .columns import BAND, row_columns
 from .trace import Trace
 
 BUDGET = 3 << 20  # Values in all buffers together.
@@ -19,21 +21,17 @@ NO_STATES = np.empty(0, np.int64)
 
 # A line holds these, then the band of each output, then the model's whole row.
 TIME, FAULTY, BANDS = range(3)
-BAND = ("predicted", "low", "high")
 BAND_SIZE = len(BAND)
-
-
-def line_names(model: Model) -> tuple[str, ...]:
-    bands = (f"{part} {name}" for name in model.outputs for part in BAND)
-    return "time", "faulty", *bands, *signal_keys(model)
 
 
 def believable(engine: Engine, m: int, lines: Floats) -> Trace:
     """Takes the fault codes out of the lines, since one would flatten a whole chart."""
     model = engine.models[m]
-    signals = lines[:, -row_width(model) :][:, : len(model.inputs) + len(model.outputs)]
-    signals[engine.fault_codes(m, signals)] = np.nan
-    return Trace.of(line_names(model), lines)
+    row = lines[:, -row_width(model) :]
+    screened, others = np.hsplit(row, [len(model.inputs) + len(model.outputs)])
+    screened[engine.fault_codes(m, screened)] = np.nan
+    others[fault_codes(others)] = np.nan
+    return Trace.of(row_columns(model), lines)
 
 
 @kernel

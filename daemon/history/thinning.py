@@ -20,11 +20,15 @@ def thinned(lines: Floats, spacing: float, keeps_last: bool = False) -> Floats:
     ends = starts + sizes - 1
     low = np.fmin.reduceat(lines, starts)
     high = np.fmax.reduceat(lines, starts)
-    falls = lines[ends] < lines[starts]
+    places = np.where(np.isfinite(lines), np.arange(len(lines))[:, None], np.nan)
+    earliest, latest = (
+        np.nan_to_num(end.reduceat(places, starts)).astype(np.int64) for end in (np.fmin, np.fmax)
+    )
+    falls = np.take_along_axis(lines, latest, 0) < np.take_along_axis(lines, earliest, 0)
     first = np.where(falls, high, low)
     second = np.where(falls, low, high)
     # A laboratory's one result must not turn into two.
-    second[np.add.reduceat(np.isfinite(lines), starts, dtype=np.int64) == 1] = np.nan
+    second[earliest == latest] = np.nan
     if keeps_last:
         second[:, TIME] = lines[ends - 1, TIME]
     summaries = np.stack([first, second, lines[ends]][:most], axis=1)

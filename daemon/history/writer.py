@@ -2,7 +2,6 @@
 
 import asyncio
 import shutil
-import zlib
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
@@ -13,8 +12,8 @@ from ..storage.database import StoreError
 from ..storage.history import FILE, EventTable, HistoryFile
 from .archive import Archive
 
+REMEDY = "Move that file away while the daemon is stopped."
 RESERVE = 64 << 20  # Bytes of disk that are left to the journal.
-DAMAGE = (StoreError, ValueError, zlib.error)  # To the file, or within a chunk.
 
 
 class Past(NamedTuple):
@@ -59,7 +58,7 @@ class Writer:
         self._is_set_aside = True
         self._tell(
             f"{self._path} cannot be read: {error}. It was left as it is, and the history lasts "
-            "only until the next stop. Move that file away while the daemon is stopped."
+            f"only until the next stop. {REMEDY}"
         )
         return Past.opened(None)
 
@@ -79,8 +78,8 @@ class Writer:
     def _read[T](self, job: Callable[[Past], T]) -> T:
         try:
             return job(self._past)
-        except DAMAGE as error:
-            self._tell(f"Some of the history in {self._path} cannot be read: {error}.")
+        except StoreError as error:
+            self._tell(f"Some of the history in {self._path} cannot be read: {error}. {REMEDY}")
             blank = Past.opened(None)
             try:
                 return job(blank)

@@ -13,6 +13,7 @@ from ...adapters.formats.decoder import REASONS
 from ...adapters.http.metrics import Traffic, make_registry
 from ...adapters.http.server import serve
 from ...adapters.mqtt.link import Link
+from ...estimators.advice import compile_simulation
 from ..config.credentials import broker_for
 from ..config.types import Config
 from ..engine.engine import Engine
@@ -109,6 +110,7 @@ class Service:
             station.traffic.rows_lost = (loss.details or {})["rows"]
             station.sink.events([loss])
         self.engine.compile()
+        compile_simulation()  # For the page. Compiling later would hold up the predictions.
 
     def configure(self, config: Config) -> None:
         """Changes to its models. After StoreError, all is as it was."""

@@ -1,6 +1,7 @@
 """Notices signals that fall silent, come in vain or return, and clocks that are steadily off."""
 
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 import numpy as np
 
@@ -77,7 +78,7 @@ class SignalWatch:
             if key in self._suspected and key not in self._told:
                 self._told[key] = trouble.cause
                 kind = "signal_stale" if trouble.cause == "silent" else "signal_unused"
-                details = {"signal": trouble.signal, "cause": trouble.cause}
+                details = {"signal": trouble.signal, "cause": trouble.cause, "since": trouble.since}
                 yield Event(key[0], now, kind, trouble.message, details)
         for model, signal in sorted(self._told.keys() - found.keys() - self._suspected):
             cause = self._told.pop((model, signal))
@@ -105,13 +106,15 @@ class SignalWatch:
         stale = silences > self._longest_silences
         for s in np.flatnonzero(stale != self._stale).tolist():
             model, column = self._columns[s]
+            details: dict[str, Any] = {"signal": column.name}
             if stale[s]:
+                details["since"] = seconds(int(heard[s])) or None
                 kind = "signal_stale"
                 news = f"has been silent for {seconds(int(self._longest_silences[s])):g} s"
             else:
                 kind = "signal_returned"
                 news = "is arriving again"
-            yield Event(model, seconds(now), kind, f"{column.name} {news}", {"signal": column.name})
+            yield Event(model, seconds(now), kind, f"{column.name} {news}", details)
         self._stale = stale
 
     def _skews(self, heard: Integers, lags: Integers, now: int) -> Iterator[Event]:

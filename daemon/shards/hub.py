@@ -46,23 +46,42 @@ class Hub:
         self._session = session
         self._addresses = addresses
         self._fleets: dict[str, _Fleet] = {}
+        self._notice: str | None = None  # Of any shard.
         self.trouble: str | None = "the shards are starting"
 
     async def answer(self, topic: str, query: Query) -> Any:
-        wanted = read_event_query(query) if topic == "events" else None
+        if topic in ("model", "loop", "what-if") or (topic == "events" and "name" in dict(query)):
+            return await self._of_one_model(topic, query)
+        wanted = read_event_query(query)
         answers = await self._ask_all(f"/api/{topic}", query)
         bodies = [answer.body for answer in answers.values() if answer.ok]
         if topic == "status":
             notices = (msgspec.json.decode(one)["notice"] for one in bodies)
-            return {"trouble": self.trouble, "notice": next(filter(None, notices), None)}
+            self._notice = next(filter(None, notices), None)
+            return {"trouble": self.trouble, "notice": self._notice}
         if topic == "models":
             return await asyncio.to_thread(self._fleet, answers)
         if topic == "loops":
-            return joined_rankings([msgspec.json.decode(one, type=LoopRanking) for one in bodies])
-        if wanted and wanted.model is None:
-            return merged([msgspec.json.decode(one, type=Listing) for one in bodies], wanted)
-        if bodies:  # Of the one shard that has the model.
-            return msgspec.Raw(bodies[0])
+            whole = joined_rankings([msgspec.json.decode(one, type=LoopRanking) for one in bodies])
+        else:
+            whole = merged([msgspec.json.decode(one, type=Listing) for one in bodies], wanted)
+        down = [shard for shard, answer in answers.items() if not answer.ok]
+        return msgspec.structs.asdict(whole) | {"unlisted_shards": down}
+
+    async def _of_one_model(self, topic: str, query: Query) -> msgspec.Raw:
+        """From the shard that has it, without waiting for one that hangs."""
+        asking = {
+            shard: asyncio.create_task(self._ask(address, f"/api/{topic}", query))
+            for shard, address in self._addresses().items()
+        }
+        try:
+            for next_answer in asyncio.as_completed(asking.values()):
+                if (answer := await next_answer).ok:
+                    return msgspec.Raw(answer.body)
+        finally:
+            for task in asking.values():
+                task.cancel()
+        answers = {shard: task.result() for shard, task in asking.items()}
         raise self._refusal(dict(query).get("name", ""), answers)
 
     def _fleet(self, answers: dict[str, _Answer]) -> dict[str, Any]:
@@ -78,7 +97,7 @@ class Hub:
         events = [event for fleet in fleets.values() for event in fleet.events]
         return {
             "trouble": self.trouble,
-            "notice": None,
+            "notice": self._notice,
             "unlisted_shards": [shard for shard in answers if shard not in fleets],
             "models": sorted(models, key=worst_first),
             "events": sorted(events, key=lambda event: event.time)[-NEWEST_EVENTS:],
@@ -121,16 +140,18 @@ class Hub:
     async def _ask_all(
         self, path: str, query: Sequence[tuple[str, str]] = ()
     ) -> dict[str, _Answer]:
-        async def ask(address: str | None) -> _Answer:
-            with contextlib.suppress(aiohttp.ClientError, TimeoutError):
-                if address:
-                    async with self._session.get(f"http://{address}{path}", params=query) as answer:
-                        return _Answer(answer.status, await answer.read())
-            return _Answer(HTTPStatus.SERVICE_UNAVAILABLE, b"it does not answer")
-
         addresses = self._addresses()
-        answers = await asyncio.gather(*map(ask, addresses.values()))
+        answers = await asyncio.gather(*(self._ask(one, path, query) for one in addresses.values()))
         return dict(zip(addresses, answers, strict=True))
+
+    async def _ask(
+        self, address: str | None, path: str, query: Sequence[tuple[str, str]]
+    ) -> _Answer:
+        with contextlib.suppress(aiohttp.ClientError, TimeoutError):
+            if address:
+                async with self._session.get(f"http://{address}{path}", params=query) as answer:
+                    return _Answer(answer.status, await answer.read())
+        return _Answer(HTTPStatus.SERVICE_UNAVAILABLE, b"it does not answer")
 
 
 def _unreachable(last: Summary) -> Summary:

@@ -16,6 +16,7 @@ from ..config.columns import columns
 from ..engine.engine import Engine
 from ..engine.staleness import with_staleness
 from ..history.archive import FIGURES, ROWS
+from ..history.columns import FAULTY, TIME
 from ..history.packing import rounded
 from ..history.recorder import Recorder
 from ..history.trace import Trace
@@ -96,7 +97,7 @@ class LiveView:
             times = [*(past.archive.extent(name, ROWS) or ()), *unwritten.times.tolist()]
             return {
                 "rows": rows_view(model, rows, lambda key: _listed(rows, key)),
-                "faults": stretches(rows, rows["faulty"] > 0),
+                "faults": stretches(rows, rows[FAULTY] > 0),
                 "extent": [min(times), max(times)] if times else None,
                 **model_view(model, report, recent, past.archive.between(name, FIGURES)),
                 **events_view(past.events, name),
@@ -178,4 +179,4 @@ class LiveView:
 
 
 def _listed(rows: Trace, column: str) -> list[float]:
-    return rows.times.tolist() if column == "time" else rounded(rows[column])
+    return rows.times.tolist() if column == TIME else rounded(rows[column])

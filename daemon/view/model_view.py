@@ -8,9 +8,9 @@ from ...adapters.results import ModelReport, seconds
 from ...estimators.identification import OUTPUT, WRAP
 from ..config.types import Model
 from ..engine.engine import Engine
+from ..history.columns import BAND, TIME, band_column, signal_column
 from ..history.figures import figures_of
 from ..history.packing import rounded
-from ..history.rows import BAND
 from ..history.trace import Trace
 from ..storage.history import EventTable
 from .questions import suggested_moves
@@ -35,12 +35,14 @@ def model_view(
     model: Model, report: ModelReport, recent: Trace, figures: list[Trace]
 ) -> dict[str, Any]:
     """`figures` are those noted earlier. It reads no engine, so any thread may make it."""
-    inputs = {name: recent[f"input {name}"] for name in model.inputs}
+    # Earlier rows are of the model before a fresh start.
+    recent = recent.part(slice(max(len(recent.lines) - report.samples, 0), None))
+    inputs = {name: recent[signal_column(model, name)] for name in model.inputs}
     return {
         "report": report,
-        "trend": trend_view(model, _up_to_now(figures, report)),
+        "trend": trend_view(model, _up_to_now(figures, figures_of(model, report))),
         "residuals": {
-            name: check_residuals(_predicted(recent, name), inputs) for name in model.outputs
+            name: check_residuals(_predicted(recent, model, name), inputs) for name in model.outputs
         },
         "moves": suggested_moves(report),
     }
@@ -54,13 +56,14 @@ def events_view(table: EventTable, name: str) -> dict[str, Any]:
     }
 
 
-def _predicted(rows: Trace, output: str) -> Predicted:
-    return Predicted(rows[f"output {output}"], *(rows[f"{part} {output}"] for part in BAND))
+def _predicted(rows: Trace, model: Model, output: str) -> Predicted:
+    band = (rows[band_column(model, output, part)] for part in BAND)
+    return Predicted(rows[signal_column(model, output)], *band)
 
 
-def _up_to_now(figures: list[Trace], report: ModelReport) -> Trace:
-    if not (now := figures_of(report)):
-        return Trace.of(("time",), np.empty((0, 1)))
+def _up_to_now(figures: list[Trace], now: Trace | None) -> Trace:
+    if not now:
+        return Trace.of((TIME,), np.empty((0, 1)))
     earlier = Trace.joined(now.names, figures).in_order()
     earlier = earlier.part(earlier.times < now.times[0])
     points = min(max(MOST_FIGURES // len(now.names), FEWEST_POINTS), MOST_POINTS)

@@ -13,9 +13,10 @@ from ...adapters.results import Block, Event, ModelReport, seconds
 from ...estimators.advice import Scenario
 from ..engine.analyses.diagnosis import HEALTHY, fault_ended
 from ..engine.engine import Engine
+from ..history.columns import FAULTY, row_columns
 from ..history.figures import figures_of
 from ..history.packing import pack_lines, rounded
-from ..history.rows import RowBuffers, believable, line_names
+from ..history.rows import RowBuffers, believable
 from ..history.trace import Trace
 from ..storage.history import EventQuery, HistoryFile
 from .loop_view import loops_view
@@ -48,7 +49,7 @@ class Report:
         points = max(min(wanted, MOST_FIGURES // self._channels), FEWEST_POINTS)
         self.spacing = max(rows // points, 1)
         self._engine = engine
-        self._names = line_names(model)
+        self._names = row_columns(model)
         self._room = min(MOST_VALUES // len(self._names), MOST_LINES)
         self._buffer = RowBuffers([model], self._room // 4)
         self._parts: list[Trace] = []
@@ -64,7 +65,7 @@ class Report:
         if self._rows // self.spacing > noted:
             report = self._engine.report(0)
             report.time = seconds(int(block.times[-1]))  # Its own is the grid's, which reads ahead.
-            self._figures += filter(None, [figures_of(report)])
+            self._figures += filter(None, [figures_of(self._engine.models[0], report)])
 
     def page(self, events: Sequence[Event], source: str, zone: str | None) -> bytes:
         """Holds what the API would answer, by the API's names."""
@@ -76,7 +77,7 @@ class Report:
         view = learning_view(engine, 0) | model_view(model, report, self._recent, self._figures)
         view["summary"] = summarise(engine.standing(0), None)
         view["rows"] = rows_view(model, rows, lambda name: {"column": rows.names.index(name)})
-        view["faults"] = stretches(rows, rows["faulty"] > 0)
+        view["faults"] = stretches(rows, rows[FAULTY] > 0)
         view["extent"] = rows.times[[0, -1]].tolist() if len(rows.lines) else None
         with contextlib.closing(HistoryFile(None)) as file:
             with file.transaction():

@@ -8,9 +8,9 @@ import numpy as np
 from ...adapters.results import seconds
 from ...estimators.core import Flags, Floats
 from ..config.types import Model
-from ..history.figures import DOUBTED, ENDS, TRUSTED, VERDICTS, column_name
+from ..history.columns import BAND, TIME, band_column, beside_column, figure_column, signal_column
+from ..history.figures import DOUBTED, ENDS, TRUSTED, VERDICTS
 from ..history.packing import rounded
-from ..history.rows import BAND
 from ..history.trace import Trace
 
 
@@ -19,21 +19,21 @@ def rows_view(model: Model, rows: Trace, column: Callable[[str], Any]) -> dict[s
 
     def output(name: str) -> dict[str, Any]:
         own = model.outputs[name]
-        view = {part: column(f"{part} {name}") for part in BAND}
-        view["measured"] = column(f"output {name}")
+        view = {part: column(band_column(model, name, part)) for part in BAND}
+        view["measured"] = column(signal_column(model, name))
         if own.setpoint:
-            view["setpoint"] = column(f"beside {name}.setpoint")
+            view["setpoint"] = column(beside_column(own.setpoint))
         if own.mode:
-            view["manual"] = stretches(rows, rows[f"beside {name}.mode"] == own.mode.manual)
+            view["manual"] = stretches(rows, rows[beside_column(own.mode)] == own.mode.manual)
         return view
 
     spacing = float(rows.spacings.max(initial=0))
     every = max(round(spacing / seconds(model.period) / 2), 1)
     return {
-        "time": column("time"),
+        "time": column(TIME),
         "every": every,
         "thinned_to": spacing if every > 1 else None,
-        "inputs": {name: column(f"input {name}") for name in model.inputs},
+        "inputs": {name: column(signal_column(model, name)) for name in model.inputs},
         "outputs": {name: output(name) for name in model.outputs},
     }
 
@@ -49,7 +49,7 @@ def trend_view(model: Model, figures: Trace) -> dict[str, Any]:
 
     def channel(output: str, source: str) -> dict[str, list[Any]]:
         def values(figure: str, verdict: str) -> Floats:
-            return figures.lines[:, places[column_name(output, source, figure, verdict)]]
+            return figures.lines[:, places[figure_column(model, output, source, figure, verdict)]]
 
         def shown(figure: str, end: str) -> Floats:
             return np.where(has(figure, TRUSTED), *(values(figure + end, one) for one in VERDICTS))

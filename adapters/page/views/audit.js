@@ -11,10 +11,13 @@ function LiveAudit() {
 function Audit({ audit }) {
   const { ill, groups, counts } = audit;
   const link = (name) => (REPORT ? html`<${JumpToLoop} name=${name} />` : html`<${LoopLink} name=${name} />`);
+  useLayoutEffect(() => {
+    if (!address.y) showLoop(address.loop);
+  }, []);
   const steps = ill.slice(0, FIRST_STEPS).map(({ name, health }) => [link(name), html`<${FindingChips} health=${health} />`, health.findings[0].action]);
   return html`
     <h1>Loops</h1>
-    <${Verdict} points=${[auditPoint(audit, link)]} />
+    <${Verdict} points=${[...shardPoints(audit), auditPoint(audit, link)]} />
     ${ill.length > 1 && html`<${Listing} title="Start here" headings=${["Loop", "Findings", "Next step"]} rows=${steps} labelFrom=${3} />`}
     ${groups.map((group) => html`<${SharedCycle} key=${group.members[0]} group=${group} link=${link} />`)}
     ${ill.map((loop, place) => html`<${IllLoop} key=${loop.name} loop=${loop} rank=${place + 1} />`)}
@@ -36,13 +39,19 @@ function auditPoint({ counts: { ill, healthy, unjudged }, ill: [worst], groups }
   };
 }
 
+function showLoop(name) {
+  const card = document.getElementById(`loop ${name}`);
+  if (!card) return;
+  stopScrolling();
+  card.scrollIntoView();
+  card.focus({ preventScroll: true });
+}
+
 function JumpToLoop({ name }) {
   const jump = (event) => {
     event.preventDefault();
     choose({ loop: name });
-    const card = document.getElementById(`loop ${name}`);
-    card?.scrollIntoView();
-    card?.focus({ preventScroll: true });
+    showLoop(name);
   };
   return html`<a href=${hashWith({ loop: name })} onClick=${jump}>${name}</a>`;
 }

@@ -31,7 +31,7 @@ function Events({ name, found: { answer, error, groups: wanted } }) {
   const filter = (own, label, count) => html`
     <${Toggle} key=${own} isOn=${(kind ?? null) === own} onClick=${() => choose({ kind: own, groups: null })}>${label} <b>${whole(count)}</b><//>`;
   return html`
-    ${!isPrinting && html`<${Verdict} points=${[eventsPoint(answer.counts, total)]} />`}
+    ${!isPrinting && html`<${Verdict} points=${[...shardPoints(answer), eventsPoint(answer.counts, total)]} />`}
     ${total > 0 && html`<${Card} kind="long" title=${name && "Events"}>
       <div class="buttons" role="group" aria-label="Filter by kind">
         ${filter(null, "all", total)}${counts.map(([own, count]) => filter(own, words(own), count))}
@@ -64,7 +64,7 @@ function eventsPoint(counts, total) {
 
 function lengthOf({ kind, start, end }) {
   if (end != null) return duration(end - start);
-  return kind === "fault" ? "not over" : "";
+  return kind === "fault" ? "no end is known" : "";
 }
 
 // A link to the rows around an event.
@@ -75,8 +75,10 @@ function EventTime({ event: { model, start, time, end, details } }) {
   return model ? html`<${ModelLink} name=${model} rows=${rows} output=${details?.output}>${moment(start)}<//>` : moment(start);
 }
 
-function EventText({ event: { model, message }, name }) {
-  return [!name && (model ? html`<b><${ModelLink} name=${model} /></b>` : html`<b>The daemon</b>`), !name && ": ", message];
+function EventText({ event: { model, time, start, kind, message }, name }) {
+  // A change's message tells its beginning from when it was found.
+  const found = kind === "model_changed" && start < time && `Found at ${moment(time)}: `;
+  return [!name && (model ? html`<b><${ModelLink} name=${model} /></b>` : html`<b>The daemon</b>`), !name && ": ", found, message];
 }
 
 function eventRow(event, name) {

@@ -26,14 +26,14 @@ const SORTS = {
 function Fleet() {
   const { answer, error } = useAnswer("models", {}, 1);
   if (!answer) return html`<h1>Models</h1><${Waiting} error=${error} />`;
-  const { models, unlisted_shards: unlisted = [] } = answer;
+  const { models } = answer;
   const counts = Object.fromEntries(Object.keys(VERDICTS).map((key) => [key, models.filter((one) => applies(key, one)).length]));
   const findings = [...new Set([address.finding ?? [], ...models.map((one) => one.findings)].flat())].sort();
   const sort = chosenAmong(address.sort, Object.keys(SORTS));
   const narrow = (changes) => choose({ ...changes, page: null });
   return html`
     <h1>Models</h1>
-    <${Verdict} points=${fleetPoints(models, counts, unlisted)} />
+    <${Verdict} points=${[...shardPoints(answer), ...fleetPoints(models, counts)]} />
     <div class="tiles" role="group" aria-label="Filter by verdict">
       <${Toggle} isOn=${!address.verdict} onClick=${() => narrow({ verdict: null })}>All <b>${whole(models.length)}</b><//>
       ${Object.entries(VERDICTS).filter(([key]) => key !== "unreachable" || counts[key]).map(([key, { label, tone }]) => html`
@@ -66,17 +66,19 @@ function wantedModels() {
     terms.every((term) => text(one).includes(term));
 }
 
-function fleetPoints(models, counts, unlisted) {
-  const points = [];
-  if (unlisted.length) points.push({ tone: "bad", title: `The models of shard ${unlisted.join(", ")} are not listed`, next: VERDICTS.unreachable.next });
+// A view of the whole fleet must not give the all-clear for shards that it has not heard.
+function shardPoints({ unlisted_shards: shards = [] }) {
+  return shards.length ? [{ tone: "bad", title: `This leaves out shard ${shards.join(", ")}, which does not answer`, next: VERDICTS.unreachable.next }] : [];
+}
+
+function fleetPoints(models, counts) {
   const troubled = models.filter((one) => VERDICTS[one.verdict].tone === "bad").length;
   const changed = models.filter((one) => (one.changed ?? Infinity) <= 7 * DAY).length;
   const detail = changed > 0 && html`<a href=${hashOf({ changed: 7 * DAY, sort: "changed" })}>${whole(changed)} changed within the last week</a>.`;
   const [worst] = models;
-  if (!worst) return points;
+  if (!worst) return [];
   const { tone, next } = VERDICTS[worst.verdict];
   const all = counted(models.length, "model");
   const title = troubled ? `${whole(troubled)} of ${all} ${troubled === 1 ? "needs" : "need"} attention` : `${whole(counts.trusted)} of ${all} trusted`;
-  points.push({ tone, title, detail, next: next ? html`Begin with <${ModelLink} name=${worst.model} />. ${next}` : "Nothing needs doing." });
-  return points;
+  return [{ tone, title, detail, next: next ? html`Begin with <${ModelLink} name=${worst.model} />. ${next}` : "Nothing needs doing." }];
 }

@@ -4,6 +4,7 @@ const PAGE = 50;
 const MOST_PRINTED = 500;
 const HOLD = 10000; // Milliseconds after a hand has moved in the list, for which no line changes place.
 const COLUMNS = ["name", "", "trust", "skill", "changed", "age"]; // By their keys in SORTS.
+let lastOpened = null; // The model whose line gets the focus back.
 
 function FleetList({ models, sort, onSort }) {
   const held = useRef({ until: 0, names: [], choices: "" }).current;
@@ -25,6 +26,11 @@ function FleetList({ models, sort, onSort }) {
   useLayoutEffect(() => {
     if (document.activeElement === document.body) focused.focus({ preventScroll: true });
   });
+
+  useLayoutEffect(() => {
+    const own = [...document.querySelectorAll(".fleet td a")].find((link) => link.textContent === lastOpened);
+    if (document.activeElement === document.body) own?.focus({ preventScroll: true });
+  }, []);
 
   const headings = COLUMNS.map((key) => ({
     label: SORTS[key].heading,

@@ -9,6 +9,8 @@ function Model({ name }) {
   const tuned = view && Object.values(view.report.outputs).filter((own) => own.tuning).length;
   const loops = useAnswer("loop", view && { name, tuned }, 10);
   const events = useEvents(name);
+  const scenario = useAnswer("what-if", view && address.tab === "what-if" ? [["name", name], ...movesAsked(view.moves)] : null);
+  lastOpened = name;
   if (!view || status === 404) {
     return html`<h1>${name}</h1><${Waiting} error=${error} />${error && html`<p><a href="#">All models</a></p>`}`;
   }
@@ -17,7 +19,7 @@ function Model({ name }) {
   const output = chosenAmong(address.output, outputs);
   const tab = chosenAmong(address.tab, Object.keys(TABS));
   const zone = REPORT && report.time >= FIRST_DATE ? ` (${REPORT.zone})` : "";
-  const own = { view, output, loops };
+  const own = { view, output, loops, scenario };
   return html`
     <div class="row">
       <h1>${name}</h1>
@@ -34,13 +36,13 @@ function Model({ name }) {
     </div>
     <div class="stack ${error ? "cut-off" : ""}" key=${isPrinting || tab}>
       ${isPrinting ? html`<${WholeModel} ...${own} events=${events} />` : [
-        tab && summary.stale && html`<${Note} tone="bad">Its data are stale, so this may no longer hold. <a href=${hashWith({ tab: null })}>The overview</a> says why.<//>`,
+        tab && summary.verdict === "stale" && html`<${Note} tone="bad">Its data are stale, so this may no longer hold. <a href=${hashWith({ tab: null })}>The overview</a> says why.<//>`,
         {
           "": html`<${Overview} ...${own} />`,
           model: html`<${Verdict} points=${trustPoints(report, [output])} /><${ChannelTable} report=${report} /><${OutputModel} ...${own} />`,
           loop: html`<${LoopHealth} ...${own} />`,
           tuning: html`<${Tuning} ...${own} />`,
-          "what-if": html`<${WhatIf} view=${view} />`,
+          "what-if": html`<${WhatIf} ...${own} />`,
           events: html`<${Events} name=${name} found=${events} />`,
         }[tab],
       ]}
@@ -57,7 +59,7 @@ function Overview({ view, output }) {
     ${view.signals && html`<${Signals} view=${view} />`}`;
 }
 
-function WholeModel({ view, loops, events }) {
+function WholeModel({ view, loops, events, scenario }) {
   const { report } = view;
   return html`
     <${Overview} view=${view} />
@@ -65,6 +67,6 @@ function WholeModel({ view, loops, events }) {
       <${OutputModel} view=${view} output=${output} />
       ${loop && html`<${LoopHealth} view=${view} output=${output} loops=${loops} />`}
       ${tuning && html`<${Tuning} view=${view} output=${output} loops=${loops} />`}`)}
-    ${address.tab === "what-if" && html`<${WhatIf} view=${view} />`}
+    ${address.tab === "what-if" && html`<${WhatIf} view=${view} scenario=${scenario} />`}
     <${Events} name=${report.model} found=${events} />`;
 }

@@ -8,16 +8,15 @@ function movesAsked(suggested) {
   return lines.map((line) => [line.slice(0, 2), line.slice(3)]);
 }
 
-function WhatIf({ view: { report, moves: suggested } }) {
+function WhatIf({ view: { report, moves: suggested }, scenario: live }) {
   const moves = movesAsked(suggested);
   const signal = chosenAmong(address.signal, Object.keys(suggested));
-  const live = useAnswer("what-if", [["name", report.model], ...moves]);
   const held = REPORT && (REPORT.scenarios[signal] ?? { error: "This model has too many channels to work that out beforehand." });
-  const { answer, error } = held ? { answer: held, error: held.error } : live;
+  const { answer, error } = held ? { answer: held, error: held.error } : live.isCurrent ? live : {};
   const question = held ? `${signal} by ${number(suggested[signal])}` : moves.map(inWords).join(", and ");
   return html`
     ${error ? html`<${Verdict} points=${[{ tone: "doubt", title: `There is no answer for moving ${question}`, next: error }]} />`
-      : answer && live.isCurrent ? html`<${Verdict} points=${scenarioPoints(question, answer, report.units)} />` : html`<${Waiting} />`}
+      : answer ? html`<${Verdict} points=${scenarioPoints(question, answer, report.units)} />` : html`<${Waiting} />`}
     <${Card} kind="controls" title="The move">
       ${held ? html`
         <${Choice} label="Step" value=${signal} onChoice=${(key) => choose({ signal: key })}
@@ -25,7 +24,7 @@ function WhatIf({ view: { report, moves: suggested } }) {
         <p class="faint">For any other move, run duhamel what-if on this report's folder.</p>`
       : html`<${MoveForm} suggested=${suggested} moves=${moves} />`}
     <//>
-    ${answer && !error && live.isCurrent && html`<${Scenario} scenario=${answer} units=${report.units} />`}`;
+    ${answer && !error && html`<${Scenario} scenario=${answer} units=${report.units} />`}`;
 }
 
 const inWords = ([how, move]) => move.replace(/=([^=]*)$/, ` ${how} $1`).replace(/@([^@]*)$/, " after $1");

@@ -4,14 +4,16 @@ file.py opens it. chunks.py has its rows and figures, and events.py its events.
 """
 
 from .chunks import Chunk, ChunkTable, Series
-from .events import NEWS, EventQuery, EventTable, Listing, Occurrence, merged
-from .file import FILE, HistoryFile
+from .events import EDITED, NEWS, EventQuery, EventTable, Listing, Occurrence, merged
+from .file import FILE, Digests, HistoryFile
 
 __all__ = [
+    "EDITED",
     "FILE",
     "NEWS",
     "Chunk",
     "ChunkTable",
+    "Digests",
     "EventQuery",
     "EventTable",
     "HistoryFile",

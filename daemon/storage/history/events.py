@@ -26,6 +26,8 @@ ENDINGS = {
     "broker_lost": "broker_regained",
 }
 SUBJECT = ("signal", "output", "input", "code")  # The details by which an end finds its beginning.
+BEGINNINGS = ("start", "began", "since")  # The details that tell when it really began.
+EDITED = "model_edited"
 NEWS = ("model_changed", "fault", "finding_began")  # Those that say that the plant has changed.
 
 SCHEMA = f"""
@@ -111,7 +113,9 @@ class EventTable:
 
     def add(self, events: Sequence[Event]) -> None:
         insertion = f"INSERT INTO events ({FIELDS}) VALUES (?, ?, ?, ?, ?, ?)"
-        self._connection.executemany(insertion, map(_as_row, events))
+        self._connection.executemany(
+            insertion, [_as_row(one) for one in events if self._is_new(one)]
+        )
         self._connection.executemany(
             "DELETE FROM events WHERE id IN (SELECT id FROM events WHERE model = ? AND kind = ? "
             f"ORDER BY time DESC LIMIT -1 OFFSET {MOST_OF_A_KIND})",
@@ -166,7 +170,7 @@ class EventTable:
         for model, kind, time, subject, message, text in list(rows):
             event = _as_event(model, kind, time, subject, message, text)
             details = event.details or {}
-            start = details.get("start", details.get("began", time))
+            start = next((details[key] for key in BEGINNINGS if details.get(key)), time)
             end = details.get("end") if "start" in details else self._end(event, subject)
             occurrences.append(Occurrence(**msgspec.structs.asdict(event), start=start, end=end))
         return occurrences
@@ -177,13 +181,25 @@ class EventTable:
         query = (
             "SELECT min(time) FROM events WHERE model = ? AND kind = ? AND subject = ? AND time > ?"
         )
-        end, again = (
-            self._run(query, [event.model or DAEMON, kind, subject, event.time]).fetchone()[0]
-            for kind in (ENDINGS[event.kind], event.kind)
-        )
-        # One fault can turn into another. Anything else that begins again ended unseen.
-        was_missed = event.kind != "fault" and (again or math.inf) < (end or 0)
-        return None if was_missed else end
+        model = event.model or DAEMON
+
+        def next_time(kind: str, subject: str) -> float:
+            (time,) = self._run(query, [model, kind, subject, event.time]).fetchone()
+            return math.inf if time is None else time
+
+        end = next_time(ENDINGS[event.kind], subject)
+        # One fault can turn into another, but an edit may make the diagnosis forget it.
+        lost = next_time(EDITED, "") if event.kind == "fault" else next_time(event.kind, subject)
+        return end if end < lost else None
+
+    def _is_new(self, event: Event) -> bool:
+        """A signal that stays stale is told of again after each start and edit."""
+        if not (since := (event.details or {}).get("since")):
+            return True
+        model, kind, _, subject, *_ = _as_row(event)
+        query = "SELECT details FROM events WHERE model = ? AND kind = ? AND subject = ?"
+        last = self._run(f"{query} ORDER BY time DESC LIMIT 1", [model, kind, subject]).fetchone()
+        return not last or msgspec.json.decode(last[0]).get("since") != since
 
 
 def _of(model: str | None) -> tuple[str, list[str]]:

@@ -4,6 +4,7 @@ import contextlib
 import sqlite3
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 from . import chunks, events
 
@@ -12,9 +13,14 @@ FORMAT = 1
 APPLICATION = 0x44554848  # "DUHH"
 KEPT_AFTER_REMOVAL = 90 * 86400  # Seconds.
 MODELS = """
--- `meaning` is a digest of what the model is of. `removed` is when it left the configuration.
-CREATE TABLE models (name TEXT PRIMARY KEY, meaning TEXT NOT NULL, removed REAL);
+-- `removed` is when it left the configuration.
+CREATE TABLE models (name TEXT PRIMARY KEY, meaning TEXT, definition TEXT, removed REAL);
 """
+
+
+class Digests(NamedTuple):
+    meaning: str  # Of where its signals come from, which a renaming leaves as it is.
+    definition: str  # Of all its settings.
 
 
 class HistoryFile:
@@ -39,25 +45,27 @@ class HistoryFile:
             self._connection.execute("BEGIN")
             yield
 
-    def configure(self, meanings: Mapping[str, str], now: float) -> None:
-        """A renamed model takes its past along. That of a removed one goes after a while."""
+    def configure(self, models: Mapping[str, Digests], now: float) -> list[str]:
+        """Returns those that were edited. A renamed model takes its past along, and that of a
+        removed one goes after a while."""
         run = self._connection.execute
-        known = dict(run("SELECT name, meaning FROM models").fetchall())
-        gone = known.keys() - meanings.keys()
         run("UPDATE models SET removed = coalesce(removed, ?)", [now])
+        by_age = run("SELECT name, meaning, definition FROM models ORDER BY removed")
+        known = {name: Digests(*digests) for name, *digests in by_age}
         # Of several with one meaning, the one that was removed last.
-        by_age = run("SELECT name FROM models ORDER BY removed")
-        former = {known[name]: name for (name,) in by_age.fetchall() if name in gone}
-        for name, meaning in meanings.items():
-            if name not in known and (old := former.pop(meaning, None)):
+        former = {own.meaning: name for name, own in known.items() if name not in models}
+        for name, own in models.items():
+            if name not in known and (old := former.pop(own.meaning, None)):
                 run("UPDATE chunks SET model = ? WHERE model = ?", [name, old])
                 run("UPDATE events SET model = ? WHERE model = ?", [name, old])
                 run("DELETE FROM models WHERE name = ?", [old])
-        self._connection.executemany("REPLACE INTO models VALUES (?, ?, NULL)", meanings.items())
+                known[name] = known[old]
+            run("REPLACE INTO models VALUES (?, ?, ?, NULL)", [name, *own])
         expired = "DELETE FROM models WHERE removed < ? RETURNING name"
         for name in run(expired, [now - KEPT_AFTER_REMOVAL]).fetchall():
             run("DELETE FROM chunks WHERE model = ?", name)
             run("DELETE FROM events WHERE model = ?", name)
+        return [name for name, own in models.items() if known.get(name, own) != own]
 
     def adopt(self, other: Path, models: Collection[str]) -> None:
         """Copies their past from another shard's file."""

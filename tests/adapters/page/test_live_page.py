@@ -31,9 +31,9 @@ def api(daemon, path):
     return json.loads(daemon.get(f"/api/{path}")[1])
 
 
-def feed(client, daemon, name, rows):
+def feed(client, daemon, name, rows, topic=None):
     total = api(daemon, f"model?name={name}")["report"]["samples"] + len(rows)
-    client.publish(f"plant/{name}", *rows)
+    client.publish(f"plant/{topic or name}", *rows)
     until(lambda: api(daemon, f"model?name={name}")["report"]["samples"] >= total - 1)
 
 
@@ -85,6 +85,7 @@ def test_the_fleet_is_filtered_and_sorted_and_back_restores_it(browser, fleet):
         expect(page.get_by_text("51 to 100 of 110")).to_be_visible()
         expect(page.get_by_role("searchbox")).to_have_value("unit-1")
         until(lambda: page.evaluate("scrollY") == position > 500)
+        expect(page.get_by_role("link", name="unit-185")).to_be_focused()
 
 
 def test_a_refresh_keeps_the_focus_the_selection_and_the_lines(browser, fleet):
@@ -160,6 +161,7 @@ def test_what_if_takes_moves_and_refuses_nonsense(browser, fleet):
         page.get_by_role("button", name="Show", exact=True).click()
         expect(page.locator(".verdict")).to_contain_text(re.compile(r"moved by \+(3|2\.9)"))
         assert serious_faults(page) == []
+        assert "If you move gas by 3" in "".join(sheet.extract_text() for sheet in printed(page))
         page.get_by_label("after").fill("soon")
         page.get_by_role("button", name="Add to the moves shown").click()
         expect(page.locator(".verdict")).to_contain_text("'soon' needs a number and a unit")
@@ -168,19 +170,25 @@ def test_what_if_takes_moves_and_refuses_nonsense(browser, fleet):
 def test_a_change_of_gain_outlasts_an_edit_and_a_restart(browser, fleet):
     before = api(fleet, "model?name=furnace&last=1e9")
     models = fleet.settings["models"]
-    fleet.configure(models={"oven" if name == "furnace" else name: models[name] for name in models})
+    oven = models.pop("furnace")
+    oven["outputs"] = {"heat": oven["outputs"]["temp"]}
+    fleet.configure(models=models | {"oven": oven})
     fleet.signal(signal.SIGHUP)
     until(lambda: fleet.get("/api/model?name=oven")[0] == 200)
     assert fleet.stop() == 0
     fleet.start()
     after = api(fleet, "model?name=oven&last=1e9")
     assert after["extent"] == before["extent"]
-    assert after["trend"]["time"][0] == before["trend"]["time"][0]
-    assert api(fleet, "model?name=oven")["rows"]["outputs"]["temp"]["measured"][
+    assert after["event_counts"]["model_edited"] == 1
+    assert api(fleet, "model?name=oven")["rows"]["outputs"]["heat"]["measured"][
         -1
     ] == pytest.approx(HALVED[-1]["temp"], abs=0.001)
+    feed(fleet.client, fleet, "oven", [HALVED[-1] | {"time": int(time.time()) + 1}] * 2, "furnace")
     with visit(browser, f"{fleet.address}#oven") as page:
         expect(page.locator(".verdict")).to_contain_text("gain fell from 2")
+        page.get_by_role("link", name="Model", exact=True).click()
+        gains = list(filter(None, drawn(page, "Gain over time", "trusted")[1]))
+    assert [gains[0], gains[-1]] == pytest.approx([2, 1], rel=0.15)
 
 
 def test_a_dead_sensor_comes_first_and_shows_its_age(browser, bench):
@@ -237,3 +245,6 @@ def test_an_outage_is_one_line_and_a_shard_that_is_down_is_called_so(browser, be
         expect(page.locator(".fleet")).not_to_contain_text(re.compile("no data|trusted"))
         lines(page).get_by_role("link", name="b0").click()
         expect(page.locator("main")).to_contain_text(re.compile("'b0' is on shard .* not answer"))
+        for view in ("Loops", "Events"):
+            page.get_by_role("navigation", name="Fleet").get_by_text(view).click()
+            expect(page.locator(".verdict h2")).to_contain_text("This leaves out shard")

@@ -51,6 +51,7 @@ def story(report_of):
     """A day at 10 s. Its gain halves, it has a gap, and near the end its sensor drops out."""
     rows = page_plants.loop(8000, halves_at=4000)
     rows = rows.with_columns(pl.when(~ROW.is_between(7600, 7700)).then("temp"))
+    rows = rows.with_columns(sp=pl.when(ROW == 500).then(-9999).otherwise("sp"))
     return report_of(rows.filter(~ROW.is_between(1000, 1359)), *LOOP).as_uri()
 
 
@@ -106,7 +107,7 @@ def test_the_set_point_a_gap_and_a_free_run_are_each_drawn_as_what_they_are(brow
         expect(gap).to_contain_text("2026-03-02 12:46:40")
         expect(gap).to_contain_text("60 min")
     rows = (times - START) / 10
-    assert rows[np.isnan(setpoint)].tolist() == [1000]
+    assert rows[np.isnan(setpoint)].tolist() == [500, 1000]
     assert rows[np.isfinite(free) & np.isnan(measured)].tolist() == list(range(7600, 7701))
     assert np.isnan(predicted[np.isnan(measured)]).all()
 
@@ -289,6 +290,17 @@ def test_a_channel_with_a_curve_and_one_with_no_response(browser, report_of):
         idle = page.locator(".card", has=page.get_by_role("heading", name="idle → y"))
         expect(idle).to_contain_text("no response")
         expect(idle).not_to_contain_text(re.compile("depends on|Dead time|Time constant"))
+
+
+def test_long_tag_names_fit_a_phone(browser, report_of):
+    u, y = (f"Plant_North_Boiler_House_Steam_Header_Pressure_Control_{end}" for end in ("OP", "PV"))
+    rows = pl.DataFrame(plant(600)).rename({"u": u, "y": y})
+    with visit(
+        browser, report_of(rows, "--inputs", u, "--outputs", y).as_uri(), viewport=PHONE
+    ) as page:
+        for name in TABS:
+            tab(page, name)
+            assert (name, broken_words(page)) == (name, [])
 
 
 def test_a_seldom_output_is_drawn_and_the_axes_stay_in_line(browser, report_of):

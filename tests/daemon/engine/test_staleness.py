@@ -12,6 +12,7 @@ from duhamel.adapters.stamps import SECOND
 from duhamel.daemon.config.types import Input, Model, Output
 from duhamel.daemon.engine.engine import Engine
 from duhamel.daemon.engine.staleness import with_staleness
+from duhamel.daemon.history.columns import signal_column
 from duhamel.daemon.history.rows import RowBuffers, believable
 from duhamel.daemon.view.summaries import summarise
 from duhamel.estimators.online import ends_in_fault_code
@@ -48,7 +49,8 @@ class Plant:
         return [(one.inputs["u"].trusted, one.inputs["u"].gain_trusted) for one in outputs]
 
     def drawn_input(self):
-        return believable(self.engine, 0, self.buffers.lines(0))["input u"].tolist()
+        rows = believable(self.engine, 0, self.buffers.lines(0))
+        return rows[signal_column(self.engine.models[0], "u")].tolist()
 
 
 def test_trust_goes_with_a_dead_output_alone_and_comes_back_with_it():

@@ -11,7 +11,8 @@ from duhamel.adapters.results import Event
 from duhamel.daemon.history.archive import DAY, FIGURES, ROWS, SLACK, Archive
 from duhamel.daemon.history.trace import Trace
 from duhamel.daemon.history.writer import Writer
-from duhamel.daemon.storage.history import FILE, EventQuery, HistoryFile
+from duhamel.daemon.storage.history import FILE, Digests, EventQuery, HistoryFile
+from duhamel.daemon.storage.history.chunks import Chunk, Series
 from duhamel.daemon.storage.history.events import MOST_OF_A_KIND
 
 NAMES = ("time", "y")
@@ -68,7 +69,7 @@ def test_a_signal_that_an_edit_adds_has_no_past_and_the_others_keep_theirs(file)
 
 
 def test_a_removed_model_is_kept_for_90_days_and_a_moved_one_takes_its_past(file, tmp_path):
-    file.configure({"m": "a", "other": "b"}, 0)
+    file.configure({"m": Digests("a", ""), "other": Digests("b", "")}, 0)
     fill(file, [1, 2], [3, 4])
     file.events.add([Event("m", 1, "fault", "")])
     with contextlib.closing(HistoryFile(tmp_path / "shard.db")) as shard:
@@ -76,7 +77,7 @@ def test_a_removed_model_is_kept_for_90_days_and_a_moved_one_takes_its_past(file
             shard.adopt(tmp_path / FILE, ["m", "new"])
         assert whole(shard)["y"].tolist() == [3, 4] and shard.events.counts(None) == {"fault": 1}
     for day, lines in ((1, 2), (90, 2), (92, 0)):
-        file.configure({"other": "b"}, day * DAY)
+        file.configure({"other": Digests("b", "")}, day * DAY)
         assert len(whole(file).lines) == lines
     assert file.events.counts(None) == {}
 
@@ -100,6 +101,28 @@ def test_what_lasts_gets_its_own_end_or_none(file):
     file.events.add([Event("m", time, kind, "", {"signal": name}) for time, kind, name in told])
     (group,) = file.events.listing(EventQuery("m", "signal_stale")).groups
     assert [(one.start, one.end) for one in group.events] == [(3, 4), (2, None), (1, None)]
+
+
+def test_a_signal_that_stays_stale_is_one_event_from_when_it_stopped(file):
+    for time in (20, 500):
+        file.events.add([Event("m", time, "signal_stale", "", {"signal": "y", "since": 5})])
+    file.events.add([Event("m", 900, "signal_returned", "", {"signal": "y"})])
+    (group,) = file.events.listing(EventQuery("m", "signal_stale")).groups
+    assert [(one.start, one.end) for one in group.events] == [(5, 900)]
+
+
+def test_a_fault_that_was_open_at_an_edit_does_not_take_the_end_of_the_next(file):
+    assert file.configure({"m": Digests("a", "old")}, 0) == []
+    assert file.configure({"renamed": Digests("a", "new")}, 2) == ["renamed"]
+    kinds = ["fault", "model_edited", "fault", "fault_ended"]
+    file.events.add([Event("m", time, kind, "") for time, kind in enumerate(kinds, 1)])
+    assert [one.end for one in file.events.news("m", 5)] == [4, None]
+
+
+def test_a_damaged_chunk_leaves_a_gap_and_blocks_nothing(file):
+    file.chunks.add(Series("m", ROWS.name), Chunk(1, -9, -1, 4, NAMES, bytes(40)))
+    fill(file, 10 * np.arange(20_000), np.ones(20_000))
+    assert whole(file).times[[0, -1]].tolist() == [0, 199_990]
 
 
 def written_and_read(writer):

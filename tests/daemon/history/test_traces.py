@@ -47,6 +47,12 @@ def test_packing_keeps_each_value_to_a_ten_thousandth_of_its_range(lines):
         assert_allclose(own, column, rtol=1e-13, atol=max(np.nan_to_num(spread) / 1e4, 1e-99))
 
 
+def test_laboratory_results_that_fall_still_fall():
+    results = np.full(40, np.nan)
+    results[[5, 15, 25, 35]] = 90, 80, 70, 60
+    assert thinned(np.column_stack([np.arange(40), results]), 20)[:, 1].tolist() == [90, 80, 70, 60]
+
+
 def test_a_spike_rounds_no_noise_away():
     values = 400 + np.random.default_rng(0).normal(0, 0.05, 1000)
     values[500] = 1e5

@@ -138,6 +138,7 @@ def test_a_stamp_that_is_no_time_gives_rows_in_the_present(daemon, client, name)
 )
 def test_an_event_the_log_and_the_page_tell_of_it(daemon, client, name, signal, kind, cause):
     (event,) = daemon.until(lambda: events(client, name, kind))
+    assert event["details"].pop("since") < event["time"]
     assert event["details"] == {"signal": signal, "cause": cause}
     assert f"{name}: {event['message']}" in daemon.log
     shown = view(daemon, name)

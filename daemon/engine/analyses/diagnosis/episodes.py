@@ -8,7 +8,7 @@ import numpy as np
 from .....adapters.results import Event, seconds
 from .....estimators.core import Floats, Integers, Saved
 from ....config.types import Model
-from .states import NONE, Numbers, Verdicts, foremost_signals, state_names
+from .states import HEALTHY, NONE, Numbers, Verdicts, foremost_signals, state_names
 
 TELL_AFTER = 10  # Rows in a state, for its event.
 OVER_AFTER = 200  # Healthy rows that end an episode.
@@ -16,7 +16,8 @@ ANY_STATE = -1  # As bits.
 
 
 def fault_ended(model: str, healthy_since: float) -> Event:
-    return Event(model, healthy_since, "fault_ended", "the plant is healthy again")
+    details = {"state": HEALTHY, "signals": {}}
+    return Event(model, healthy_since, "fault_ended", "the plant is healthy again", details)
 
 
 class Episodes:
