@@ -5,6 +5,7 @@ python benchmarks/fleet.py ESTIMATOR MODELS ROWS    (needs Mosquitto and Chromiu
 ROWS are sent as a backlog first. They should be enough to fill each model's record.
 """
 
+import itertools
 import shutil
 import socket
 import sys
@@ -26,6 +27,7 @@ from rig import Broker, Daemon, model, until
 
 PER_MESSAGE, SECONDS, ROWS_AHEAD = 100, 15, 5
 VISITS = {
+    "after a gap": None,  # From the backlog to the present.
     "alone": None,
     "scraped": "/metrics",
     "fleet page": "/#",
@@ -64,6 +66,10 @@ class Plant:
             body = dict(zip(self._names, values, strict=True), time=stamp)
             self.client.publish(f"plant/{topic}", msgspec.json.encode(body), 1)
 
+    def keep_publishing(self) -> None:
+        for stamp in itertools.count(int(time.time()) + 1):
+            self.publish(stamp, paced=True)
+
     def _hear(self, _client: object, _data: object, message: paho.MQTTMessage) -> None:
         now, stamps = time.time(), msgspec.json.decode(message.payload, type=list[Stamp])
         self.answered += len(stamps)
@@ -98,7 +104,7 @@ def measure(folder: Path, broker: Broker, estimator: str, count: int, rows: int)
 
     models = {f"m{m}": wiring(m) for m in range(count)}
     daemon, plant = (
-        Daemon(folder, broker, models, publish="batch", refresh="5s"),
+        Daemon(folder, broker, models, publish="batch", refresh="5s", forked=False),
         Plant(broker.port, count),
     )
     try:
@@ -110,14 +116,14 @@ def measure(folder: Path, broker: Broker, estimator: str, count: int, rows: int)
             plant.publish(first + row, paced=False)
             until(lambda row=row: plant.answered >= (row - ROWS_AHEAD) * count)
         until(lambda: plant.answered >= rows * count)
-        for stamp in range(now := int(time.time()) + 1, now + 5):  # The grid finds the present.
-            plant.publish(stamp, paced=True)
+        # It never pauses from here on, since each gap would be an event of every model.
+        threading.Thread(target=plant.keep_publishing, daemon=True).start()
         for name, path in VISITS.items():
-            done, plant.waits = threading.Event(), []
+            done = threading.Event()
+            plant.waits = []
             visit = browse if path and "#" in path else scrape
             (visitor := threading.Thread(target=visit, args=(daemon, path, done))).start()
-            for stamp in range(now := int(time.time()) + 1, now + SECONDS):
-                plant.publish(stamp, paced=True)
+            time.sleep(SECONDS)
             done.set()
             visitor.join()
             usual, longest = 1e3 * np.quantile(plant.waits, [0.5, 1])

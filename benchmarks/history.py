@@ -15,7 +15,8 @@ from pathlib import Path
 import numpy as np
 from playwright.sync_api import sync_playwright
 
-from duhamel.daemon.history.archive import DAY, ROWS, Archive
+from duhamel.adapters.results import Event
+from duhamel.daemon.history.archive import DAY, FIGURES, ROWS, Archive
 from duhamel.daemon.history.trace import Trace
 from duhamel.daemon.storage.history import FILE, HistoryFile
 
@@ -50,6 +51,24 @@ def disk(folder: Path) -> None:
             sizes[day] = path.stat().st_size / 1e6
         after = ", ".join(f"{sizes[day]:.2f} MB after {day} d" for day in (1, 30, 366, 732))
         print(f"a row every {period} s: {after}")
+    figures_and_events(folder)
+
+
+def figures_and_events(folder: Path) -> None:
+    """At their most: a channel whose figures move every hour, and a kind that has filled up."""
+    rng = np.random.default_rng(0)
+    names = ("time", *map(str, range(24)))
+    details = {"start": 1772445600.0, "end": 1772445660.0, "rows": 60}
+    with contextlib.closing(HistoryFile(folder / "figures")) as file, file.transaction():
+        archive = Archive(file.chunks)
+        for hour in range(2 * 366 * 24):
+            line = np.r_[3600 * hour, rng.normal(2, 0.1, 9), np.full(15, np.nan)]
+            archive.add("furnace", FIGURES, Trace.of(names, line[None]))
+    with contextlib.closing(HistoryFile(folder / "events")) as file, file.transaction():
+        told = "data_gap", "no data for 60 row(s), or 60 s", details
+        file.events.add([Event("furnace", 3600.0 * hour, *told) for hour in range(1000)])
+    for name in ("figures", "events"):
+        print(f"{name}: {(folder / name).stat().st_size / 1e6:.2f} MB")
 
 
 def report(folder: Path) -> None:

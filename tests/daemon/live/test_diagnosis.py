@@ -32,4 +32,5 @@ def test_health_and_labelled_states_outlast_a_kill(bench):
     assert (condition["state"], condition["examples"]["hot"]) == ("hot", 245)
     until(lambda: daemon.metric("state", state="hot"))
     told = {(event["time"], event["details"]["state"]) for event in client.heard["duhamel/event/a"]}
-    assert min(told) == (START + 700, "unknown") and max(told)[1] == "hot" and len(told) <= 4
+    assert min(told) == (START + 700, "unknown") and max(told)[1] == "hot" and len(told) <= 5
+    assert [state for _, state in told].count("healthy") == 1
