@@ -6,7 +6,7 @@ import numpy as np
 
 from ...adapters.results import Block
 from ...estimators.core import Floats, Integers, Records, kernel, records
-from ...estimators.online import fault_codes
+from ...estimators.online import fault_codes, is_fault_code
 from ..config.columns import row_width
 from ..config.types import Model
 from ..engine.analyses.diagnosis import HEALTHY, state_names
@@ -14,7 +14,7 @@ from ..engine.engine import Engine
 from .columns import BAND, row_columns
 from .trace import Trace
 
-BUDGET = 3 << 20  # Values in all buffers together.
+BUDGET = 6 << 20  # Values in all buffers together.
 FEWEST_LINES = 64  # In a model's buffer. Each time that it is emptied costs a write.
 MOST_LINES = 1200
 NO_STATES = np.empty(0, np.int64)
@@ -27,11 +27,21 @@ BAND_SIZE = len(BAND)
 def believable(engine: Engine, m: int, lines: Floats) -> Trace:
     """Takes the fault codes out of the lines, since one would flatten a whole chart."""
     model = engine.models[m]
-    row = lines[:, -row_width(model) :]
-    screened, others = np.hsplit(row, [len(model.inputs) + len(model.outputs)])
-    screened[engine.fault_codes(m, screened)] = np.nan
-    others[fault_codes(others)] = np.nan
+    if _holds_a_code(lines):
+        row = lines[:, -row_width(model) :]
+        screened, others = np.hsplit(row, [len(model.inputs) + len(model.outputs)])
+        screened[engine.fault_codes(m, screened)] = np.nan
+        others[fault_codes(others)] = np.nan
     return Trace.of(row_columns(model), lines)
+
+
+@kernel
+def _holds_a_code(lines: Floats) -> bool:
+    for line in range(len(lines)):
+        for column in range(BANDS, lines.shape[1]):
+            if is_fault_code(lines[line, column]):
+                return True
+    return False
 
 
 @kernel
@@ -87,6 +97,7 @@ class RowBuffers:
         self._buffers["room"] = self._room - np.arange(len(models)) % self._room
         nothing = NO_STATES, NO_STATES, NO_STATES, *np.empty((4, 0, 1))
         _gather(self._store, self._buffers, 0, *nothing)  # Compiles.
+        _holds_a_code(self.lines(0))
 
     def add(self, block: Block) -> Iterator[tuple[int, Floats]]:
         """Yields the lines of each model whose buffer it has to empty."""

@@ -29,7 +29,7 @@ from ..soft_sensor import fitting, installing
 from ..soft_sensor.fitting import Channels, Fitted
 from ..soft_sensor.strays import without_mistyped
 from . import forecasts, learning, mixture  # noqa: F401  # They register what they implement.
-from .contradiction import after_review, is_contradicted
+from .contradiction import after_review, has_drifted, is_contradicted
 from .late_results import file_result, score_result
 from .simulation_model import CaughtUp, SimulationModel, catch_up, set_channels, tune_load
 from .state import LONGEST_TRIAL, allocate, bank_reach
@@ -43,6 +43,9 @@ LONGEST_PAUSE = 2048  # Samples.
 LEAST_ROOM = 400  # Samples. With less, the next review would come too soon to be worth its cost.
 LONGEST_DELAY = 64  # Rows from freezing a review to applying it.
 URGENT_DELAY = 6  # The same, while predictions wait for a soft sensor.
+SHARP = 0.02  # Of the gain. With a smaller standard error, more of the same data add nothing.
+MOST_PASSES = 7  # Reviews in a row that a settled model may go without.
+KEPT_ON_PASSING = 512  # The newest samples, whose inputs still drive the output.
 ROUND_BITS = 4  # A length with so many digits is within an eighth of any other.
 
 
@@ -175,6 +178,8 @@ class AutoPool(Pool):
             self._jobs.finish(unit)
         elif count == status["reviewed"]:
             row["alarm"] += STAGGER
+        elif self._is_settled(unit, count):
+            self._pass_over_settled(unit, count)
         elif self._model.status.has_news[unit]:
             is_urgent = _has_few_results(record.excerpt(self._model.store, unit))
             self._begin_review(
@@ -199,7 +204,9 @@ class AutoPool(Pool):
         # Trusted channels forecast well enough alone, as far as trials can set their band.
         leads_served = LONGEST_TRIAL if knowledge.all_trusted(self._known, unit) else 1
         own["fits_soft_sensor"] = own["needs_soft_sensor"] or self.shape.horizon > leads_served
-        own["needs_soft_sensor"] = own["has_news"] = False
+        own["needs_soft_sensor"] = own["has_news"] = own["may_rest"] = False
+        # A drift may go on, at a pace that the next rows alone would not show.
+        own["passes"] = MOST_PASSES if has_drifted(np.asarray(self._model.watch)[unit]) else 0
         own["may_ask"] = not own["fits_soft_sensor"]
         own["may_hurry_from"] = NEVER
 
@@ -209,6 +216,34 @@ class AutoPool(Pool):
         kept = record.excerpt(self._model.store, unit)
         self._known.status.reviewed[unit] = min(self._known.status.reviewed[unit], len(kept.ticks))
         self._schedule(unit, kept, 1)
+
+    def _is_settled(self, unit: int, count: int) -> bool:
+        """The model is known well, and the rows since its last review have all borne it out.
+
+        With several inputs, a weak one's drift could hide behind the others.
+        """
+        own = np.asarray(self._model.status)[unit]
+        if not own["rests"] or own["passes"] >= MOST_PASSES or self.shape.inputs > 1:
+            return False
+        (gain, *_), (error, *_) = self._known.figures[unit, 0]
+        is_full = count > record.CAPACITY - LEAST_ROOM
+        unreviewed = count - np.asarray(self._known.status)[unit]["reviewed"]
+        return bool(
+            error < SHARP * abs(gain)
+            and not has_drifted(np.asarray(self._model.watch)[unit])
+            and not (own["needs_soft_sensor"] or own["fits_soft_sensor"])
+            and not (is_full and unreviewed < KEPT_ON_PASSING + LEAST_ROOM)
+        )
+
+    def _pass_over_settled(self, unit: int, count: int) -> None:
+        """Rows that brought no news make room first."""
+        store = self._model.store
+        np.asarray(self._model.status)[unit]["passes"] += 1
+        if count > record.CAPACITY - LEAST_ROOM:
+            reviewed = int(np.asarray(self._known.status)[unit]["reviewed"])
+            record.drop(store, unit, reviewed, count - KEPT_ON_PASSING)
+        row = np.asarray(self._track.row)[unit]
+        row["alarm"] = row["number"] + self._pause(unit, record.excerpt(store, unit))
 
     def _stagger(self, unit: int) -> int:
         """Spreads a fleet's reviews. It rests on the data alone, so that a replay agrees."""
@@ -270,6 +305,9 @@ class AutoPool(Pool):
             self._model.simulation, unit, [one.stretched(after.stride) for one in channels.models]
         )
         self._catch_up(unit)
+        is_plain = all(one.is_plain for one in channels.models)
+        is_trusted = np.asarray(self._model.simulation.load)[unit]["trusted"]
+        np.asarray(self._model.status)[unit]["may_rest"] = is_plain and is_trusted
         dropped = len(before.ticks) - len(after.ticks)
         status["reviewed"] = max(status["frozen"] - dropped, 0)
         status["frozen"] = 0
@@ -327,13 +365,16 @@ class AutoPool(Pool):
         return installing.catch_up(self._model.soft_sensor, unit, kept, models, watched, driven)
 
     def _schedule(self, unit: int, kept: Excerpt, spacing: float) -> None:
-        samples, stride = len(kept.ticks), kept.stride
         row = np.asarray(self._track.row)[unit]
+        row["alarm"] = row["number"] + self._pause(unit, kept)
+        rest = int(SHORTEST_PAUSE * spacing * kept.stride)
+        np.asarray(self._model.status)[unit]["may_hurry_from"] = row["number"] + rest
+
+    def _pause(self, unit: int, kept: Excerpt) -> int:
+        """Rows until the next review."""
+        samples = len(kept.ticks)
         room = record.CAPACITY - LONGEST_DELAY - samples
         growth = TRUSTED_GROWTH if knowledge.all_trusted(self._known, unit) else GROWTH
         if _has_few_results(kept):
             growth = EARLY_GROWTH
-        pause = min(max(int(growth * samples), 16), LONGEST_PAUSE, room)
-        row["alarm"] = row["number"] + max(pause, 1) * stride
-        rest = int(SHORTEST_PAUSE * spacing * stride)
-        self._model.status.may_hurry_from[unit] = row["number"] + rest
+        return max(min(max(int(growth * samples), 16), LONGEST_PAUSE, room), 1) * kept.stride

@@ -15,6 +15,7 @@ from .features import Features, plan_features, variance_of
 
 NOISE_MEMORY = 500
 FEWEST_UPDATES = 20
+PLAIN_TIER = 2  # Levels, and the last two changes of each signal.
 
 
 class Filter(NamedTuple):
@@ -39,6 +40,7 @@ class Plan(NamedTuple):
     features: Features
     filters: Records
     members: Records
+    plain_features: int  # Members with more may rest. Each filter has one with no more.
 
 
 class Bank(NamedTuple):
@@ -72,7 +74,7 @@ def plan_bank(inputs: int) -> Plan:
     filters["size"] = widths = np.array([own[-1] for own in sizes])
     filters.start = widths.cumsum() - widths
     filters.corner = triangle(widths).cumsum() - triangle(widths)
-    return Plan(features, filters, members)
+    return Plan(features, filters, members, int(features.tiers[PLAIN_TIER]))
 
 
 def allocate_bank(plan: Plan, units: int) -> Bank:
@@ -118,19 +120,20 @@ def leverage(bank: Bank, unit: int, own: Record, x: Floats, start: int, stop: in
 
 @subroutine
 def track_scales(plan: Plan, bank: Bank, unit: int, x: Floats, change: float) -> None:
+    """Of the features in `x`."""
     status = bank.status[unit]
     means = bank.means[unit]
     variances = bank.variances[unit]
     status.updates += 1
     share = 1 / min(status.updates, 20_000)
     status.change += share * (change**2 - status.change)
-    for j in range(1, len(means)):
+    for j in range(1, min(len(means), len(x))):
         away = x[j] - means[j]
         means[j] += share * away
         variances[j] += share * ((1 - share) * away**2 - variances[j])
     priced_at = bank.priced_at[unit]
     turn = status.updates % (len(priced_at) * (1 if status.updates < 300 else 4))
-    for j in range(len(priced_at)):
+    for j in range(len(x)):
         variance = variance_of(plan.features, variances, j)
         if variance > 1e-100 and (j == turn or variance > 2 * priced_at[j]):
             priced_at[j] = variance
@@ -171,7 +174,7 @@ def _set_prior(plan: Plan, bank: Bank, unit: int, f: int, j: int, firmness: floa
 def update_filter(
     plan: Plan, bank: Bank, unit: int, f: int, x: Floats, target: float, miss: float
 ) -> None:
-    """`miss` is the squared error of the filter's best member."""
+    """`miss` is the squared error of the filter's best member. `x` may leave rich members out."""
     own, noise = plan.filters[f], bank.noise[unit, f]
     variance = 1.0
     share = max(2 / (bank.status[unit].updates + 1), 1 / NOISE_MEMORY)
@@ -199,7 +202,7 @@ def _update(
     fill(gain[:start], 0.0)
     for m in range(own.first, own.stop):
         member = plan.members[m]
-        if member.size > start:
+        if start < member.size <= len(x):
             stop, weights = member.size, bank.weights[unit][member.start :]
             scale = update_columns(
                 upper, diagonal, ceiling, x, forgetting, gain, start, stop, scale

@@ -22,6 +22,8 @@ SETTLED = 10  # Spans after a gap or a false reading, until the model knows the 
 STILL_OFF = 0.05  # What a measurement counts towards that while the model's level is off.
 MEMORY = 100  # Spans, of the usual miss.
 OUTLYING = 9.0  # Times the usual square. A larger one counts as that, or a change hides itself.
+DRIFT = 0.02  # Of the gain. That is a tenth of the least change that is announced.
+SURE = 2.0  # Standard errors. A needless review costs only time.
 SHORTEST_SPAN = 8  # Measurements.
 
 
@@ -38,6 +40,10 @@ def watches(units: int) -> Records:
         measurements=0,
         undisturbed=0.0,  # Measurements since the last gap or false reading.
         missed=0.0,  # Spans, up to 1.
+        # Since the last review, for a regression of the surprises on `unfollowed`:
+        pull=0.0,  # the sum of their products,
+        pull_squares=0.0,  # that of those products' squares,
+        energy=0.0,  # and that of its own squares.
     )
 
 
@@ -61,6 +67,10 @@ def weigh(watch: Record, load: Record, driven: float, surprise: float) -> None:
     watch.unfollowed += driven
     if math.isnan(surprise):
         return
+    product = surprise * watch.unfollowed + 1e-100
+    watch.pull += product
+    watch.pull_squares += product**2
+    watch.energy += watch.unfollowed**2
     share = 1 / watch.span
     watch.response += share * (watch.unfollowed + 1e-100 - watch.response)
     watch.miss += share * (surprise + 1e-100 - watch.miss)
@@ -95,9 +105,16 @@ def _learn_usual_miss(watch: Record, miss: float) -> None:
     watch.usual_square += (square - watch.usual_square) / memory
 
 
+def has_drifted(watch: Record) -> bool:
+    """Whether the rows since the last review show a gain that differs from the model's."""
+    pull = abs(watch["pull"])
+    return bool(pull > max(DRIFT * watch["energy"], SURE * math.sqrt(watch["pull_squares"])))
+
+
 def after_review(watch: Record, finding: Finding, stride: int) -> None:
     """So soon, a review may take a change for a load upset. So unless it has found one, the doubt
     goes only with a response that is as predicted, or with a second review."""
+    watch["pull"] = watch["pull_squares"] = watch["energy"] = 0
     watch["missed"] *= 0 if finding.outdated else KEPT
     pairs = zip(finding.channels, finding.verdicts, strict=True)
     scales = [channel.time_scale for channel, verdict in pairs if verdict.gain_trusted]

@@ -12,8 +12,16 @@ from . import free_runs
 from .bank import expected_change, is_untrained, track_scales, update_filter
 from .contradiction import disturb, is_contradicted, weigh
 from .features import DEPTH, LAGS, advance
+from .retirement import retire_or_recall, weigh_lag
 from .simulation_model import come_to_rest, driven_change, follow, watched_change
-from .state import OBSERVER_GAIN, SIMULATION, State, both_regressors, has_regressors
+from .state import (
+    OBSERVER_GAIN,
+    SIMULATION,
+    State,
+    both_regressors,
+    features_in_use,
+    has_regressors,
+)
 from .trials import try_forecasts
 
 LOSS_MEMORY = 40
@@ -73,6 +81,13 @@ def _absorb(state: State, unit: int, past: Floats, row: Record) -> None:
     if state.trial_rows:
         copy(history, state.scratch_view)
         try_forecasts(state, unit, row, driven, believed)
+    retire_or_recall(state, unit, _is_surprised(state, unit))
+
+
+@inline
+def _is_surprised(state: State, unit: int) -> bool:
+    has_worsened = state.losses[unit, SIMULATION] > 2 * state.status[unit].usual_loss
+    return has_worsened or is_contradicted(state.watch[unit])
 
 
 @subroutine
@@ -81,18 +96,20 @@ def _learn(state: State, unit: int, row: Record) -> None:
     losses, predictions = state.losses[unit], state.predictions[unit]
     for m in range(len(losses)):
         miss = (row.output - predictions[m]) ** 2
-        losses[m] += (min(miss, 1e200) - losses[m]) / LOSS_MEMORY if miss == miss else 0.0
+        if miss == miss and losses[m] < math.inf:
+            losses[m] += (min(miss, 1e200) - losses[m]) / LOSS_MEMORY
+    weigh_lag(state, unit)
     status = state.status[unit]
     status.usual_loss += (losses[SIMULATION] - status.usual_loss) / 500
-    is_surprised = losses[SIMULATION] > 2 * status.usual_loss or is_contradicted(state.watch[unit])
-    if is_surprised and row.number >= status.may_hurry_from:
+    if _is_surprised(state, unit) and row.number >= status.may_hurry_from:
         row.alarm = min(row.alarm, row.number + HURRY)  # The plant may have changed.
     change = row.output - state.regressors[unit, 0, 1]
-    track_scales(plan, bank, unit, state.regressors[unit, 0], change)
+    in_use = features_in_use(state, unit)
+    track_scales(plan, bank, unit, state.regressors[unit, 0][:in_use], change)
     for f in range(len(plan.filters)):
         own = plan.filters[f]
         if not (own.rests and row.skip == skips.IDLE):
-            x = state.regressors[unit, int(own.observed)]
+            x = state.regressors[unit, int(own.observed)][:in_use]
             miss = (row.output - predictions[_best_member(losses, own)]) ** 2
             update_filter(plan, bank, unit, f, x, row.output - x[1], miss)
 

@@ -10,7 +10,7 @@ from ..online.interface import expect
 from .bank import expected_change, is_untrained, leverage
 from .free_runs import expect_free, runs_free
 from .simulation_model import driven_change
-from .state import SIMULATION, State, both_regressors, plausible
+from .state import SIMULATION, State, both_regressors, features_in_use, plausible
 
 LEVERAGE_PENALTY = 0.25  # How much of a member's leverage counts as further error.
 
@@ -41,6 +41,7 @@ def _expect(state: State, unit: int, past: Floats) -> float:
     predictions[SIMULATION] = simulated
     least = scores[SIMULATION] = simulation_score(load, losses[SIMULATION], simulated)
     both_regressors(state, unit, past)
+    in_use = features_in_use(state, unit)
     for f in range(len(plan.filters)):
         own = plan.filters[f]
         x = state.regressors[unit, int(own.observed)]
@@ -48,8 +49,10 @@ def _expect(state: State, unit: int, past: Floats) -> float:
         unfamiliarity = 0.0
         for m in range(own.first, own.stop):
             member = plan.members[m]
-            predictions[m] = x[1] + expected_change(state.bank.weights[unit], member, x)
             scores[m] = math.inf
+            if member.size > in_use:
+                continue
+            predictions[m] = x[1] + expected_change(state.bank.weights[unit], member, x)
             if losses[m] < 2 * least:  # Or its weight would be under half a percent.
                 unfamiliarity += leverage(state.bank, unit, own, x, counted, member.size)
                 counted = member.size

@@ -26,6 +26,7 @@ FAVOUR = (
     0.8  # On a fitted model's score in trials: among many members, one looks as good by chance.
 )
 LONGEST_TRIAL = 100  # Rows.
+ON_TRIAL = 1.3  # The lag that a model starts with, so that it takes some 350 rows to draw level.
 SHORTEST_REACH = 20  # Rows. The bank leads a forecast this far, or as far as its trials go.
 
 
@@ -80,6 +81,10 @@ def allocate(units: int, shape: Shape) -> State:
             fits_soft_sensor=False,  # That review does.
             may_ask=False,  # A need may bring a review forward.
             free_width=0.0,  # Half the interval of the soft sensor's last prediction.
+            may_rest=False,  # The last review has found a plain model, and trusts it.
+            rests=False,  # The bank's rich members do.
+            lag=ON_TRIAL,  # The simulation model's loss, as a multiple of the best member's.
+            passes=0,  # Reviews that were passed over since the last.
             trials=0,  # Rows of the present trial.
             trial_away=0.0,
             trial_quick=0.0,  # The soft sensor's loads in that trial.
@@ -108,6 +113,11 @@ def allocate(units: int, shape: Shape) -> State:
     )
 
 
+@inline
+def features_in_use(state: State, unit: int) -> int:
+    return state.fixed_plan.plain_features if state.status[unit].rests else len(state.scratch_x)
+
+
 @subroutine
 def fill_view(state: State, unit: int, past: Floats) -> None:
     """Fills the view, with the measured output."""
@@ -125,9 +135,12 @@ def regressors(state: State, unit: int, x: Floats) -> None:
 @subroutine
 def both_regressors(state: State, unit: int, past: Floats) -> None:
     fill_view(state, unit, past)
-    regressors(state, unit, state.regressors[unit, 0])
+    count = features_in_use(state, unit)
+    regressors(state, unit, state.regressors[unit, 0][:count])
     copy(state.observer[unit], state.scratch_view)
-    regressors(state, unit, state.regressors[unit, 1][: state.fixed_plan.filters[-1].size])
+    regressors(
+        state, unit, state.regressors[unit, 1][: min(count, state.fixed_plan.filters[-1].size)]
+    )
     for signal in range(len(past)):
         state.regressed_from[unit, signal] = past[signal, 0]
 

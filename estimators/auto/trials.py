@@ -25,6 +25,8 @@ def try_forecasts(state: State, unit: int, row: Record, driven: float, score: bo
     load = state.simulation.load[unit]
     outputs, losses = state.trial_outputs[unit], state.trial_losses[unit]
     for m in range(len(outputs)):
+        if losses[m] == math.inf:  # It rests.
+            continue
         if m < len(plan.members):
             copy(outputs[m], state.scratch_view)
             prediction = step_free(state, unit, state.trial_weights[unit], plan.members[m])

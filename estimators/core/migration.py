@@ -132,11 +132,11 @@ _NEW_IN_GATES_1 = (
 _HOLDING_1 = "last repeats hold change evidence is_held"
 _NEW_IN_STATUS_1 = (
     "free_share needs_soft_sensor fits_soft_sensor free_width "
-    "trial_quick trial_slow soft_loss bank_loss"
+    "trial_quick trial_slow soft_loss bank_loss may_rest rests passes"
 )
 _NEW_IN_WATCH_1 = (
     "unfollowed response miss lasting_response lasting_miss usual_square "
-    "measurements undisturbed missed"
+    "measurements undisturbed missed pull pull_squares energy"
 )
 
 
@@ -199,6 +199,7 @@ def _free_runs_from_1(saved: Saved) -> Saved:
     if "model.status.stale" in saved:
         changed |= {f"model.status.{field}": zeros for field in _NEW_IN_STATUS_1.split()}
         changed["model.status.has_news"] = changed["model.status.may_ask"] = zeros + 1
+        changed["model.status.lag"] = zeros + 2  # No lag is larger.
     return changed
 
 

@@ -9,7 +9,7 @@ from ..core.compiling import Flags, Floats, Singles
 from .innovations import Data
 from .matching import best_matches, whitened_alike
 from .noise import PLAIN_NOISE, WHITE_NOISE, Noise
-from .record import INPUTS, MISSING_INPUTS, OUTPUT, Excerpt
+from .record import INPUTS, MISSING_INPUTS, OUTPUT, SETPOINT, Excerpt
 
 FAR = 3.0  # Times the range of the other readings.
 FAR_AT_FIRST = 200.0  # Added to FAR, over the moves squared: a few levels lie close by chance.
@@ -53,9 +53,18 @@ def false_inputs(record: Excerpt) -> Flags:
 
 def sound_from(record: Excerpt) -> int:
     """The sample after the last false reading in the record's earlier half, or 0."""
+    half = len(record.ticks) // 2
+    # Any would lie far beyond the later readings, which is quick to rule out.
+    if not half or not (_ranges(record.samples) > FAR * _ranges(record.samples[:, half:])).any():
+        return 0
     false = false_inputs(record).any(axis=0) | _false_outputs(record)
-    half = len(false) // 2
     return 0 if false[half:].any() else int(np.flatnonzero(false).max(initial=-1)) + 1
+
+
+def _ranges(samples: Singles) -> Floats:
+    """Of the output and each input."""
+    signals = np.delete(samples, SETPOINT, axis=0)
+    return np.fmax.reduce(signals, axis=1).astype(float) - np.fmin.reduce(signals, axis=1)
 
 
 def _false_outputs(record: Excerpt) -> Flags:
