@@ -95,9 +95,9 @@ class Engine:
 
     def compile(self) -> None:
         """Loads or compiles all that the models need, so that no sample waits for it."""
+        self._pools.compile()  # First, since another process may be compiling the rest.
         list(Grid(self.models[:1]).feed(Readings(), 0))
         self._timetable.advance(np.empty(0, np.int64))
-        self._pools.compile()
         for analysis in self._analyses.values():
             analysis.compile()
 

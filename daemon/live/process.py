@@ -17,12 +17,15 @@ early_hangup = threading.Event()  # A SIGHUP came before the service could take 
 
 def prepare(compile_kernels: Callable[[], None], say: Callable[[str], None]) -> None:
     """Compiles before connecting, since a cold compile can outlast the broker's keep-alive."""
+    from .precompile import with_a_second_core  # It is slow to import, and signals come first.
+
     notice = threading.Timer(
         NOTICEABLE, say, ["loading; a first start also compiles the estimators"]
     )
     notice.daemon = True
     notice.start()
-    compile_kernels()
+    with with_a_second_core():
+        compile_kernels()
     notice.cancel()
     # The collector need not walk numba's heap again and again.
     gc.freeze()

@@ -225,6 +225,12 @@ class _SelfContained(_Pipeline):
         library._optimize_final_module = optimise_privately
 
 
+def was_never_compiled(callee: Any) -> bool:
+    """Whether a kernel has a cache with nothing in it, as after an installation or an upgrade."""
+    folder = hasattr(callee, "stats") and callee.stats.cache_path
+    return bool(folder) and not any(Path(folder).glob(f"*.{callee.__name__}-*.nbi"))
+
+
 def address_of(callee: Any, *arguments: Any) -> Any:
     """For `call_at`. It compiles or loads the kernel for the types of these arguments."""
     if not hasattr(callee, "overloads"):  # NUMBA_DISABLE_JIT

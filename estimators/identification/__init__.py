@@ -16,6 +16,7 @@ from .compression import FEWEST_POINTS, corners_of, deadband_of, is_held
 from .doubts import MISLEADING
 from .record import OUTPUT, WRAP, Excerpt
 from .response import Channel, KeyFigures, Rational
+from .review import compile_review
 
 __all__ = [
     "FEWEST_POINTS",
@@ -26,6 +27,7 @@ __all__ = [
     "Excerpt",
     "KeyFigures",
     "Rational",
+    "compile_review",
     "corners_of",
     "deadband_of",
     "is_held",

@@ -2,7 +2,7 @@
 
 from .interface import Shape
 from .periodic import Job, Jobs
-from .pool import NO_PLANS, Change, Errors, Pool, TrustedFigures
+from .pool import NO_PLANS, Change, Errors, Pool, TrustedFigures, is_first_start
 from .screening import ends_in_fault_code, fault_codes, is_fault_code
 
 __all__ = [
@@ -17,4 +17,5 @@ __all__ = [
     "ends_in_fault_code",
     "fault_codes",
     "is_fault_code",
+    "is_first_start",
 ]

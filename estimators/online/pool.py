@@ -9,7 +9,15 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from ..core import skips, state
-from ..core.compiling import Flags, Floats, Integers, address_of, call_at, kernel
+from ..core.compiling import (
+    Flags,
+    Floats,
+    Integers,
+    address_of,
+    call_at,
+    kernel,
+    was_never_compiled,
+)
 from ..core.migration import as_array, as_text, upgraded
 from ..identification import doubts, informative_spans, knowledge
 from ..identification.description import Operation
@@ -119,6 +127,11 @@ def _forecast(
 ) -> None:
     for output in range(shape.outputs):
         forecast(track, model, shape, slot * shape.outputs + output, inputs, room, bands[output])
+
+
+def is_first_start() -> bool:
+    """No estimator is in the compile cache."""
+    return was_never_compiled(_advance)
 
 
 # An address holds only in this process, so a pool that is pickled must not take it along.
