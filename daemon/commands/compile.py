@@ -33,6 +33,7 @@ def compile_for(models: Iterable[Model]) -> None:
     from ...estimators.advice import compile_simulation
     from ..engine.engine import Engine
     from ..history.rows import RowBuffers
+    from ..history.thinning import compile_thinning
 
     one_of_each_kind = {
         repr((m.estimator, m.compare, not m.diagnosis, not m.goal, not m.horizon)): m
@@ -41,6 +42,7 @@ def compile_for(models: Iterable[Model]) -> None:
     engine = Engine(one_of_each_kind)
     engine.compile()
     RowBuffers(engine.models)
+    compile_thinning()
     engine.encoder(False)
     compile_simulation()
 

@@ -20,6 +20,7 @@ from .archive import FIGURES, ROWS
 from .columns import signal_column
 from .figures import figures_of, has_moved
 from .rows import RowBuffers, believable
+from .thinning import compile_thinning
 from .trace import Trace
 from .writer import Past, Writer
 
@@ -53,6 +54,7 @@ class Recorder:
         self._write_all()
         self._engine = engine
         self._buffers = RowBuffers(engine.models)
+        compile_thinning()
         self._due.clear()
         self._noted.clear()
         self.forecasts = {}
