@@ -4,6 +4,7 @@ A plain message goes to plain_signals.py. Any other goes to its format's reader,
 that this finds go to tagged_signals.py.
 """
 
+from array import array
 from collections.abc import Iterable
 from datetime import tzinfo
 
@@ -78,7 +79,7 @@ class Decoder:
             else:
                 if stamp != self._last_stamps.get(signals[0]):  # Or it may have stopped.
                     self._last_stamps[signals[0]] = stamp
-                    readings.stamps.fromlist([stamp] * len(signals))
+                    readings.stamps += array("q", (stamp,)) * len(signals)
                     readings.signals += signals
                     readings.values.fromlist(values)
                     readings.end_message(arrival)
