@@ -5,6 +5,7 @@ python benchmarks/messages.py
 
 import json
 from collections.abc import Callable, Iterator
+from datetime import UTC, datetime
 
 from timing import microseconds_per_sample
 
@@ -28,13 +29,14 @@ def by_splitting(payload: bytes) -> list:
 
 def formats(
     tags: list[str],
+    time: int,
 ) -> Iterator[tuple[str, str, list[str], bytes, Callable[[bytes], list]]]:
     """A name, the format, the fields, a message, and the peer."""
     values = dict.fromkeys(tags, 412.137)
-    flat = json.dumps({"time": TIME, **values}).encode()
+    flat = json.dumps({"time": time, **values}).encode()
     yield "flat JSON", "plain", tags, flat, by_json(lambda body: [body[tag] for tag in tags])
     nested, paths = (
-        json.dumps({"time": TIME, "unit": values}).encode(),
+        json.dumps({"time": time, "unit": values}).encode(),
         [f"unit.{tag}" for tag in tags],
     )
     yield (
@@ -44,8 +46,8 @@ def formats(
         nested,
         by_json(lambda body: [body["unit"][tag] for tag in tags]),
     )
-    items = [{"id": tag, "v": value, "q": True, "t": 1000 * TIME} for tag, value in values.items()]
-    listed = json.dumps({"timestamp": 1000 * TIME, "values": items}).encode()
+    items = [{"id": tag, "v": value, "q": True, "t": 1000 * time} for tag, value in values.items()]
+    listed = json.dumps({"timestamp": 1000 * time, "values": items}).encode()
     yield (
         "gateway JSON",
         "kepware",
@@ -54,7 +56,11 @@ def formats(
         by_json(lambda body: [(i["id"], i["v"]) for i in body["values"]]),
     )
     cells = {tag: {"Value": value} for tag, value in values.items()}
-    data_set = {"DataSetWriterId": 4, "Timestamp": "2026-03-02T10:00:00Z", "Payload": cells}
+    data_set = {
+        "DataSetWriterId": 4,
+        "Timestamp": f"{datetime.fromtimestamp(time, UTC):%FT%TZ}",
+        "Payload": cells,
+    }
     yield (
         "OPC UA",
         "opcua",
@@ -62,12 +68,12 @@ def formats(
         json.dumps({"PublisherId": "edge", "Messages": [data_set]}).encode(),
         by_json(lambda body: [c["Value"] for c in body["Messages"][0]["Payload"].values()]),
     )
-    line = f"unit {','.join(f'{tag}={value}' for tag, value in values.items())} {TIME * 10**9}"
+    line = f"unit {','.join(f'{tag}={value}' for tag, value in values.items())} {time * 10**9}"
     yield "line protocol", "influx", [f"unit/{tag}" for tag in tags], line.encode(), by_splitting
     metrics = [
         {"name": tag, "datatype": 10, "double_value": value} for tag, value in values.items()
     ]
-    data = Payload(timestamp=1000 * TIME, metrics=metrics).SerializeToString()
+    data = Payload(timestamp=1000 * time, metrics=metrics).SerializeToString()
     yield (
         "Sparkplug B",
         "sparkplug",
@@ -79,15 +85,21 @@ def formats(
 
 def main() -> None:
     for count in (2, 200):
-        for name, kind, fields, payload, peer in formats([f"tag{n}" for n in range(count)]):
+        tags = [f"tag{n}" for n in range(count)]
+        # Each has its own time, since a stamp that stands still takes a slower way.
+        rounds = [formats(tags, TIME + n) for n in range(MESSAGES)]
+        for cases in zip(*rounds, strict=True):
+            name, kind, fields, payload, peer = cases[0]
             topic = NODE if kind == "sparkplug" else "plant"
             sources = (Source(s, topic, field, None, False, kind) for s, field in enumerate(fields))
             decoder = Decoder(sources, Readers(print, {}))
-            payloads = [payload] * MESSAGES
+            payloads = [message for _, _, _, message, _ in cases]
             if kind == "sparkplug":
                 birth = payload + Payload(seq=MESSAGES - 1).SerializeToString()
                 decoder.decode(NODE.replace("DATA", "BIRTH"), birth, None, 0, Readings())
-                payloads = [payload + Payload(seq=n).SerializeToString() for n in range(MESSAGES)]
+                payloads = [
+                    one + Payload(seq=n).SerializeToString() for n, one in enumerate(payloads)
+                ]
 
             def ours(
                 decoder: Decoder = decoder,

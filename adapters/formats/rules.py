@@ -4,7 +4,8 @@ import functools
 import math
 import re
 from collections.abc import Iterator, Sequence
-from typing import Annotated, Any
+from itertools import batched
+from typing import Annotated, Any, NamedTuple
 
 import msgspec
 from msgspec import Meta
@@ -46,19 +47,35 @@ def apply_rules(rules: Sequence[Rule], topic: str, body: Any) -> list[Tagged]:
 
 def _apply(rule: Rule, topic: str, body: Any) -> Iterator[Tagged]:
     steps = _steps(rule.records)
-    pieces = _pieces(rule.tag)
+    naming = _naming(rule.tag)
+    values, times, qualities = map(_choices, (rule.value, rule.time, rule.quality))
     is_batch = type(body) is list and not rule.records.startswith("*")
     for message in body if is_batch else [body]:
         for scopes, keys in _records(message, steps, (), ()):
-            tag = _tag(pieces, scopes, keys)
+            tag = _tag(naming, scopes, keys)
             if tag is None:
                 continue
             cell = scopes[0]
-            if rule.value and type(cell) is dict:
-                cell = _first(rule.value, scopes[:1])
-            value = number(cell) if _is_good(rule, scopes) else math.nan
-            time = _first(rule.time, scopes)
-            yield Tagged(topic, tag, value, None if time is ABSENT else time)
+            if values and type(cell) is dict:
+                cell = _first(values, scopes[:1])
+            is_good = not qualities or _is_good(rule, _first(qualities, scopes))
+            time = _first(times, scopes)
+            yield Tagged(
+                topic, tag, number(cell) if is_good else math.nan, None if time is ABSENT else time
+            )
+
+
+class _Placeholder(NamedTuple):
+    paths: list[str]
+    is_optional: bool
+    then: str  # The text up to the next.
+
+
+class _Naming(NamedTuple):
+    """A rule's `tag`, taken apart."""
+
+    beginning: str
+    placeholders: list[_Placeholder]
 
 
 @functools.cache
@@ -68,9 +85,15 @@ def _steps(records: str) -> list[str]:
 
 
 @functools.cache
-def _pieces(tag: str) -> list[str]:
-    """Text and placeholders, in turns."""
-    return re.split(r"\{(.*?)\}", tag)
+def _naming(tag: str) -> _Naming:
+    beginning, *rest = re.split(r"\{(.*?)\}", tag)
+    return _Naming(
+        beginning,
+        [
+            _Placeholder(_choices(paths.rstrip("?")), paths.endswith("?"), then)
+            for paths, then in batched(rest, 2, strict=True)
+        ],
+    )
 
 
 @functools.cache
@@ -88,20 +111,23 @@ def _records(
     if len(steps) == 1:
         if node is not ABSENT:
             yield (node, *around), keys
+        return
+    later = steps[1:]
+    if later == [""] and type(node) is list:  # The usual case, without a call for each record.
+        yield from (((child, *around), keys) for child in node)
     elif type(node) is dict:
         for key, child in node.items():
-            yield from _records(child, steps[1:], around, (*keys, key))
+            yield from _records(child, later, around, (*keys, key))
     elif type(node) is list:
         for child in node:
-            yield from _records(child, steps[1:], around, keys)
+            yield from _records(child, later, around, keys)
 
 
 def _get(node: Any, path: str) -> Any:
     return find(node, path) if type(node) in (dict, list) else ABSENT
 
 
-def _first(paths: str, scopes: Scopes) -> Any:
-    choices = _choices(paths)
+def _first(choices: list[str], scopes: Scopes) -> Any:
     for scope in scopes:
         for path in choices:
             if type(scope) is dict and (found := scope.get(path)) is not None:
@@ -111,23 +137,22 @@ def _first(paths: str, scopes: Scopes) -> Any:
     return ABSENT
 
 
-def _tag(pieces: list[str], scopes: Scopes, keys: tuple[str, ...]) -> str | None:
-    """Every second piece is a placeholder. One that ends in ? may be missing."""
-    parts = pieces.copy()
+def _tag(naming: _Naming, scopes: Scopes, keys: tuple[str, ...]) -> str | None:
+    tag, placeholders = naming
     if keys:
         scopes = ({f"key{n}": key for n, key in enumerate(keys, 1)}, *scopes)
-    for place in range(1, len(parts), 2):
-        found = _first(parts[place].rstrip("?"), scopes)
-        if found is ABSENT and not parts[place].endswith("?"):
+    for paths, is_optional, then in placeholders:
+        found = _first(paths, scopes)
+        if found is ABSENT and not is_optional:
             return None
         if type(found) is dict:
             found = "".join(f",{key}={value}" for key, value in sorted(found.items()))
-        parts[place] = "" if found is ABSENT else str(found)
-    return "".join(parts)
+        tag += then if found is ABSENT else f"{found}{then}"
+    return tag
 
 
-def _is_good(rule: Rule, scopes: Scopes) -> bool:
-    if (quality := _first(rule.quality, scopes)) is ABSENT:
+def _is_good(rule: Rule, quality: Any) -> bool:
+    if quality is ABSENT:
         return True
     if rule.good_below is not None and not math.isnan(code := number(quality)):
         return 0 <= code < rule.good_below

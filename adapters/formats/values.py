@@ -2,6 +2,7 @@
 
 import math
 import re
+from array import array
 from itertools import accumulate
 from typing import Any, NamedTuple
 
@@ -15,6 +16,8 @@ ABSENT: Any = object()
 FROM_NOW: Any = object()  # As a time: no new sample, but what is known from now on.
 
 _WORDS = re.compile(r"(?i)[^\W\d][\w /-]{0,40}|[-+]?(nan(\(\w*\))?|1\.#\w+)")
+_NEITHER_QUOTE_NOR_BRACKET = bytes(set(range(256)) - set(b'"[]{}'))
+_UP_OR_DOWN = bytes.maketrans(b"[{]}", array("b", [1, 1, -1, -1]))
 _decode_json = msgspec.json.Decoder().decode
 
 
@@ -39,8 +42,10 @@ class Refusal(Exception):
 
 
 def _depth(payload: bytes) -> int:
+    if b"\\" not in payload:  # Then most strings can go at once, which is far quicker.
+        payload = payload.translate(None, _NEITHER_QUOTE_NOR_BRACKET).replace(b'""', b"")
     brackets = re.sub(rb'"(?:[^"\\]|\\.)*+"?|[^"[\]{}]+', b"", payload)
-    return max(accumulate(1 if bracket in b"[{" else -1 for bracket in brackets), default=0)
+    return max(accumulate(array("b", brackets.translate(_UP_OR_DOWN))), default=0)
 
 
 def parse_json(payload: bytes) -> Any:
