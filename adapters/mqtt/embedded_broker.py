@@ -1,5 +1,6 @@
 """A broker inside the process, for the demo and for tests. It speaks MQTT 3.1.1 only."""
 
+import asyncio
 import contextlib
 import logging
 import socket
@@ -7,6 +8,8 @@ from collections.abc import AsyncIterator
 from importlib.util import find_spec
 
 from ..errors import UserError
+
+FAREWELL = 3.0  # Seconds. amqtt's shutdown sometimes never ends, and it has nothing to save.
 
 
 def free_port() -> int:
@@ -41,4 +44,5 @@ async def embedded_broker(port: int) -> AsyncIterator[str]:
     try:
         yield f"mqtt://127.0.0.1:{port}"
     finally:
-        await broker.shutdown()
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(broker.shutdown(), FAREWELL)
