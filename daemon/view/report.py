@@ -25,7 +25,7 @@ from .questions import ask_what_if, suggested_moves
 from .summaries import summarise
 from .traces import rows_view, stretches
 
-# A month at 10 s keeps every row, for up to three loops. A browser opens that within a second.
+# A month at 10 s keeps every row, for up to three loops. A browser opens that in 2 s.
 MOST_LINES = 300_000
 MOST_VALUES = 5_400_000
 MOST_BYTES = 10_000_000  # Of the packed lines. As text they take a third more.

@@ -242,6 +242,7 @@ class AutoPool(Pool):
         if count > record.CAPACITY - LEAST_ROOM:
             reviewed = int(np.asarray(self._known.status)[unit]["reviewed"])
             record.drop(store, unit, reviewed, count - KEPT_ON_PASSING)
+            np.asarray(self._known.channels)[unit]["turned_over"] = True
         row = np.asarray(self._track.row)[unit]
         row["alarm"] = row["number"] + self._pause(unit, record.excerpt(store, unit))
 

@@ -81,7 +81,7 @@ def _absorb(state: State, unit: int, past: Floats, row: Record) -> None:
     if state.trial_rows:
         copy(history, state.scratch_view)
         try_forecasts(state, unit, row, driven, believed)
-    retire_or_recall(state, unit, _is_surprised(state, unit))
+    retire_or_recall(state, unit, row, _is_surprised(state, unit))
 
 
 @inline

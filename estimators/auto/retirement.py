@@ -12,6 +12,7 @@ from .state import ON_TRIAL, SIMULATION, State
 LAG_MEMORY = 200  # Measurements.
 LEVEL = 1.05  # Of the lag. By chance alone, the best of many members leads by a few percent.
 BEHIND = 1.25  # Chance does not reach this.
+LOOK = 100  # Rows between chances to retire. With one in each, rounding would pick the row.
 LARGEST_LAG = 2.0  # So that one upset is soon forgotten.
 
 
@@ -35,13 +36,13 @@ def _lag_in(losses: Floats) -> float:
 
 
 @inline
-def retire_or_recall(state: State, unit: int, is_surprised: bool) -> None:
+def retire_or_recall(state: State, unit: int, row: Record, is_surprised: bool) -> None:
     """Between a row's learning and the next prediction."""
     status = state.status[unit]
     may_rest = status.may_rest and not is_surprised
     if status.rests and not (may_rest and status.lag < BEHIND):
         _change_over(state, unit, status, False)
-    elif may_rest and not status.rests and status.lag < LEVEL:
+    elif may_rest and not status.rests and status.lag < LEVEL and row.number % LOOK == 0:
         _change_over(state, unit, status, True)
 
 

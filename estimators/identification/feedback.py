@@ -7,9 +7,10 @@ import numpy as np
 
 from ..core.compiling import Floats
 from .noise import divide
-from .preparation import Signals
+from .preparation import Signals, is_stepping
 
 CLEAR = 5.0  # Standard errors.
+FEW_MOVES = 3  # Of an input. More hardly all come just before another's by chance.
 FEWEST_STEPS = 2  # Counted by their squares, beside the largest.
 
 
@@ -134,6 +135,7 @@ def regulating_share(signals: Signals) -> float:
     return float(1 - np.var(u - _regress(columns, u) @ columns) / np.var(u))
 
 
-def is_stepping(u: Floats) -> bool:
-    """As an operator or a schedule moves it."""
-    return bool(np.count_nonzero(np.diff(u)) < 0.2 * len(u))
+def has_few_moves(u: Floats) -> bool:
+    """Small moves count for less. An input that is still has none, which is not a few."""
+    squares = np.diff(u) ** 2
+    return bool(squares.sum() ** 2 < FEW_MOVES * (squares @ squares))

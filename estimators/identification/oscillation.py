@@ -8,8 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.compiling import Floats
-from .feedback import is_stepping
-from .preparation import Signals
+from .preparation import Signals, is_stepping
 
 RECENT = 3000  # Samples in which an oscillation still counts.
 FEWEST_CYCLES = 5  # A wandering load can make fewer by chance.

@@ -85,7 +85,9 @@ def prepare(record: Excerpt, limits: Floats, known: Fit) -> Signals | None:
         latest = np.maximum.accumulate(np.where(given, np.arange(len(given)), given.argmax()))
         setpoint = (record.samples[SETPOINT, latest] - centre) / spread
     # A mean over several rows overlaps the controller's answer to it, so that sample is barred.
-    shortest_delay = float(record.stride > 1)
+    # With no controller, barring it would hide a prompt response, whose misses then mimic one.
+    may_be_a_loop = setpoint is not None or not all(map(is_stepping, inputs.moved))
+    shortest_delay = float(record.stride > 1 and may_be_a_loop)
     segments = np.unique(starts).astype(np.int64)
     data = Data(
         measured,
@@ -133,6 +135,11 @@ def _unseen_moves(levels: Floats, breaks: Integers) -> Flags:
         if abs(moves[k]) > GLITCH * np.ptp(level[k:]) and np.count_nonzero(moves[k:]) > 3:
             own[: k + 1] = True
     return unseen
+
+
+def is_stepping(u: Floats) -> bool:
+    """As an operator or a schedule moves it."""
+    return bool(np.count_nonzero(np.diff(u)) < 0.2 * len(u))
 
 
 def is_lone_early_step(u: Floats) -> bool:

@@ -11,6 +11,7 @@ from .analysis import Analysis
 from .case import Case
 from .curves import recent_level
 from .false_readings import without_false_inputs
+from .feedback import has_few_moves
 from .figures import Figures, usual_levels
 from .fitting import Fit, fit
 from .noise import PLAIN_NOISE, Noise
@@ -26,7 +27,6 @@ from .trust import Verdict, judge
 OUTWEIGHS = 1.25  # How much more than the best upset a change must explain.
 UPSET_ROUNDS = 3
 CLEARLY_BETTER = 30.0  # In deviance.
-FEW_MOVES = 3  # Of an input. More hardly all come just before another's by chance.
 FRESH_FROM = 300  # Measurements. Until then, a model has had no time to go astray.
 
 
@@ -220,10 +220,12 @@ def _first_fit(request: Request, signals: Signals, earlier: Fit, rivals: Rivals)
 
 def _rests_on_few_moves(analysis: Analysis) -> bool:
     """The input that is searched first may then take the credit for another's move."""
-    squares = np.diff(analysis.data.inputs.moved) ** 2
-    moves = squares.sum(axis=1) ** 2 / (squares**2).sum(axis=1)  # Counting small ones for less.
-    few = np.flatnonzero(moves < FEW_MOVES).tolist()
-    return np.isfinite(moves).sum() > 1 and any(analysis.evidence(i) > RESPONDS**2 for i in few)
+    inputs = analysis.data.inputs.moved
+    if inputs.any(axis=1).sum() < 2:
+        return False
+    return any(
+        has_few_moves(u) and analysis.evidence(i) > RESPONDS**2 for i, u in enumerate(inputs)
+    )
 
 
 def _with_a_fresh_start(holder: Analysis, rivals: Rivals, backwards: bool = False) -> Analysis:

@@ -18,13 +18,15 @@ from .controller_effects import (
 )
 from .doubts import MISLEADING
 from .endings import runs_away, seen_in_full
-from .feedback import Feedback, feedback, high_passed, is_stepping, regulating_share
+from .feedback import Feedback, feedback, has_few_moves, high_passed, regulating_share
 from .figures import Figures, figures, telling_levels
 from .fitting import fit
 from .instruments import by_the_setpoint
 from .oscillation import RAGGED, REGULAR, oscillation, repetition
+from .preparation import is_stepping
 from .reasons import MOSTLY_REGULATING, SYMPTOMS, underlying, why_left_out, why_vague
-from .rivals import Rival
+from .rivals import OUT_OF_THE_RUNNING, Rival, Rivals
+from .search import search_channel
 from .selection import RESPONDS
 
 # The largest standard errors that are trusted, as shares. Three of the step's stay under 20 %.
@@ -33,6 +35,7 @@ GAIN_ERROR, STEP_ERROR, TIMING_ERROR = 0.08, 0.065, 0.2
 OUTSIDE_SHARE, MUCH_OUTSIDE, MOSTLY_OUTSIDE = 0.2, 0.3, 0.6
 ENTANGLED = 5.0  # How much the other inputs may inflate a gain's variance before they are named.
 ALIKE = 1.5  # The same, below which inputs are independent, whatever the fit makes of them.
+NEAR = 3  # Time scales. A test that waits so long between two inputs' steps tells them apart.
 LEFT_OVER = 0.1  # Of the gain, in a response that the model has missed.
 
 
@@ -109,6 +112,8 @@ def judge(case: Case, i: int, shift: Mark) -> Verdict:
         return verdict("unstable")
     if not gain_sound:
         return verdict(why_vague(case, i, responds, enough, found.scatter))
+    if has_few_moves(u) and _could_be_of_an_idle_input(case, i):
+        return verdict("inputs_together")
     if found.scatter > SCATTER or _left_over(case, i):
         return verdict("poor_fit")
     # Data that barely support a model would barely show its change.
@@ -156,6 +161,22 @@ def _entanglement(case: Case, i: int) -> tuple[float, float, float]:
     in_fit, in_moves, in_levels = factors
     in_data = max(in_moves, in_levels / 4)
     return in_fit, in_data, max(in_data / in_fit, 1) if in_data > ENTANGLED else 1.0
+
+
+def _could_be_of_an_idle_input(case: Case, i: int) -> bool:
+    """One that moved at about the same time would explain the response, with another dead time."""
+    data, channel = case.signals.data, case.model.channels[i]
+    for other, idle in enumerate(case.model.channels):
+        has_moved = data.inputs.moved[other].any()
+        if other == i or not has_moved or case.analysis.evidence(other) > RESPONDS**2:
+            continue
+        own = fit(data, case.model.with_channel(other, idle.left_out()))
+        neither = own.with_channel(i, channel.left_out())
+        swapped = fit(data, search_channel(data, neither, other, Rivals()))
+        is_near = swapped.channels[other].delay < NEAR * channel.time_scale
+        if is_near and swapped.deviance < own.deviance + OUT_OF_THE_RUNNING:
+            return True
+    return False
 
 
 def _left_over(case: Case, i: int) -> bool:
