@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from ..core.arguments import refuse_frame
 from ..core.compiling import Flags, Floats
-from ..identification.feedback import is_stepping
+from ..identification.preparation import is_stepping
 from . import findings
 from .controller import Law, find_law
 from .cycles import Cycle, find_cycle
