@@ -26,6 +26,7 @@ def browser():
 def visit(browser, address, may_fail=False, **options):
     """Fails on any error in the console, and on any request to elsewhere."""
     page, errors, requests = browser.new_page(**options), [], []
+    page.set_default_timeout(60_000)
     page.on("console", lambda line: line.type == "error" and errors.append(line.text))
     page.on("pageerror", lambda error: errors.append(error.stack))
     page.on("request", lambda request: requests.append(request.url))

@@ -8,7 +8,7 @@ def test_a_classical_method_is_judged_ranked_and_saved_with_its_rivals(bench):
     client.publish("plant/a", *rows[:800])
     gain = until(lambda: daemon.metric("gain"))
     assert 1.9 < gain < 2.1
-    until(lambda: daemon.metric("recovery_error") < 0.05)
+    until(lambda: (daemon.metric("recovery_error") or 1) < 0.05)  # It comes with the first report.
     client.model("a", 800)
     daemon.kill()
     daemon.configure(models={"a": models["a"] | {"compare": ["armax", "rls"]}})
