@@ -6,6 +6,7 @@ Files are read a column at a time, so the patterns here suit both `re` and polar
 import math
 import re
 import unicodedata
+from collections.abc import Sequence
 from typing import Any
 
 STATES = {
@@ -73,6 +74,14 @@ def number(value: Any) -> float:
     except ValueError:
         is_short_text = type(value) is str and len(value) <= LONGEST_SPELLING
         return _spelt(value) if is_short_text else math.nan
+
+
+def numbers(values: Sequence[Any]) -> list[float]:
+    """The `number` of each."""
+    try:
+        return list(map(float, values))
+    except TypeError, ValueError, OverflowError:
+        return list(map(number, values))
 
 
 def _spelt(text: str) -> float:

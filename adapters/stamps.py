@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta, tzinfo
 SECOND = 1_000_000_000
 LATEST = 4_000_000_000 * SECOND  # The year 2096. Sums of two stamps stay inside 64 bits.
 _EPOCH = datetime.fromtimestamp(0, UTC)
+_MICROSECOND = timedelta(microseconds=1)
 _NEAR = 15 * 60 * SECOND  # A quarter of the repeated hour, so only one of its passes is so near.
 # Too late for seconds and too early for milliseconds, as an uptime of over 46 days is.
 _NO_DATES = range(LATEST // SECOND, 10**11)
@@ -79,4 +80,4 @@ class Clock:
 
 
 def _since_epoch(moment: datetime) -> int:
-    return _in_range((moment - _EPOCH) // timedelta(microseconds=1) * 1000)
+    return _in_range((moment - _EPOCH) // _MICROSECOND * 1000)

@@ -6,20 +6,25 @@ import re
 
 from ..meanings import number
 from .reader import Found, Heard, Reader, Refuse
-from .values import Refusal, Tagged
+from .values import Columns, Refusal
 
 # U+FFFD stands for bytes that are not UTF-8. They do no harm in a string, but do in a name.
 _SERIES = r"(?!#)(?:[^\\ \n\ufffd]++|\\.)++"
 _NAME = r"(?:[^\\, =\n\ufffd]++|\\.)++"
 _STRING = r'"(?:[^\\"]++|\\(?s:.))*+"'  # It may run over several lines.
-_FIELD = re.compile(rf'({_NAME})=({_STRING}|[^,"\s]++)')
+_VALUE = rf'{_STRING}|[^,"\s]++'
+_FIELD = re.compile(rf"({_NAME})=({_VALUE})")
 _POINT = re.compile(
-    rf"[ \t]*+(?P<series>{_SERIES}) ++(?P<fields>{_FIELD.pattern}(?:,{_FIELD.pattern})*+)"
+    rf"[ \t]*+(?P<series>{_SERIES}) ++(?P<fields>{_NAME}=(?:{_VALUE})(?:,{_NAME}=(?:{_VALUE}))*+)"
     r"(?: ++(?P<time>-?\d{1,19}))?[ \t\r]*+(?:\n|\Z)"
 )
 _LINE = re.compile(r".*\n?")
 _BETWEEN_KEYS = re.compile(r"(?<!\\),")
+_BYTE_ORDER_MARK = "\ufeff"
 _TRUTH = {"t": 1.0, "true": 1.0, "f": 0.0, "false": 0.0}
+_INTEGER_MARKS = "iu"
+
+type _Fields = tuple[tuple[str, ...], list[float]]  # The names as written, and the values.
 
 
 class Influx(Reader):
@@ -27,8 +32,8 @@ class Influx(Reader):
         self._refuse = refuse
 
     def read(self, heard: Heard) -> list[Found]:
-        text = heard.payload.decode("utf-8-sig", "replace")
-        tags: list[Tagged] = []
+        text = heard.payload.decode("utf-8", "replace").removeprefix(_BYTE_ORDER_MARK)
+        tags = Columns(heard.topic, [], [], [])
         malformed: list[str] = []
         place = 0
         while place < len(text):
@@ -36,34 +41,63 @@ class Influx(Reader):
             line = point or _LINE.match(text, place)
             assert line
             place = line.end()
-            if point and (values := _values(heard.topic, point)) is not None:
-                tags += values
-            elif line[0].strip()[:1] not in ("", "#"):
+            if point and _add_point(point, tags):
+                continue
+            if line[0].strip()[:1] not in ("", "#"):
                 malformed.append(line[0].strip())
-        if not tags and malformed:
+        if not tags.names and malformed:
             raise Refusal("unreadable", f"not line protocol: {malformed[0][:60]!r}")
-        if not tags:
+        if not tags.names:
             raise Refusal("no_field", "it holds no field with a number")
         for bad in malformed:
             self._refuse("unreadable", heard.topic, f"one line is not line protocol: {bad[:60]!r}")
         return [Found(heard, tags)]
 
 
-def _values(topic: str, point: re.Match[str]) -> list[Tagged] | None:
-    """None if all of them are malformed. One that is among others is a bad reading."""
-    series = _series(point["series"])
-    time = point["time"] and int(point["time"])
-    tags = []
+def _add_point(point: re.Match[str], tags: Columns) -> bool:
+    """False if all of its values are malformed. One that is among others is a bad reading."""
+    series, fields, time = point.groups()
+    if not (found := _bare_numbers(fields) or _any_values(fields)):
+        return False
+    names, values = found
+    tags.names.extend(_tag_names(series, names))
+    tags.values.extend(values)
+    tags.times.extend([time and int(time)] * len(values))
+    return True
+
+
+def _bare_numbers(fields: str) -> _Fields | None:
+    """As `_any_values`, for the usual fields: finite numbers, under names without an escape."""
+    words = fields.replace("=", ",").split(",")
+    if "\\" in fields or '"' in fields or len(words) != 2 * (fields.count(",") + 1):
+        return None
+    try:
+        values = [float(word.rstrip(_INTEGER_MARKS)) for word in words[1::2]]
+    except ValueError:
+        return None
+    return (tuple(words[::2]), values) if math.isfinite(sum(values)) else None
+
+
+def _any_values(fields: str) -> _Fields | None:
+    names = []
+    values = []
     well_formed = False
-    for name, text in _FIELD.findall(point["fields"]):
+    for name, text in _FIELD.findall(fields):
         try:
             value = _value(text)
             well_formed = True
         except ValueError:
             value = math.nan
         if text[0] != '"' or not math.isnan(value):
-            tags.append(Tagged(topic, f"{series}/{_unescaped(name)}", value, time))
-    return tags if well_formed else None
+            names.append(name)
+            values.append(value)
+    return (tuple(names), values) if well_formed else None
+
+
+@functools.lru_cache(1024)  # As many as the series below.
+def _tag_names(series: str, names: tuple[str, ...]) -> list[str]:
+    prefix = _series(series)
+    return [f"{prefix}/{_unescaped(name)}" for name in names]
 
 
 @functools.lru_cache(1024)
@@ -80,5 +114,7 @@ def _unescaped(text: str) -> str:
 def _value(text: str) -> float:
     if text[0] == '"':
         return number(text[1:-1])
-    value = _TRUTH[text.lower()] if text.lower() in _TRUTH else float(text.rstrip("iu"))
+    if (truth := _TRUTH.get(text.lower())) is not None:
+        return truth
+    value = float(text.rstrip(_INTEGER_MARKS))
     return value if math.isfinite(value) else math.nan

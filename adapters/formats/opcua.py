@@ -1,11 +1,14 @@
 """OPC UA's JSON, in the forms of versions 1.04 and 1.05 (Part 6, 5.4, and Part 14, 7.2)."""
 
+import functools
 import math
 from typing import Any
 
-from ..meanings import number
+from msgspec.structs import replace
+
+from ..meanings import number, numbers
 from .reader import Found, Heard, Reader, Refuse
-from .values import Refusal, Tagged, parse_json
+from .values import Columns, Refusal, Tagged, parse_json
 
 GOOD, UNCERTAIN, BAD = range(3)  # A status code's two highest bits.
 STATUS_CODE_TYPE = 19
@@ -19,6 +22,9 @@ HEADER_KEYS = frozenset(
 )
 # Keys of a Variant or a DataValue that other JSON is unlikely to have.
 TELLING_KEYS = frozenset(("Body", "UaType", "SourceTimestamp", "ServerTimestamp", "StatusCode"))
+TIME_KEYS = frozenset(("SourceTimestamp", "Timestamp", "ServerTimestamp"))
+# An object with no other keys says nothing of its value's quality.
+NEUTRAL_KEYS = TIME_KEYS | {"Value", "SourcePicoseconds", "ServerPicoseconds"}
 UNNAMED = ("",)  # The writer of a message that names none.
 
 type Object = dict[str, Any]
@@ -33,20 +39,16 @@ class PubSub(Reader):
     def read(self, heard: Heard) -> list[Found]:
         body = parse_json(heard.payload)
         data_sets = [
-            (network, message)
+            _fields(heard.topic, network, message)
             for outer in _objects(body)
             for network, message in _data_set_messages(outer)
         ]
         if not data_sets:
             raise Refusal("no_field", "it holds no OPC UA data set")
-        tags = [
-            tagged
-            for network, message in data_sets
-            for tagged in _fields(heard.topic, network, message)
-        ]
-        if len(data_sets) > 1:
-            tags = self._without_clashes(heard.topic, tags)
-        return [Found(heard, tags)]
+        if len(data_sets) == 1:
+            return [Found(heard, data_sets[0])]
+        tags = [tagged for fields in data_sets for tagged in fields]
+        return [Found(heard, self._without_clashes(heard.topic, tags))]
 
     def _without_clashes(self, topic: str, tags: list[Tagged]) -> list[Tagged]:
         """Two values of a field for one moment come from two writers that cannot be told apart."""
@@ -61,7 +63,7 @@ class PubSub(Reader):
             return tags
         cause = f"two data sets have {min(map(str, clashing))!r}, and no DataSetWriterId"
         self._refuse("ambiguous", topic, cause)
-        return [one._replace(value=math.nan) if one.tag in clashing else one for one in tags]
+        return [replace(one, value=math.nan) if one.tag in clashing else one for one in tags]
 
 
 class Samples(Reader):
@@ -73,10 +75,10 @@ class Samples(Reader):
             name = sample.get("DisplayName") or sample.get("NodeId")
             if name is None or "Value" not in sample:
                 continue
-            value, time = _data_value(sample["Value"], _severity(sample) or GOOD)
+            value = _value(sample["Value"], _severity(sample) or GOOD)
             node = sample.get("NodeId") if sample.get("DisplayName") else None
             writer = _writer([node], [sample.get("EndpointUrl"), node])
-            time = time or _time(sample, "SourceTimestamp")
+            time = _time_of(sample["Value"], None) or _time(sample, "SourceTimestamp")
             tags.append(Tagged(heard.topic, str(name), value, time, writer))
         if not tags:
             raise Refusal("no_field", "it holds no sample with a NodeId and a Value")
@@ -113,12 +115,12 @@ def _is_header(message: Object) -> bool:
     return message.keys() <= HEADER_KEYS and bool(message.keys() - {"Status"})
 
 
-def _fields(topic: str, network: Object, message: Object) -> list[Tagged]:
+def _fields(topic: str, network: Object, message: Object) -> Columns:
     if type(message.get("Payload")) is dict:
         header = message
         fields = message["Payload"]
     elif _is_header(message):
-        return []
+        return Columns(topic, [], [], [])
     else:
         header = {}
         fields = message
@@ -126,14 +128,22 @@ def _fields(topic: str, network: Object, message: Object) -> list[Tagged]:
     group = header.get("WriterGroupName", network.get("WriterGroupName"))
     name = header.get("DataSetWriterName")
     key = header.get("DataSetWriterId", name)
-    writer = _writer([key], [name], [publisher, key], [publisher, group, key])
+    writer = _data_set_writer(_text(publisher), _text(group), _text(name), _text(key))
     severity = _severity(header) or _severity(network) or GOOD
     sent = _time(header, "SourceTimestamp", "Timestamp") or _time(network, "Timestamp")
-    tags = []
-    for field, cell in fields.items():
-        value, time = _data_value(cell, severity, sent)
-        tags.append(Tagged(topic, field, value, time, writer))
-    return tags
+    values, times = _data_values(list(fields.values()), severity, sent)
+    return Columns(topic, list(fields), values, times, writer)
+
+
+def _text(part: Any) -> str | None:
+    return None if part is None else str(part)
+
+
+@functools.lru_cache(4096)  # More writers than one process can keep up with.
+def _data_set_writer(
+    publisher: str | None, group: str | None, name: str | None, key: str | None
+) -> tuple[str, ...]:
+    return _writer([key], [name], [publisher, key], [publisher, group, key])
 
 
 def _writer(*paths: list[Any]) -> tuple[str, ...]:
@@ -142,18 +152,34 @@ def _writer(*paths: list[Any]) -> tuple[str, ...]:
     return (*(name for name in dict.fromkeys(short) if name not in ("", fullest)), fullest)
 
 
-def _data_value(cell: Any, severity: int, sent: Any = None) -> tuple[float, Any]:
-    """The value and its time. `severity` and `sent` are those of the message around it."""
-    time = sent
-    if type(cell) is dict:
-        time = _time(cell, "SourceTimestamp", "Timestamp") or sent or _time(cell, "ServerTimestamp")
+def _data_values(cells: list[Any], severity: int, sent: Any) -> tuple[list[float], list[Any]]:
+    """The values and their times. `severity` and `sent` are those of the message around them."""
+    keys = {key for cell in cells if type(cell) is dict for key in cell}
+    if TIME_KEYS.isdisjoint(keys):
+        times = [sent] * len(cells)
+    else:
+        times = [_time_of(cell, sent) for cell in cells]
+    if severity == GOOD and keys <= NEUTRAL_KEYS:
+        cells = [cell.get("Value") if type(cell) is dict else cell for cell in cells]
+        if dict not in map(type, cells):
+            return numbers(cells), times
+    return [_value(cell, severity) for cell in cells], times
+
+
+def _time_of(cell: Any, sent: Any) -> Any:
+    if type(cell) is not dict:
+        return sent
+    return _time(cell, "SourceTimestamp", "Timestamp") or sent or _time(cell, "ServerTimestamp")
+
+
+def _value(cell: Any, severity: int) -> float:
     while type(cell) is dict:  # A DataValue may hold a Variant, and a Variant a DataValue.
         if severity != BAD and (own := _severity(cell)) is not None:
             severity = own
         if cell.get("UaType", cell.get("Type")) in (STATUS_CODE_TYPE, "StatusCode"):
-            return math.nan, time  # A field that is bad is sent as its status.
+            return math.nan  # A field that is bad is sent as its status.
         cell = cell.get("Value", cell.get("Body"))
-    return number(cell) if severity == GOOD else math.nan, time
+    return number(cell) if severity == GOOD else math.nan
 
 
 def _severity(holder: Object) -> int | None:

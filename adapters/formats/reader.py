@@ -3,12 +3,14 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from .values import Tagged
+import msgspec
+
+from .values import Tags
 
 type Refuse = Callable[[str, str, str], None]  # Is told the reason, the topic and the cause.
 
 
-class Heard(NamedTuple):
+class Heard(msgspec.Struct, frozen=True):
     """A message from the broker. `stale` is "retained" or "queued" if it is not fresh."""
 
     topic: str
@@ -21,7 +23,7 @@ class Found(NamedTuple):
     """Values that take effect together, and the message that gave them."""
 
     heard: Heard
-    tags: list[Tagged]
+    tags: Tags
 
 
 class Reader:

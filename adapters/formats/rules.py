@@ -2,20 +2,21 @@
 
 import functools
 import math
+import operator
 import re
-from collections.abc import Iterator, Sequence
-from itertools import batched
+from collections.abc import Sequence
+from itertools import batched, repeat
 from typing import Annotated, Any, NamedTuple
 
 import msgspec
 from msgspec import Meta
 
-from ..meanings import number
+from ..meanings import number, numbers
 from .reader import Found, Heard, Reader
-from .values import ABSENT, Refusal, Tagged, find, parse_json
+from .records import Siblings, siblings
+from .values import Columns, Refusal, parse_json
 
 Text = Annotated[str, Meta(extra={"read": str})]
-Scopes = tuple[Any, ...]  # A record, then each object around it.
 
 
 class Rule(msgspec.Struct, forbid_unknown_fields=True, frozen=True):
@@ -32,37 +33,29 @@ class Rule(msgspec.Struct, forbid_unknown_fields=True, frozen=True):
 
 class RuleReader(Reader):
     def __init__(self, rules: Sequence[Rule]) -> None:
-        self._rules = rules
+        self._plans = [_plan(rule) for rule in rules]
 
     def read(self, heard: Heard) -> list[Found]:
-        return [Found(heard, apply_rules(self._rules, heard.topic, parse_json(heard.payload)))]
+        return [Found(heard, self.tags_in(heard.topic, parse_json(heard.payload)))]
 
-
-def apply_rules(rules: Sequence[Rule], topic: str, body: Any) -> list[Tagged]:
-    """Raises Refusal if they find no tag."""
-    if tags := [one for rule in rules for one in _apply(rule, topic, body)]:
-        return tags
-    raise Refusal("no_field", "its format finds no tag in it")
-
-
-def _apply(rule: Rule, topic: str, body: Any) -> Iterator[Tagged]:
-    steps = _steps(rule.records)
-    naming = _naming(rule.tag)
-    values, times, qualities = map(_choices, (rule.value, rule.time, rule.quality))
-    is_batch = type(body) is list and not rule.records.startswith("*")
-    for message in body if is_batch else [body]:
-        for scopes, keys in _records(message, steps, (), ()):
-            tag = _tag(naming, scopes, keys)
-            if tag is None:
-                continue
-            cell = scopes[0]
-            if values and type(cell) is dict:
-                cell = _first(values, scopes[:1])
-            is_good = not qualities or _is_good(rule, _first(qualities, scopes))
-            time = _first(times, scopes)
-            yield Tagged(
-                topic, tag, number(cell) if is_good else math.nan, None if time is ABSENT else time
-            )
+    def tags_in(self, topic: str, body: Any) -> Columns:
+        """Raises Refusal if the rules find none."""
+        names: list[Any] = []
+        values: list[float] = []
+        times: list[Any] = []
+        for plan in self._plans:
+            is_batch = type(body) is list and not plan.rule.records.startswith("*")
+            for message in body if is_batch else [body]:
+                for records in siblings(message, plan.steps):
+                    names += _names(plan, records)
+                    values += _values(plan, records)
+                    times += records.column(plan.times)
+        columns = Columns(topic, names, values, times)
+        if None in names:
+            columns = columns.renamed(names)
+        if not columns.names:
+            raise Refusal("no_field", "its format finds no tag in it")
+        return columns
 
 
 class _Placeholder(NamedTuple):
@@ -71,88 +64,74 @@ class _Placeholder(NamedTuple):
     then: str  # The text up to the next.
 
 
-class _Naming(NamedTuple):
-    """A rule's `tag`, taken apart."""
+class _Plan(NamedTuple):
+    """A rule, taken apart."""
 
-    beginning: str
+    rule: Rule
+    steps: list[str]  # The paths between the stars of `records`.
+    beginning: str  # Of `tag`.
     placeholders: list[_Placeholder]
+    values: list[str]
+    times: list[str]
+    qualities: list[str]
 
 
-@functools.cache
-def _steps(records: str) -> list[str]:
-    """The paths between the stars."""
-    return [step.strip(".") for step in records.split("*")]
-
-
-@functools.cache
-def _naming(tag: str) -> _Naming:
-    beginning, *rest = re.split(r"\{(.*?)\}", tag)
-    return _Naming(
-        beginning,
-        [
+def _plan(rule: Rule) -> _Plan:
+    beginning, *rest = re.split(r"\{(.*?)\}", rule.tag)
+    return _Plan(
+        rule=rule,
+        steps=[step.strip(".") for step in rule.records.split("*")],
+        beginning=beginning,
+        placeholders=[
             _Placeholder(_choices(paths.rstrip("?")), paths.endswith("?"), then)
             for paths, then in batched(rest, 2, strict=True)
         ],
+        values=_choices(rule.value),
+        times=_choices(rule.time),
+        qualities=_choices(rule.quality),
     )
 
 
-@functools.cache
 def _choices(paths: str) -> list[str]:
     return paths.split("|") if paths else []
 
 
-def _records(
-    node: Any, steps: list[str], around: Scopes, keys: tuple[str, ...]
-) -> Iterator[tuple[Scopes, tuple[str, ...]]]:
-    """Between two steps lies a `*`: each item of a list, or each entry of an object."""
-    if steps[0]:
-        around = (node, *around)
-        node = _get(node, steps[0])
-    if len(steps) == 1:
-        if node is not ABSENT:
-            yield (node, *around), keys
-        return
-    later = steps[1:]
-    if later == [""] and type(node) is list:  # The usual case, without a call for each record.
-        yield from (((child, *around), keys) for child in node)
-    elif type(node) is dict:
-        for key, child in node.items():
-            yield from _records(child, later, around, (*keys, key))
-    elif type(node) is list:
-        for child in node:
-            yield from _records(child, later, around, keys)
+def _names(plan: _Plan, records: Siblings) -> Sequence[str | None]:
+    """None for a record that lacks a part of its name."""
+    names: Sequence[str | None] = [plan.beginning] * len(records.cells)
+    for paths, is_optional, then in plan.placeholders:
+        parts = records.keys_under(paths) or records.column(paths)
+        names = [
+            None
+            if name is None or (part is None and not is_optional)
+            else name + (part if type(part) is str else _as_text(part)) + then
+            for name, part in zip(names, parts)  # noqa: B905 (A keyword doubles the cost of zip.)
+        ]
+    return names
 
 
-def _get(node: Any, path: str) -> Any:
-    return find(node, path) if type(node) in (dict, list) else ABSENT
+def _as_text(part: Any) -> str:
+    if type(part) is dict:
+        return "".join(f",{key}={value}" for key, value in sorted(part.items()))
+    return "" if part is None else str(part)
 
 
-def _first(choices: list[str], scopes: Scopes) -> Any:
-    for scope in scopes:
-        for path in choices:
-            if type(scope) is dict and (found := scope.get(path)) is not None:
-                return found
-            if (found := _get(scope, path)) is not ABSENT and found is not None:
-                return found
-    return ABSENT
-
-
-def _tag(naming: _Naming, scopes: Scopes, keys: tuple[str, ...]) -> str | None:
-    tag, placeholders = naming
-    if keys:
-        scopes = ({f"key{n}": key for n, key in enumerate(keys, 1)}, *scopes)
-    for paths, is_optional, then in placeholders:
-        found = _first(paths, scopes)
-        if found is ABSENT and not is_optional:
-            return None
-        if type(found) is dict:
-            found = "".join(f",{key}={value}" for key, value in sorted(found.items()))
-        tag += then if found is ABSENT else f"{found}{then}"
-    return tag
+def _values(plan: _Plan, records: Siblings) -> list[float]:
+    values = numbers(records.own_column(plan.values))
+    if not plan.qualities:
+        return values
+    qualities = records.column(plan.qualities)
+    are_alike = all(map(operator.is_, qualities, repeat(qualities[0])))
+    if are_alike and _is_good(plan.rule, qualities[0]):
+        return values
+    return [
+        value if _is_good(plan.rule, quality) else math.nan
+        for value, quality in zip(values, qualities, strict=True)
+    ]
 
 
 def _is_good(rule: Rule, quality: Any) -> bool:
-    if quality is ABSENT:
+    if quality is None:
         return True
     if rule.good_below is not None and not math.isnan(code := number(quality)):
         return 0 <= code < rule.good_below

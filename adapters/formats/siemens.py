@@ -1,10 +1,12 @@
 """Siemens Databus. Values come under ids, and their names on a metadata topic."""
 
+import functools
+
 import msgspec
 
 from ..stamps import SECOND
 from .reader import Found, Heard, Reader, Refuse, has_run_out
-from .rules import Rule, apply_rules
+from .rules import Rule, RuleReader
 from .values import Refusal, parse_json
 
 RULES = tuple(
@@ -55,6 +57,7 @@ class SiemensMemory(msgspec.Struct):
     versioned: set[str] = set()  # Their data have quoted their names' version. Not all do.
 
 
+@functools.lru_cache(1024)  # Far more topics than a Databus has connections.
 def _metadata_topic(topic: str) -> str:
     encoding, schema, version, connector = [*topic.split("/"), *[""] * 5][2:6]
     return f"ie/m/{encoding}/{schema}/{version}/{connector}/dp"
@@ -67,6 +70,7 @@ def _version(value: object) -> str | None:
 class Siemens(Reader):
     def __init__(self, refuse: Refuse) -> None:
         self._refuse = refuse
+        self._rules = RuleReader(RULES)
         self.memory = SiemensMemory()
         self.changed = False
         self._waiting_bytes = 0
@@ -111,10 +115,10 @@ class Siemens(Reader):
     def _named(self, heard: Heard) -> Found | None:
         """None if the names that go with the message are not known."""
         body = parse_json(heard.payload)
-        values = apply_rules(RULES, heard.topic, body)
+        numbered = self._rules.tags_in(heard.topic, body)
         version = _version(body.get("mdHashVer")) if type(body) is dict else None
         by_id = self._ids(heard.topic, version)
-        tags = [one._replace(tag=by_id[one.tag]) for one in values if one.tag in by_id]
+        tags = numbered.renamed(list(map(by_id.get, numbered.names)))
         return Found(heard, tags) if tags else None
 
     def _ids(self, topic: str, version: str | None) -> dict[str, str]:
@@ -132,12 +136,14 @@ class Siemens(Reader):
         return {} if topic in versioned else latest.by_id
 
     def _hold(self, heard: Heard) -> None:
-        topic, payload, stale, arrival = heard
+        topic = heard.topic
+        payload = heard.payload
         if topic in self._given_up or self._waiting_bytes + len(payload) > MOST_WAITING:
             self._refuse_unnamed(topic)
             return
-        self.memory.waiting.setdefault(topic, []).append(Waiting(payload, stale, arrival))
-        self._waiting_since.setdefault(topic, arrival)
+        message = Waiting(payload, heard.stale, heard.arrival)
+        self.memory.waiting.setdefault(topic, []).append(message)
+        self._waiting_since.setdefault(topic, heard.arrival)
         self._waiting_bytes += len(payload)
         self.changed = True
 

@@ -1,5 +1,6 @@
 """Finds the configured signals among the tags that a format's reader gives."""
 
+import functools
 import math
 from array import array
 from collections.abc import Iterable
@@ -9,9 +10,10 @@ from operator import attrgetter
 from ..readings import UNDATED, Readings
 from .reader import Found, Heard, Reader
 from .readers import Readers
+from .routes import Route
 from .sources import SPARKPLUG, Source
 from .stamping import Stamper
-from .values import FROM_NOW, Refusal, Tagged
+from .values import FROM_NOW, Columns, Refusal, Tagged, Tags
 from .writers import Claim, names_of
 
 _TIME = attrgetter("time")
@@ -23,6 +25,7 @@ class TaggedSignals:
         self._readers = readers
         self._stamper = stamper
         self._signals: dict[tuple[str, str | None], list[int]] = {}  # By topic and tag.
+        self._routes: dict[str, Route] = {}  # The latest of each topic that has signals.
         self._held_from_sparkplug = array("q")
         for source in sources:
             reader = readers[source.format]
@@ -30,6 +33,7 @@ class TaggedSignals:
             self._signals.setdefault((source.topic, source.field), []).append(source.signal)
             if source.keeps and source.format == "sparkplug":
                 self._held_from_sparkplug.append(source.signal)
+        self._topics = {topic for topic, _ in self._signals}
 
     def add(self, heard: Heard, readings: Readings) -> None:
         """Raises Refusal if the whole message is of no use."""
@@ -50,24 +54,53 @@ class TaggedSignals:
             readings.end_message(now)
 
     def _reader_for(self, topic: str) -> Reader:
-        if topic.startswith(SPARKPLUG):  # One filter takes all of a node, of any message type.
-            levels = topic.split("/")
-            topic = "/".join([*levels[:2], "+", *levels[3:4], "#"])
-        if reader := self.filters.get(topic):
+        if reader := self.filters.get(
+            _node_filter(topic) if topic.startswith(SPARKPLUG) else topic
+        ):
             return reader
         raise Refusal("unknown_topic", "no signal is configured on it")
 
     def _add_found(self, found: list[Found], readings: Readings) -> None:
         for heard, tags in found:
             start = len(readings.signals)
-            if tags and tags[0].writer:
-                tags = self._from_sole_writers(heard, tags)
-            self._add_tags(heard, tags, readings)
+            if not (type(tags) is Columns and self._add_at_once(heard, tags, readings)):
+                self._add_tags(heard, self._from_sole_writers(heard, tags), readings)
             if len(readings.signals) > start:
                 readings.end_message(heard.arrival)
 
-    def _from_sole_writers(self, heard: Heard, tags: list[Tagged]) -> list[Tagged]:
+    def _add_at_once(self, heard: Heard, columns: Columns, readings: Readings) -> bool:
+        """False, with nothing added, unless they share a time and no writer disputes them."""
+        if columns.topic not in self._topics or not columns.times:
+            return True
+        time = columns.times[0]
+        if columns.times.count(time) < len(columns.times):
+            return False
+        route = self._routes.get(columns.topic)
+        if not route or route.names != columns.names or route.writer != columns.writer:
+            route = Route(columns, self._signals)
+            self._routes[columns.topic] = route
+        if columns.writer:
+            # Only a writer's configured tags count, and 1, 1.0 and true are equal but not alike.
+            is_sure = time is None or type(time) is str
+            renew = self._readers.writers.renew
+            if not (is_sure and renew(route.configured, columns.writer[-1], heard.arrival)):
+                return False
+        if route.signals:
+            values = route.pick(columns.values)
+            try:
+                stamp = self._stamper.read(time, heard.topic)
+                self._stamper.add(
+                    route.signals, values, stamp, heard.stale, heard.arrival, readings
+                )
+            except Refusal as refusal:
+                self._readers.refuse(refusal.reason, heard.topic, refusal.cause)
+        return True
+
+    def _from_sole_writers(self, heard: Heard, tags: Tags) -> list[Tagged]:
         """Under the names that signals know them by. A name that writers dispute has no value."""
+        tags = list(tags)
+        if not (tags and tags[0].writer):
+            return tags
         note = self._readers.writers.note
         claimed: list[tuple[Tagged, Claim]] = [
             (one, note(one.topic, name, one.writer[-1], heard.arrival))
@@ -105,3 +138,10 @@ class TaggedSignals:
                 trouble = refusal
         if trouble:
             self._readers.refuse(trouble.reason, heard.topic, trouble.cause)
+
+
+@functools.lru_cache(4096)  # As many topics as the Sparkplug reader keeps the address of.
+def _node_filter(topic: str) -> str:
+    """One filter takes all of a Sparkplug node, of any message type."""
+    levels = topic.split("/")
+    return "/".join([*levels[:2], "+", *levels[3:4], "#"])

@@ -3,8 +3,9 @@
 import math
 import re
 from array import array
-from itertools import accumulate
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from itertools import accumulate, compress, repeat
+from typing import Any
 
 import msgspec
 
@@ -21,7 +22,7 @@ _UP_OR_DOWN = bytes.maketrans(b"[{]}", array("b", [1, 1, -1, -1]))
 _decode_json = msgspec.json.Decoder().decode
 
 
-class Tagged(NamedTuple):
+class Tagged(msgspec.Struct, frozen=True):
     """A value of NaN is a bad reading. The time is as the message has it, or None."""
 
     topic: str
@@ -30,6 +31,39 @@ class Tagged(NamedTuple):
     time: Any
     writer: tuple[str, ...] = ()  # Its names, where several may share a topic. The fullest is last.
     held_only: bool = False  # It repeats a value, so it is only for signals that hold theirs.
+
+
+class Columns(msgspec.Struct, frozen=True):
+    """The tags of one topic and writer. It stands for a list of Tagged, and costs far less."""
+
+    topic: str
+    names: list[str]
+    values: list[float]
+    times: list[Any]
+    writer: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def __iter__(self) -> Iterator[Tagged]:
+        topics = repeat(self.topic)
+        return map(Tagged, topics, self.names, self.values, self.times, repeat(self.writer))
+
+    def renamed(self, names: list[Any]) -> Columns:
+        """Without those whose new name is None."""
+        if None not in names:
+            return Columns(self.topic, names, self.values, self.times, self.writer)
+        named = [name is not None for name in names]
+        return Columns(
+            self.topic,
+            list(compress(names, named)),
+            list(compress(self.values, named)),
+            list(compress(self.times, named)),
+            self.writer,
+        )
+
+
+type Tags = list[Tagged] | Columns
 
 
 class Refusal(Exception):
@@ -41,17 +75,20 @@ class Refusal(Exception):
         self.cause = cause  # In words, for the log.
 
 
-def _depth(payload: bytes) -> int:
+def _is_too_deep(payload: bytes) -> bool:
     if b"\\" not in payload:  # Then most strings can go at once, which is far quicker.
         payload = payload.translate(None, _NEITHER_QUOTE_NOR_BRACKET).replace(b'""', b"")
+        # Most brackets are those of flat records, which add one level however many they are.
+        if len(payload.replace(b"{}", b"")) < DEEPEST:
+            return False
     brackets = re.sub(rb'"(?:[^"\\]|\\.)*+"?|[^"[\]{}]+', b"", payload)
-    return max(accumulate(array("b", brackets.translate(_UP_OR_DOWN))), default=0)
+    return max(accumulate(array("b", brackets.translate(_UP_OR_DOWN))), default=0) > DEEPEST
 
 
 def parse_json(payload: bytes) -> Any:
     """Also a bare number, or a few words such as "I/O Timeout"."""
     crowded = len(payload) > DEEPEST and payload.count(b"[") + payload.count(b"{") > DEEPEST
-    if crowded and _depth(payload) > DEEPEST:
+    if crowded and _is_too_deep(payload):
         raise Refusal("too_deep", f"it is nested more than {DEEPEST} deep")
     try:
         try:

@@ -81,6 +81,17 @@ class Writers:
         times.latest = now
         return claim
 
+    def renew(self, names: list[tuple[str, str]], writer: str, now: int) -> bool:
+        """As `note` for each topic and tag. False if one of them is not this writer's alone."""
+        for key in names:
+            if (times := self._times.get(key)) is None:
+                return False
+            claim = self._claims[key]
+            if claim.disputed or claim.writers[-1] != writer:
+                return False
+            times.latest = now
+        return True
+
     def _dispute(self, claim: Claim, writer: str) -> None:
         # Further turns are no news, and saving each would rewrite the memory for every message.
         self.changed |= not claim.took_turns

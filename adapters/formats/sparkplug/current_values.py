@@ -5,7 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from ..values import FROM_NOW, Tagged
+from msgspec.structs import astuple, replace
+
+from ..values import FROM_NOW, Columns, Tagged, Tags
 from .metrics import Metric
 from .order import Message
 
@@ -30,13 +32,28 @@ class CurrentValues:
     def sources(self) -> list[str]:
         return list(self._live)
 
-    def update(self, message: Message, metrics: list[Metric]) -> list[Tagged]:
+    def update(self, message: Message, metrics: list[Metric]) -> Tags:
+        live = self._live[message.source]
+        has_history = self._displaced or True in [metric.historical for metric in metrics]
+        if has_history or len(live) + len(metrics) > MOST_TAGS:
+            return self._update_each(message, metrics)
+        columns = Columns(message.source, [], [], [])
+        for metric in metrics:
+            live[metric.name] = metric
+            columns.names.append(metric.name)
+            columns.values.append(metric.value)
+            columns.times.append(metric.stamp)
+        if message.sent > 0:
+            self._present = message.sent
+        return columns
+
+    def _update_each(self, message: Message, metrics: list[Metric]) -> list[Tagged]:
         source = message.source
         live = self._live[source]
         tags = []
         newest_history = 0
         for metric in metrics:
-            name, value, stamp, historical = metric
+            name, value, stamp, historical = astuple(metric)
             if not historical:
                 if name in live or len(live) < MOST_TAGS:
                     live[name] = metric
@@ -55,7 +72,7 @@ class CurrentValues:
         source = birth.source
         before = self._live.pop(source, {})
         restated = []
-        for name, value, stamp, historical in metrics:
+        for name, value, stamp, historical in map(astuple, metrics):
             last = before.pop(name, None)
             given_until = max(
                 last.stamp if last and last.stamp else birth.sent - 1,
@@ -64,7 +81,7 @@ class CurrentValues:
             if stamp is not None and stamp <= given_until and not historical:
                 restated.append(Tagged(source, name, value, FROM_NOW, held_only=True))
         gone = [Tagged(source, name, math.nan, FROM_NOW) for name in before]
-        return gone + restated + self.update(birth, metrics)
+        return gone + restated + self._update_each(birth, metrics)
 
     def late(self, source: str, metrics: list[Metric]) -> list[Tagged]:
         """Values from before the latest birth. They must not bring a lost tag back."""
@@ -80,7 +97,7 @@ class CurrentValues:
         for source in sources:
             live = self._live[source]
             for name, metric in live.items():
-                live[name] = metric._replace(value=math.nan)
+                live[name] = replace(metric, value=math.nan)
                 tags.append(Tagged(source, name, math.nan, FROM_NOW))
         return tags
 

@@ -4,7 +4,9 @@ import math
 import struct
 from collections.abc import Iterator
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any
+
+import msgspec
 
 from ...meanings import number
 
@@ -23,14 +25,14 @@ CONTROLS = ("Node Control/", "Device Control/")
 MOST_MEMBERS = 4096  # Of a data set or an array. A larger one is a log or a waveform.
 
 
-class Metric(NamedTuple):
+class Metric(msgspec.Struct, frozen=True, gc=False):
     name: str
     value: float
     stamp: int | None
     historical: bool
 
 
-class _Parent(NamedTuple):
+class _Parent(msgspec.Struct, frozen=True):
     """What a metric takes from the template or the message around it."""
 
     prefix: str

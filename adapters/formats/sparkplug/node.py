@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from ..reader import Found, Heard, Refuse, has_run_out
-from ..values import Tagged
+from ..values import Tags
 from .current_values import CurrentValues
 from .metrics import Metric, Metrics
 from .order import AHEAD, REORDER_WAIT, UNKNOWN, Message, Sequence
@@ -184,7 +184,7 @@ class Node:
                 metrics = self._metrics(ended, message)
                 self._give(message.heard, values.late(message.source, metrics))
 
-    def _apply(self, session: _Session, message: Message) -> list[Tagged]:
+    def _apply(self, session: _Session, message: Message) -> Tags:
         if message.kind == "DDEATH":
             session.metrics.pop(message.source, None)
             return self._values.lose([message.source])
@@ -220,7 +220,7 @@ class Node:
             session.metrics[source].aliases.clear()
         return aliased
 
-    def _give(self, heard: Heard, tags: list[Tagged]) -> None:
+    def _give(self, heard: Heard, tags: Tags) -> None:
         if tags:
             self._found.append(Found(heard, tags))
 

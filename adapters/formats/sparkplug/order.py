@@ -4,7 +4,9 @@ MQTT keeps order only within a topic, and a node numbers its messages across all
 """
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
+
+import msgspec
 
 from ...stamps import SECOND
 from ..reader import Heard, has_run_out
@@ -16,7 +18,7 @@ MOST_WAITING = 100  # Below AHEAD, so that the numbers of those that wait are un
 UNKNOWN = NUMBERS  # As a count of missed messages.
 
 
-class Message(NamedTuple):
+class Message(msgspec.Struct, frozen=True):
     heard: Heard
     kind: str
     source: str  # The DATA topic of its node or device.
@@ -87,7 +89,7 @@ class Sequence:
 
     def _is_spent(self, message: Message) -> bool:
         """Whether it is a copy, or came after it had been counted as lost."""
-        if any(other.heard[:2] == message.heard[:2] for other in self.waiting):
+        if any(_is_copy(message.heard, other.heard) for other in self.waiting):
             return True
         if self.distance(message) < AHEAD or message.number not in self._digests:
             return False
@@ -137,3 +139,7 @@ class Sequence:
         for step in range(missed):
             self._digests[(self.next + step) % NUMBERS] = None
         return UNKNOWN if self.interrupted else missed
+
+
+def _is_copy(heard: Heard, other: Heard) -> bool:
+    return heard.topic == other.topic and heard.payload == other.payload
