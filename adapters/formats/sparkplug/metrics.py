@@ -9,6 +9,8 @@ from typing import Any
 import msgspec
 
 from ...meanings import number
+from .order import Message
+from .schema import shape_of
 
 UNKNOWN_TYPE = 0
 SIGNED_BITS = {1: 8, 2: 16, 3: 32, 4: 64}
@@ -20,9 +22,12 @@ ARRAY_CODES = dict(enumerate("bhiqBHIQfd", 22))  # By data type, for `struct`.
 BOOLEAN_ARRAY = 32
 COMPOUND = frozenset((DATA_SET, TEMPLATE, *ARRAY_CODES, BOOLEAN_ARRAY))
 NUMBER_HOLDERS = ("int_value", "long_value", "float_value", "double_value", "boolean_value")
+FLOAT_HOLDERS = {9: "float_value", 10: "double_value"}  # By data type.
 GOOD = 192
 CONTROLS = ("Node Control/", "Device Control/")
 MOST_MEMBERS = 4096  # Of a data set or an array. A larger one is a log or a waveform.
+# Finding a shape costs what a layout saves on two metrics, and the shape may not come again.
+FEWEST_FOR_LAYOUT = 4
 
 
 class Metric(msgspec.Struct, frozen=True, gc=False):
@@ -41,6 +46,14 @@ class _Parent(msgspec.Struct, frozen=True):
     bad: bool = False
 
 
+class _GoodNumber(msgspec.Struct, frozen=True):
+    """A live numeric metric of good quality, as far as the shape of its message tells."""
+
+    name: str
+    kind: int
+    float_holder: str | None
+
+
 class Metrics:
     def __init__(self) -> None:
         # By the prefix of the template around it, and the alias. None if two metrics share it.
@@ -49,23 +62,65 @@ class Metrics:
         self._types: dict[str, int] = {}
         self._members: dict[str, list[str]] = {}  # Of each compound metric.
         self._spelt: set[str] = set()  # The strings that have held a number or a state.
+        self._shape: bytes | None = None  # Of the last message.
+        self._layout: list[_GoodNumber | None] | None = None  # Once that shape has come twice.
 
-    def read(self, body: Any, birth: bool) -> list[Metric]:
+    def read(self, message: Message, birth: bool) -> list[Metric]:
         self.trouble = None
-        return self._read_all(body.metrics, _Parent("", body.timestamp or None), birth)
+        metrics = message.body.metrics
+        parent = _Parent("", message.body.timestamp or None)
+        if birth:
+            self._shape = None
+        elif len(metrics) >= FEWEST_FOR_LAYOUT:
+            shape = shape_of(message.heard.payload)
+            if shape == self._shape:
+                return self._read_by_layout(metrics, parent)
+            self._shape = shape
+            self._layout = None
+        return self._read_all(metrics, parent, birth)
+
+    def forget_aliases(self) -> None:
+        self.aliases.clear()
+        self._shape = None
+
+    def _read_by_layout(self, metrics: Any, parent: _Parent) -> list[Metric]:
+        """As `_read_all`, but it asks a metric for little more than its value and its stamp."""
+        if self._layout is None:
+            self._layout = [self._as_good_number(metric) for metric in metrics]
+        found: list[Metric] = []
+        for metric, known in zip(metrics, self._layout, strict=True):
+            if known is None:
+                found += self._read_all([metric], parent, birth=False)
+                continue
+            # A holder that is not in use reads as 0, so any other float is the value.
+            value = known.float_holder and getattr(metric, known.float_holder)
+            if not value:
+                value = self._number(metric, metric.WhichOneof("value"), known.kind)
+            found.append(Metric(known.name, value, metric.timestamp or parent.stamp, False))
+        return found
+
+    def _as_good_number(self, metric: Any) -> _GoodNumber | None:
+        name = self._name(metric, "", birth=False)
+        if name is None or metric.is_historical or _is_bad(metric):
+            return None
+        kind = self._kind(metric, name)
+        return _GoodNumber(name, kind, FLOAT_HOLDERS.get(kind)) if kind in NUMERIC else None
+
+    def _kind(self, metric: Any, name: str) -> int:
+        return metric.datatype or self._types.get(name, UNKNOWN_TYPE)
 
     def _read_all(self, metrics: Any, parent: _Parent, birth: bool) -> list[Metric]:
         found: list[Metric] = []
         for metric in metrics:
             if (name := self._name(metric, parent.prefix, birth)) is None:
                 continue
-            kind = metric.datatype or self._types.get(name, UNKNOWN_TYPE)
+            kind = self._kind(metric, name)
             if birth:
                 self._types[name] = kind
             holder = metric.WhichOneof("value")
             stamp = metric.timestamp or parent.stamp
             historical = parent.historical or metric.is_historical
-            bad = parent.bad or metric.is_null or _has_bad_quality(metric)
+            bad = parent.bad or _is_bad(metric)
             if kind in NUMERIC or (kind == UNKNOWN_TYPE and holder in NUMBER_HOLDERS):
                 value = math.nan if bad else self._number(metric, holder, kind)
                 found.append(Metric(name, value, stamp, historical))
@@ -157,7 +212,9 @@ def _items(metric: Any, kind: int) -> Iterator[tuple[str, float]]:
             yield str(place), float(value)
 
 
-def _has_bad_quality(metric: Any) -> bool:
+def _is_bad(metric: Any) -> bool:
+    if metric.is_null:
+        return True
     if not metric.HasField("properties"):
         return False
     properties = zip(metric.properties.keys, metric.properties.values, strict=False)

@@ -86,7 +86,7 @@ class Node:
             return
         new = _Session(birth)
         new.order.advance(birth)
-        metrics = new.metrics[birth.source].read(birth.body, birth=True)
+        metrics = new.metrics[birth.source].read(birth, birth=True)
         if old.birth and self._upheaval is old.birth.heard and birth.sent < old.birth.sent:
             self._read_ended(None)  # The next birth has overtaken this one.
             self._ended = new
@@ -197,7 +197,7 @@ class Node:
         if birth := message.kind == "DBIRTH":
             session.metrics.pop(message.source, None)
         reader = session.metrics[message.source]
-        metrics = reader.read(message.body, birth)
+        metrics = reader.read(message, birth)
         if reader.trouble:
             cause = f"{reader.trouble} until a birth comes. `mqtt.request_rebirth` asks for one"
             self._refuse("awaiting_birth", message.heard.topic, cause)
@@ -217,7 +217,7 @@ class Node:
             return self._values.sources
         aliased = [source for source, metrics in session.metrics.items() if metrics.aliases]
         for source in aliased:
-            session.metrics[source].aliases.clear()
+            session.metrics[source].forget_aliases()
         return aliased
 
     def _give(self, heard: Heard, tags: Tags) -> None:

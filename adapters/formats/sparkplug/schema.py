@@ -27,10 +27,16 @@ _MESSAGES = {
         "17 dataset_value DataSet, 18 template_value Template"
     ),
     "Payload": "1 timestamp uint64, 2 metrics *Metric, 3 seq uint64, 4 uuid bytes",
+    # The same message, without its values, stamps and number.
+    "MetricShape": (
+        "1 name bytes, 2 alias uint64, 4 datatype uint32, 5 is_historical bool, 7 is_null bool, "
+        "9 properties Properties"
+    ),
+    "Shape": "2 metrics *MetricShape",
 }
 
 
-def _payload_class() -> Any:
+def _pool() -> descriptor_pool.DescriptorPool:
     file = descriptor_pb2.FileDescriptorProto(name="sparkplug.proto", syntax="proto2")
     for message_name, fields in _MESSAGES.items():
         message = file.message_type.add(name=message_name)
@@ -47,7 +53,16 @@ def _payload_class() -> Any:
             message.oneof_decl.add(name="value")
     pool = descriptor_pool.DescriptorPool()
     pool.Add(file)
-    return message_factory.GetMessageClass(pool.FindMessageTypeByName("Payload"))
+    return pool
 
 
-Payload = _payload_class()
+_POOL = _pool()
+Payload: Any = message_factory.GetMessageClass(_POOL.FindMessageTypeByName("Payload"))
+_Shape: Any = message_factory.GetMessageClass(_POOL.FindMessageTypeByName("Shape"))
+
+
+def shape_of(payload: bytes) -> bytes:
+    """Equal for two payloads whose metrics have the same names, types and qualities."""
+    shape = _Shape.FromString(bytes(payload))
+    shape.DiscardUnknownFields()
+    return shape.SerializeToString()
