@@ -70,9 +70,9 @@ class Decoder:
         """Adds the message's readings. `stale` is "retained" or "queued" if it is not fresh."""
         # Nearly every message of a fleet goes this way, so it is spared a further call.
         if (shortcut := self._shortcuts.get(topic)) and len(payload) <= LARGEST_PAYLOAD:
-            signals, (decode, pick) = shortcut
+            signals, layout = shortcut
             try:
-                *values, time = pick(decode(payload))
+                values, time = layout.read(payload)
                 stamp = read_stamp(time)
             except msgspec.DecodeError, ValueError:
                 del self._shortcuts[topic]
@@ -81,7 +81,7 @@ class Decoder:
                     self._last_stamps[signals[0]] = stamp
                     readings.stamps += array("q", (stamp,)) * len(signals)
                     readings.signals += signals
-                    readings.values.fromlist(values)
+                    readings.values.frombytes(values)
                     readings.end_message(arrival)
                     return
         start = len(readings.signals)

@@ -30,11 +30,7 @@ class Qualities:
         """The nearest quality decides: inside the value, beside it, or that of the message."""
         if field is None:
             return False
-        holder, key = _holder_of(document, field)
-        around = [(holder, field.removesuffix(key), key), (document, "", field)]
-        if type(holder.get(key)) is dict:
-            around.insert(0, (holder[key], f"{field}.", "value"))
-        for scope, prefix, name in around:
+        for scope, prefix, name in _scopes(document, field):
             for quality in _quality_keys(tuple(scope), name):
                 path = prefix + quality
                 if path not in self.signal_fields and scope[quality] is not None:
@@ -64,11 +60,30 @@ def may_hold_quality(document: Object, fields: Sequence[str | None]) -> bool:
     return _has_quality_key(tuple(document), tuple(fields))
 
 
+def may_hold_nested_quality(document: Object, fields: Sequence[str | None]) -> bool:
+    """Whether `is_bad` has a key to look at, for one of the fields."""
+    return any(
+        _quality_keys(tuple(scope), name)
+        for field in fields
+        if field is not None
+        for scope, _, name in _scopes(document, field)
+    )
+
+
 def value_in(cell: Any) -> Any:
     """A field may name the object that holds a value and its quality."""
     if type(cell) is dict:
         return next((cell[key] for key in VALUE_KEYS if key in cell), cell)
     return cell
+
+
+def _scopes(document: Object, field: str) -> list[tuple[Object, str, str]]:
+    """Where its quality may be, the nearest first: an object, its path, and the value's key."""
+    holder, key = _holder_of(document, field)
+    around = [(holder, field.removesuffix(key), key), (document, "", field)]
+    if type(holder.get(key)) is dict:
+        around.insert(0, (holder[key], f"{field}.", "value"))
+    return around
 
 
 def _holder_of(document: Object, field: str) -> tuple[Object, str]:
@@ -91,8 +106,8 @@ def _quality_keys(keys: tuple[Any, ...], value_key: str) -> list[str]:
     """The value's own, such as `temp_quality`, come before those of the whole object."""
     stem = letters(value_key).removesuffix("value")
     own, shared = [], []
-    for key in keys:
-        if type(key) is not str or key == value_key:
+    for key in _hinted(keys):
+        if key == value_key:
             continue
         name = letters(key)
         rest = name.removeprefix(stem)
@@ -101,6 +116,12 @@ def _quality_keys(keys: tuple[Any, ...], value_key: str) -> list[str]:
         elif _names_a_quality(name) or (value_key in VALUE_KEYS and _SHORT.fullmatch(name)):
             shared.append(key)
     return own + sorted(shared, key=lambda key: letters(key) == "status")
+
+
+@functools.lru_cache(256)
+def _hinted(keys: tuple[Any, ...]) -> list[str]:
+    """Those that could name a quality. Otherwise each field would look at every key."""
+    return [key for key in keys if type(key) is str and QUALITY_HINT.search(letters(key).encode())]
 
 
 def _names_a_quality(name: str) -> bool:

@@ -10,7 +10,13 @@ from ..meanings import number
 from ..readings import Readings
 from .fast_json import FixedLayout, layout_of
 from .plain import time_in
-from .plain_quality import QUALITY_HINT, Qualities, may_hold_quality, value_in
+from .plain_quality import (
+    QUALITY_HINT,
+    Qualities,
+    may_hold_nested_quality,
+    may_hold_quality,
+    value_in,
+)
 from .sources import Source
 from .stamping import Stamper, only
 from .values import ABSENT, Refusal, find, parse_json
@@ -110,7 +116,10 @@ class PlainSignals:
         if count.bit_count() > 1 or count == 1 or len(self.topics[topic]) > 1:
             return
         [(time_field, group)] = self.topics[topic].items()
-        if may_hold_quality(document, group.fields):
+        is_flat = all(type(document.get(field)) in (int, float) for field in group.fields)
+        if not is_flat and self._labels.keys() & group.signals:  # A label may be a number.
+            return
+        if may_hold_nested_quality(document, group.fields):
             return
         if layout := layout_of(document, group.fields, time_field):
             self.shortcuts[topic] = Shortcut(group.signals, layout)
