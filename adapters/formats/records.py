@@ -8,6 +8,8 @@ from .values import ABSENT, find
 
 type Scopes = tuple[Any, ...]  # Objects that lie in one another, the innermost first.
 
+_NESTING = (dict, list)
+
 
 class Siblings(msgspec.Struct, frozen=True):
     """The records of one list or object. Of several paths, the first that is there counts."""
@@ -19,15 +21,13 @@ class Siblings(msgspec.Struct, frozen=True):
 
     def column(self, paths: list[str]) -> list[Any]:
         """From each record, or else from the objects around it. None where it is missing."""
+        if not paths:
+            return [None] * len(self.cells)
         if column := self._complete_column(paths):
             return column
         shared = _first(paths, self.around)
-        return [
-            own
-            if type(cell) in (dict, list) and (own := _first(paths, (cell,))) is not None
-            else shared
-            for cell in self.cells
-        ]
+        own = [_first(paths, (cell,)) if type(cell) in _NESTING else None for cell in self.cells]
+        return [shared if found is None else found for found in own]
 
     def own_column(self, paths: list[str]) -> list[Any]:
         """From each record alone. One that is no object stands for itself."""
@@ -50,7 +50,7 @@ class Siblings(msgspec.Struct, frozen=True):
 
     def _complete_column(self, paths: list[str]) -> list[Any] | None:
         """The usual case, in which the first path is a key that all of them have."""
-        if not paths or type(self.cells[0]) is not dict:
+        if type(self.cells[0]) is not dict:
             return None
         key = paths[0]
         try:

@@ -14,7 +14,7 @@ from msgspec import Meta
 from ..meanings import number, numbers
 from .reader import Found, Heard, Reader
 from .records import Siblings, siblings
-from .values import Columns, Refusal, parse_json
+from .values import Columns, Refusal, named_columns, parse_json
 
 Text = Annotated[str, Meta(extra={"read": str})]
 
@@ -40,7 +40,7 @@ class RuleReader(Reader):
 
     def tags_in(self, topic: str, body: Any) -> Columns:
         """Raises Refusal if the rules find none."""
-        names: list[Any] = []
+        names: list[str | None] = []  # None for a record without one.
         values: list[float] = []
         times: list[Any] = []
         for plan in self._plans:
@@ -50,9 +50,7 @@ class RuleReader(Reader):
                     names += _names(plan, records)
                     values += _values(plan, records)
                     times += records.column(plan.times)
-        columns = Columns(topic, names, values, times)
-        if None in names:
-            columns = columns.renamed(names)
+        columns = named_columns(topic, names, values, times)
         if not columns.names:
             raise Refusal("no_field", "its format finds no tag in it")
         return columns
@@ -105,7 +103,7 @@ def _names(plan: _Plan, records: Siblings) -> Sequence[str | None]:
             None
             if name is None or (part is None and not is_optional)
             else name + (part if type(part) is str else _as_text(part)) + then
-            for name, part in zip(names, parts)  # noqa: B905 (A keyword doubles the cost of zip.)
+            for name, part in zip(names, parts, strict=True)
         ]
     return names
 
@@ -121,13 +119,17 @@ def _values(plan: _Plan, records: Siblings) -> list[float]:
     if not plan.qualities:
         return values
     qualities = records.column(plan.qualities)
-    are_alike = all(map(operator.is_, qualities, repeat(qualities[0])))
-    if are_alike and _is_good(plan.rule, qualities[0]):
+    if _are_identical(qualities) and _is_good(plan.rule, qualities[0]):
         return values
     return [
         value if _is_good(plan.rule, quality) else math.nan
         for value, quality in zip(values, qualities, strict=True)
     ]
+
+
+def _are_identical(qualities: list[Any]) -> bool:
+    """To be equal is not enough: 1 equals true, and a rule may take only one of them as good."""
+    return all(map(operator.is_, qualities, repeat(qualities[0])))
 
 
 def _is_good(rule: Rule, quality: Any) -> bool:

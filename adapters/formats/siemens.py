@@ -7,7 +7,7 @@ import msgspec
 from ..stamps import SECOND
 from .reader import Found, Heard, Reader, Refuse, has_run_out
 from .rules import Rule, RuleReader
-from .values import Refusal, parse_json
+from .values import Refusal, named_columns, parse_json
 
 RULES = tuple(
     Rule(records=path, tag="{id}", value="val", time="ts", quality="qc", good=("2", "3"))
@@ -118,7 +118,8 @@ class Siemens(Reader):
         numbered = self._rules.tags_in(heard.topic, body)
         version = _version(body.get("mdHashVer")) if type(body) is dict else None
         by_id = self._ids(heard.topic, version)
-        tags = numbered.renamed(list(map(by_id.get, numbered.names)))
+        names = list(map(by_id.get, numbered.names))
+        tags = named_columns(heard.topic, names, numbered.values, numbered.times)
         return Found(heard, tags) if tags else None
 
     def _ids(self, topic: str, version: str | None) -> dict[str, str]:

@@ -49,21 +49,18 @@ class Columns(msgspec.Struct, frozen=True):
         topics = repeat(self.topic)
         return map(Tagged, topics, self.names, self.values, self.times, repeat(self.writer))
 
-    def renamed(self, names: list[Any]) -> Columns:
-        """Without those whose new name is None."""
-        if None not in names:
-            return Columns(self.topic, names, self.values, self.times, self.writer)
-        named = [name is not None for name in names]
-        return Columns(
-            self.topic,
-            list(compress(names, named)),
-            list(compress(self.values, named)),
-            list(compress(self.times, named)),
-            self.writer,
-        )
-
 
 type Tags = list[Tagged] | Columns
+
+
+def named_columns(topic: str, names: list[Any], values: list[float], times: list[Any]) -> Columns:
+    """Without the values whose name is None."""
+    if None in names:
+        is_named = [name is not None for name in names]
+        names = list(compress(names, is_named))
+        values = list(compress(values, is_named))
+        times = list(compress(times, is_named))
+    return Columns(topic, names, values, times)
 
 
 class Refusal(Exception):
