@@ -26,8 +26,10 @@ class Siblings(msgspec.Struct, frozen=True):
         if column := self._complete_column(paths):
             return column
         shared = _first(paths, self.around)
-        own = [_first(paths, (cell,)) if type(cell) in _NESTING else None for cell in self.cells]
-        return [shared if found is None else found for found in own]
+        return [
+            _first(paths, (cell,), shared) if type(cell) in _NESTING else shared
+            for cell in self.cells
+        ]
 
     def own_column(self, paths: list[str]) -> list[Any]:
         """From each record alone. One that is no object stands for itself."""
@@ -37,15 +39,13 @@ class Siblings(msgspec.Struct, frozen=True):
             _first(paths, (cell,)) if type(cell) is dict else cell for cell in self.cells
         ]
 
-    def keys_under(self, paths: list[str]) -> list[str] | None:
-        """Each record's key, if one of the paths is `key1`, `key2` and so on."""
-        if self.keys or self.own_keys:
-            for path in paths:
-                for place, key in enumerate(self.keys, 1):
-                    if path == f"key{place}":
-                        return [key] * len(self.cells)
-                if self.own_keys and path == f"key{len(self.keys) + 1}":
-                    return self.own_keys
+    def keys_under(self, numbers: list[int]) -> list[str] | None:
+        """Each record's key, by the first of the numbers that has one. The outermost is 1."""
+        for number in numbers:
+            if number <= len(self.keys):
+                return [self.keys[number - 1]] * len(self.cells)
+            if self.own_keys and number == len(self.keys) + 1:
+                return self.own_keys
         return None
 
     def _complete_column(self, paths: list[str]) -> list[Any] | None:
@@ -85,9 +85,11 @@ def siblings(
     return []
 
 
-def _first(paths: list[str], scopes: Scopes) -> Any:
+def _first(paths: list[str], scopes: Scopes, default: Any = None) -> Any:
     for scope in scopes:
         for path in paths:
-            if (found := find(scope, path)) is not ABSENT and found is not None:
+            is_key = type(scope) is dict and "." not in path  # Then `find` would only be slower.
+            found = scope.get(path) if is_key else find(scope, path)
+            if found is not None and found is not ABSENT:
                 return found
-    return None
+    return default

@@ -17,6 +17,7 @@ from .records import Siblings, siblings
 from .values import Columns, Refusal, named_columns, parse_json
 
 Text = Annotated[str, Meta(extra={"read": str})]
+_KEY = re.compile(r"key([1-9][0-9]?)")  # No message is nested deeper than two digits count.
 
 
 class Rule(msgspec.Struct, forbid_unknown_fields=True, frozen=True):
@@ -58,6 +59,7 @@ class RuleReader(Reader):
 
 class _Placeholder(NamedTuple):
     paths: list[str]
+    key_numbers: list[int]  # Of those paths that are `key1`, `key2` and so on.
     is_optional: bool
     then: str  # The text up to the next.
 
@@ -80,14 +82,17 @@ def _plan(rule: Rule) -> _Plan:
         rule=rule,
         steps=[step.strip(".") for step in rule.records.split("*")],
         beginning=beginning,
-        placeholders=[
-            _Placeholder(_choices(paths.rstrip("?")), paths.endswith("?"), then)
-            for paths, then in batched(rest, 2, strict=True)
-        ],
+        placeholders=[_placeholder(text, then) for text, then in batched(rest, 2, strict=True)],
         values=_choices(rule.value),
         times=_choices(rule.time),
         qualities=_choices(rule.quality),
     )
+
+
+def _placeholder(text: str, then: str) -> _Placeholder:
+    paths = _choices(text.rstrip("?"))
+    keys = [int(key[1]) for path in paths if (key := _KEY.fullmatch(path))]
+    return _Placeholder(paths, keys, text.endswith("?"), then)
 
 
 def _choices(paths: str) -> list[str]:
@@ -97,8 +102,8 @@ def _choices(paths: str) -> list[str]:
 def _names(plan: _Plan, records: Siblings) -> Sequence[str | None]:
     """None for a record that lacks a part of its name."""
     names: Sequence[str | None] = [plan.beginning] * len(records.cells)
-    for paths, is_optional, then in plan.placeholders:
-        parts = records.keys_under(paths) or records.column(paths)
+    for paths, key_numbers, is_optional, then in plan.placeholders:
+        parts = records.keys_under(key_numbers) or records.column(paths)
         names = [
             None
             if name is None or (part is None and not is_optional)
