@@ -73,17 +73,19 @@ class Decoder:
             signals, layout = shortcut
             try:
                 values, time = layout.read(payload)
-                stamp = read_stamp(time)
+                stamp = self.clock.read(time, topic) if type(time) is str else read_stamp(time)
             except msgspec.DecodeError, ValueError:
+                values = b""
+                stamp = None
+            if stamp is None:
                 del self._shortcuts[topic]
-            else:
-                if stamp != self._last_stamps.get(signals[0]):  # Or it may have stopped.
-                    self._last_stamps[signals[0]] = stamp
-                    readings.stamps += array("q", (stamp,)) * len(signals)
-                    readings.signals += signals
-                    readings.values.frombytes(values)
-                    readings.end_message(arrival)
-                    return
+            elif stamp != self._last_stamps.get(signals[0]):  # Or it may have stopped.
+                self._last_stamps[signals[0]] = stamp
+                readings.stamps += array("q", (stamp,)) * len(signals)
+                readings.signals += signals
+                readings.values.frombytes(values)
+                readings.end_message(arrival)
+                return
         start = len(readings.signals)
         try:
             if len(payload) > LARGEST_PAYLOAD:

@@ -33,10 +33,10 @@ class FixedLayout:
         self._pick = operator.itemgetter(*wanted)
         self._pack = struct.Struct(f"{len(wanted) - 1}d").pack  # Twice as quick as an array.
 
-    def read(self, payload: bytes) -> tuple[bytes, float]:
+    def read(self, payload: bytes) -> tuple[bytes, float | str]:
         """The fields as packed doubles, and the stamp.
 
-        Raises msgspec.DecodeError unless the keys are the same, with numbers for the wanted ones.
+        Raises msgspec.DecodeError unless the keys are the same, with numbers for the fields.
         """
         row: Any = astuple(self._decode(payload))
         if self._nested:
@@ -46,14 +46,14 @@ class FixedLayout:
         picked = self._pick(row)
         try:
             return self._pack(*picked[:-1]), picked[-1]
-        except struct.error:  # The stamp is a field too, and is too large for a double.
+        except struct.error:  # The stamp is a field too, and is text or too large for a double.
             raise ValueError("not a time") from None
 
 
 def layout_of(
     document: dict[Any, Any], fields: Sequence[str | None], time_field: str | None
 ) -> FixedLayout | None:
-    """None unless the fields and the stamp are all numbers, in a message that has no list."""
+    """None unless the fields are all numbers, in a message that has a stamp and no list."""
     row: list[Any] = []
     objects: list[_Object] = []
     places: dict[str, Any] = {}  # As the document, with each value's place in the row instead.
@@ -70,10 +70,12 @@ def layout_of(
         if len(row) > MOST_KEYS or len(waiting) > MOST_OBJECTS:
             return None
     time = time_in(places) if time_field is None else find(places, time_field)
-    wanted = (*(value_in(find(places, field)) for field in fields), time)
-    if all(type(place) is int and type(row[place]) in (int, float) for place in wanted):
-        return _layout(tuple(objects), wanted)
-    return None
+    cells = [value_in(find(places, field)) for field in fields]
+    if not all(type(place) is int and type(row[place]) in (int, float) for place in cells):
+        return None
+    if type(time) is not int or type(row[time]) not in (int, float, str):
+        return None
+    return _layout(tuple(objects), (*cells, time))
 
 
 def _needs_no_escape(key: object) -> bool:
@@ -85,7 +87,8 @@ _layout = functools.lru_cache(256)(FixedLayout)  # A fleet's topics mostly look 
 
 def _message_type(objects: tuple[_Object, ...], wanted: tuple[int, ...]) -> Any:
     types: dict[int | None, Any] = dict.fromkeys(wanted, float)  # By place.
-    types[wanted[-1]] = int | float  # A whole stamp in nanoseconds must not pass through a float.
+    # A whole stamp in nanoseconds must not pass through a float.
+    types[wanted[-1]] = int | float | str
     start = sum(len(keys) for _, keys in objects)
     for place, keys in reversed(objects):  # The inner ones first.
         start -= len(keys)

@@ -4,6 +4,7 @@ import json
 import math
 from contextlib import ExitStack
 from unittest.mock import patch
+from zoneinfo import ZoneInfo
 
 import pytest
 from hypothesis import given
@@ -47,25 +48,25 @@ def data_values_one_by_one(cells, severity, sent):
     return found, [opcua._time_of(cell, sent) for cell in cells]
 
 
-def outcome(sources, messages):
+def outcome(sources, messages, zone=None):
     """All that a decoder shows of (topic, payload) pairs. Every seventh is a retained one."""
     refusals = []
     readers = Readers(lambda *why: refusals.append(why), OWN)
-    decoder = Decoder(sources, readers)
+    decoder = Decoder(sources, readers, zone)
     readings = Readings()
     for n, (topic, payload) in enumerate(messages):
         stale = "retained" if n % 7 == 6 else None
         decoder.decode(topic, payload, stale, (START + 60 * n) * SECOND, readings)
     columns = {name: list(map(repr, column)) for name, column in vars(readings).items()}
-    return columns, refusals, decoder.stopped_stamps, readers.save()
+    return columns, refusals, decoder.stopped_stamps, decoder.clock.zoneless, readers.save()
 
 
-def assert_same_without_shortcuts(sources, messages):
-    quick = outcome(sources, messages)
+def assert_same_without_shortcuts(sources, messages, zone=None):
+    quick = outcome(sources, messages, zone)
     with ExitStack() as patches:
         for owner, name, general in SHORTCUTS_OFF:
             patches.enter_context(patch.object(owner, name, general))
-        assert quick == outcome(sources, messages)
+        assert quick == outcome(sources, messages, zone)
 
 
 def sources_of(format, tags, topic="t"):
@@ -92,9 +93,15 @@ def plain_case(random):
     sources = [Source(n, "t", one, time_field, n == 0, words=words) for n, one in enumerate(fields)]
     quality_key = random.choice(["note", "note", "note", "quality", "a_q", "val_id"])
     quality_place = random.randrange(3)
+    # The last is a local time in the hour that the autumn repeats.
+    spelling = random.choice(
+        [None, None, "18000000{:02}", "2027-01-15T08:{:02}Z", "2026-10-25T02:{:02}"]
+    )
     messages = []
     for n in range(30):
-        time = mostly(random, START + n, [*STAMPS, START + n - 1, 10**400])
+        count = mostly(random, n, [0, max(n - 1, 0)])
+        time = spelling.format(count) if spelling else START + count
+        time = mostly(random, time, [*STAMPS, 10**400])
         cell = {"value": random.choice(NUMBERS)}
         unit = {"at": time, "a": value(random), "c": cell, "x.y": n}
         body = {"time": time, "a": value(random), "b": n, "u": unit}
@@ -230,9 +237,20 @@ CASES = [plain_case, gateway_case, opcua_case, line_case, sparkplug_case]
 
 
 @pytest.mark.parametrize("case", CASES)
-@given(random=st.randoms(use_true_random=True))
-def test_shortcuts_change_nothing(case, random):
-    assert_same_without_shortcuts(*case(random))
+@given(random=st.randoms(use_true_random=True), zone=st.sampled_from([None, ZoneInfo("CET")]))
+def test_shortcuts_change_nothing(case, random, zone):
+    assert_same_without_shortcuts(*case(random), zone)
+
+
+@pytest.mark.parametrize("alike", [(True, 1), (1, True), (5e9, 5 * 10**9), (5 * 10**9, 5e9)])
+def test_what_is_only_equal_is_not_taken_for_the_same(alike):
+    records = [{"id": tag, "v": 1, "q": quality} for tag, quality in zip("ab", alike, strict=True)]
+    cells = {
+        tag: {"Value": 1, "SourceTimestamp": time} for tag, time in zip("ab", alike, strict=True)
+    }
+    for format, body in ("kepware", {"values": records}), ("opcua", {"Payload": cells}):
+        messages = [("t", json.dumps(body).encode())] * 2
+        assert_same_without_shortcuts(sources_of(format, ["b"]), messages)
 
 
 @given(st.lists(st.text('ab1=,"\\i', min_size=1, max_size=4), min_size=2, max_size=8))
