@@ -80,7 +80,7 @@ class TaggedSignals:
             route = Route(columns, self._signals)
             self._routes[columns.topic] = route
         if columns.writer:
-            # Only a writer's configured tags count, and 1, 1.0 and true are equal but not alike.
+            # The time must be that of a configured tag, and 1 equals true, which is no time.
             is_sure = time is None or type(time) is str
             renew = self._readers.writers.renew
             if not (is_sure and renew(route.configured, columns.writer[-1], heard.arrival)):
