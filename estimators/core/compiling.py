@@ -15,6 +15,7 @@ from typing import Any, cast
 
 import numba
 import numpy as np
+from llvmlite import binding
 from llvmlite import ir as llvm
 from numba import _dynfunc  # pyright: ignore[reportAttributeAccessIssue]
 from numba.core import cgutils, config, ir, types
@@ -26,7 +27,14 @@ from numba.core.lowering import Lower
 from numba.core.runtime.nrt import rtsys
 from numba.core.targetconfig import ConfigStack
 from numba.core.typed_passes import NativeLowering
-from numba.extending import lower_builtin, overload, register_jitable, type_callable
+from numba.extending import (
+    lower_builtin,
+    models,
+    overload,
+    register_jitable,
+    register_model,
+    type_callable,
+)
 from numpy.typing import NDArray
 
 from .taking_turns import turn
@@ -114,10 +122,44 @@ def implements[F: Callable[..., Any]](
     return register
 
 
+class _Referenced(llvm.LoadInstr):
+    """A value in memory that stays as it is while the function runs."""
+
+
+def _referenced(builder: Any, pointer: Any) -> Any:
+    value = builder.load(pointer)
+    value.__class__ = _Referenced
+    return value
+
+
+class _ByReference(models.TupleModel):
+    """numba would pass a state as its hundreds of words, and compile each copy of each."""
+
+    def get_argument_type(self) -> Any:
+        return self.get_value_type().as_pointer()
+
+    def as_argument(self, builder: Any, value: Any) -> Any:
+        if isinstance(value, _Referenced):
+            return value.operands[0]
+        return cgutils.alloca_once_value(builder, value)
+
+    def from_argument(self, builder: Any, value: Any) -> Any:
+        return _referenced(builder, value)
+
+
+@register_model(types.NamedTuple)
+def _model_of(manager: Any, kind: Any) -> Any:
+    """Other libraries' tuples stay as numba has them."""
+    is_ours = kind.instance_class.__module__.partition(".")[0] == __name__.partition(".")[0]
+    return (_ByReference if is_ours else models.TupleModel)(manager, kind)
+
+
 class _Builder(llvm.IRBuilder):
     def extract_value(self, agg: Any, idx: Any, name: str = "") -> Any:
         """A field that was put in by the same function needs no instruction to take it out."""
         path = list(idx) if isinstance(idx, tuple | list) else [idx]
+        if isinstance(agg, _Referenced) and len(path) == 1:
+            return _referenced(self, cgutils.gep_inbounds(self, agg.operands[0], 0, *path))
         source = agg
         while isinstance(source, llvm.InsertValue) and len(source.indices) == len(path) == 1:
             if list(source.indices) == path:
@@ -219,8 +261,11 @@ class _SelfContained(_Pipeline):
                 if function.linkage.name == "linkonce_odr":
                     function.linkage = "internal"
             # numba's own method makes a pass before this one, to prune reference counts.
-            passes, builder = library.codegen._module_pass_manager()
-            passes.run(library._final_module, builder)
+            tuning = binding.create_pipeline_tuning_options(speed_level=3)
+            # Copies of each loop's body take long to compile, and gain nothing here.
+            tuning.loop_unrolling = tuning.loop_interleaving = False
+            builder = binding.create_pass_builder(library.codegen._tm, tuning)
+            builder.getModulePassManager().run(library._final_module, builder)
 
         library._optimize_final_module = optimise_privately
 

@@ -4,6 +4,7 @@ import math
 import subprocess
 import sys
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pytest
@@ -103,6 +104,41 @@ def test_arrays_and_tuples_keep_their_values_across_branches_and_loops(tmp_path,
 
     table = np.random.default_rng(0).normal(size=(30, 2))
     assert kernel(weave)(table) == pytest.approx(weave(table))
+
+
+class Pair(NamedTuple):
+    values: np.ndarray
+    weight: float
+
+
+class Nest(NamedTuple):
+    first: Pair
+    second: Pair
+
+
+def test_tuples_that_are_passed_by_reference_keep_their_values(tmp_path, monkeypatch):
+    monkeypatch.setattr("numba.core.config.CACHE_DIR", str(tmp_path))
+    for kind in (Pair, Nest):
+        monkeypatch.setattr(kind, "__module__", "duhamel.estimators")
+        monkeypatch.setattr(f"duhamel.estimators.{kind.__name__}", kind, raising=False)
+
+    @subroutine
+    def swapped(nest):
+        return Nest(nest.second, Pair(nest.first.values, 2 * nest.first.weight))
+
+    @subroutine
+    def weighed(pair):
+        return pair.weight * pair.values[0]
+
+    def juggle(nest):
+        total, before = 0.0, nest
+        for k in range(5):
+            before, nest = nest, swapped(nest)
+            total += k * weighed(nest.first) - weighed(before.second) * weighed(nest.second)
+        return total
+
+    nest = Nest(Pair(np.array([3.0]), 0.5), Pair(np.array([-7.0]), 1.25))
+    assert kernel(juggle)(nest) == pytest.approx(juggle(nest))
 
 
 def test_a_start_from_the_cache_does_not_import_what_only_compiling_needs():
