@@ -9,13 +9,14 @@ from functools import cached_property
 import numpy as np
 
 from ..core.compiling import Floats, Integers, kernel
+from ..core.summaries import clipped, mean, median
 from ..core.vectors import dot
 from .fitting import PRECISION, Fit, prior_of, whitened
 from .innovations import DERIVATIVES, ERROR, Data, innovate
 from .matching import Match, best_matches
 from .structures import WIDTH, first_order
 from .structures.sections import subtract_section
-from .structures.structure import SERIES, steadying
+from .structures.structure import GROWS, SERIES, steady
 
 CALLED_FOR = 12.0  # Chi-squared. With 20 probes, chance passes it in one review of a hundred.
 CLEAR_MATCH = 2 * CALLED_FOR  # For the best of hundreds of shapes.
@@ -25,6 +26,7 @@ BAND = 16  # Frequencies, whose mean power is then known to a quarter.
 FEWEST_BANDS = 25  # With fewer, chance alone would reach the next bar.
 COLOURED = 2.0  # Times what chance gives. The errors are then 3 % predictable.
 SHORTEST_STRETCH = 10  # Measurements.
+VISITS = 200  # Operating points that stand for a record.
 
 
 class Analysis:
@@ -33,6 +35,7 @@ class Analysis:
     def __init__(self, data: Data, model: Fit) -> None:
         self.data, self.model = data, model
         self._matches: dict[int, list[Match]] = {}
+        self._growths: dict[int, Floats] = {}
         free, count = model.free, len(data.output)
         table = np.empty((DERIVATIVES + len(free), count))
         squares = innovate(data, model.values, model.transient_lag, free, table)
@@ -41,7 +44,7 @@ class Analysis:
         self.variance = squares / max(count - len(free) - 2 * len(data.segments), 1) + 1e-12
 
         stretches = min(max(count // SHORTEST_STRETCH, 2), STRETCHES)
-        self.bounds = np.arange(stretches + 1) * count // stretches  # Measurements.
+        self.bounds = np.arange(0, count * stretches + 1, count) // stretches  # Measurements.
         products = np.empty((stretches, len(free) + 1, len(free) + 1))
         _multiply_by_stretch(self.derivatives, self.errors, self.bounds, products)
         products /= self.variance
@@ -51,10 +54,11 @@ class Analysis:
         self._misfits = products[:, -1, -1]
 
         precision = prior_of(data, model)[PRECISION] + 1e-9
-        precision[: WIDTH * len(model.channels)] += np.tile(steadying(), len(model.channels))
+        steady(precision[: WIDTH * len(model.channels)])
         self.precision = precision[free]  # The prior's.
-        self.information = self.informations.sum(axis=0) + np.diag(self.precision)
-        self.information *= 1 + 1e-9 * np.eye(len(free))
+        self.information = self.informations.sum(axis=0)
+        diagonal = self.information.ravel()[:: len(free) + 1]
+        diagonal[:] = (diagonal + self.precision) * (1 + 1e-9)
 
     @cached_property
     def covariance(self) -> Floats:
@@ -83,33 +87,50 @@ class Analysis:
         count = len(self.errors)
         return count > FEWEST_BANDS * 2 * BAND and self.colour > COLOURED * count / (2 * BAND)
 
+    @property
+    def visited(self) -> Floats:
+        """Some of the record's operating points, by sample and input."""
+        places = self.data.places
+        return self.data.inputs.levels.take(places[:: max(len(places) // VISITS, 1)], axis=1).T
+
+    @cached_property
+    def usual_levels(self) -> Floats:
+        """By input. The plant has really been there, which inputs that move together could not be
+        at each one's own median."""
+        visited = self.visited
+        distances = np.abs(visited - median(visited)).dot(self.data.inputs.scales)
+        return visited[distances.argmin()]
+
     def among_free(self, i: int, by_parameter: Floats) -> Floats:
         """Takes the last axis from channel `i`'s parameters to the model's free ones."""
         whole = np.zeros((*by_parameter.shape[:-1], len(self.model.values)))
         whole[..., WIDTH * i : WIDTH * (i + 1)] = by_parameter
-        return whole[..., self.model.free]
+        return whole.take(self.model.free, axis=-1)
 
     def growth(self, i: int) -> Floats:
         """How the parameters move if channel `i`'s whole response grows by its own size."""
-        return self.among_free(i, self.model.channels[i].directions().gain)
+        if i not in self._growths:
+            self._growths[i] = self.among_free(i, self.model.channels[i].directions()[GROWS])
+        return self._growths[i]
 
     def evidence(self, i: int) -> float:
         """The chi-squared of channel `i`'s response, given its shape."""
         growth = self.growth(i)
-        return float(growth @ self.information @ growth)
+        return float(growth.dot(self.information).dot(growth))
 
     def matches(self, i: int) -> list[Match]:
         """The responses to input `i` that the errors still hold, the clearer first."""
         if i not in self._matches:
             # A sample that is barred to the model holds the controller's answer to the errors.
             barred = int(self.data.shortest_delay)
-            u = np.pad(self.data.inputs.moved[i], (barred, 0))[: self.data.samples]
+            u = np.zeros(self.data.samples)
+            u[barred:] = self.data.inputs.moved[i, : len(u) - barred]
             self._matches[i] = self._matches_of(u)
         return self._matches[i]
 
     def _matches_of(self, source: Floats) -> list[Match]:
         limit = 3 * math.sqrt(self.variance)  # Feedback would tie an upset to the source.
-        matches = best_matches(self.data, self.errors.clip(-limit, limit), source, self.model.noise)
+        matches = best_matches(self.data, clipped(self.errors, limit), source, self.model.noise)
         clear = (self._checked(match, source) for match in matches if match.strength > CLEAR_MATCH)
         return sorted((match for match in clear if match.strength > CLEAR_MATCH), reverse=True)
 
@@ -126,7 +147,7 @@ class Analysis:
         """How much more its product with the errors varies than it would with white noise."""
         products = signal * self.errors
         by_stretch = np.add.reduceat(products, self.bounds[:-1])
-        by_stretch -= by_stretch.mean()
+        by_stretch -= mean(by_stretch)
         seen = max(products @ products, by_stretch @ by_stretch)
         return max(seen / (self.variance * (signal @ signal) + 1e-200), 1.0)
 
@@ -141,9 +162,10 @@ class Analysis:
     def score_test(self, change: Floats) -> tuple[float, float]:
         """If any multiple of `change` could be added to the errors: the chi-squared of that, and
         the best multiple."""
-        shared = self.derivatives @ change / self.variance
-        pull = change @ self.errors / self.variance - shared @ self._unfinished_step
-        energy = change @ change / self.variance * (1 + 1e-6) - shared @ self.covariance @ shared
+        shared = self.derivatives.dot(change) / self.variance
+        pull = change.dot(self.errors) / self.variance - shared.dot(self._unfinished_step)
+        taken_up = shared.dot(self.covariance).dot(shared)
+        energy = change.dot(change) / self.variance * (1 + 1e-6) - taken_up
         return (pull**2 / energy, -pull / energy) if energy > 0 else (0.0, 0.0)
 
     def strength_beside(self, change: Floats, others: list[Floats]) -> float:

@@ -14,6 +14,8 @@ from ..core.vectors import dot
 from .analysis import CALLED_FOR, Analysis
 from .curves import curve_effects
 from .innovations import Data
+from .noise import NOISE, whiten
+from .structures.structure import GROWS
 
 CLEAR_UPSET, CLEAR_SHIFT = 28.0, 16.0  # Chi-squared, at the best of thousands of places.
 COINCIDENCE = 6.0  # A change of gain jolts the output. Where one was seen, less search is paid for.
@@ -29,7 +31,7 @@ class Mark(NamedTuple):
     strength: float
     place: int  # A measurement.
     departure: float = 0.0  # Of the data after a shift from the model, as a share.
-    direction: int = 0  # Which of the channel's `Directions` has shifted.
+    direction: int = 0  # Which of the channel's `directions` has shifted.
     is_jolt: bool = False  # The output jumped there too.
 
 
@@ -40,11 +42,8 @@ def upsets(analysis: Analysis, setpoint: Floats | None) -> list[Mark]:
     lag = model.transient_lag / data.spacing
     for start, stop in zip(data.segments[:-1].tolist(), data.segments[1:].tolist(), strict=True):
         backwards = analysis.errors[start:stop][::-1].copy()
-        rise = -np.expm1(-np.arange(1, stop - start + 1) / lag)
-        shapes = np.stack([np.ones(stop - start), rise])
-        for row in (backwards, *shapes):
-            model.noise.whiten(row)
-        strength, age = _best_step(backwards, shapes, math.exp(-1 / lag))
+        shapes = np.empty((2, stop - start))
+        strength, age = _best_step(backwards, model.values[-NOISE:], math.exp(-1 / lag), shapes)
         if strength > CLEAR_UPSET * analysis.variance and age < stop - start - 1:
             marks.append(Mark(strength / analysis.variance, stop - 1 - age))
     if setpoint is None or not marks:
@@ -64,7 +63,14 @@ def _apart_from_steps(marks: list[Mark], analysis: Analysis, setpoint: Floats) -
 
 
 @kernel
-def _best_step(backwards: Floats, shapes: Floats, pole: float) -> tuple[float, int]:
+def _best_step(backwards: Floats, noise: Floats, pole: float, shapes: Floats) -> tuple[float, int]:
+    """`backwards` holds the errors, the newest first. `shapes` has room for both kinds of step."""
+    rise = 0.0
+    for age in range(len(backwards)):
+        rise += (1 - pole) * (1 - rise)
+        shapes[0, age], shapes[1, age] = 1.0, rise
+    for row in (backwards, shapes[0], shapes[1]):
+        whiten(row, noise)
     sudden = gradual = sudden_energy = gradual_energy = best = 0.0
     best_age = 0
     for age in range(len(backwards)):
@@ -85,9 +91,9 @@ def shifts(analysis: Analysis, jolts: list[int]) -> list[Mark]:
     result = []
     for i, channel in enumerate(channels):
         marks = [Mark(0, 0)]
-        rows = analysis.among_free(i, np.array(channel.directions())) @ analysis.derivatives
+        rows = analysis.among_free(i, channel.directions()) @ analysis.derivatives
         for direction, row in enumerate(rows if channel.gain else ()):
-            is_gain = direction == 0
+            is_gain = direction == GROWS
             strength, place, departure = _best_split(row, analysis.errors, NOTABLE_SHIFT)
             strength /= analysis.variance * (1 if is_gain else TIMING_CAUTION)
             if strength > CLEAR_SHIFT / 2:

@@ -7,6 +7,7 @@ stored once a straight line would no longer pass near all the values since the l
 import numpy as np
 
 from ..core.compiling import Flags, Floats, Integers, Singles
+from ..core.summaries import differences, share_of
 
 type Values = Floats | Singles
 
@@ -75,14 +76,15 @@ def deadband_of(values: Values) -> float | None:
 
 def _last_digit(values: Values) -> float:
     levels = np.sort(values[np.isfinite(values)])
-    rises = np.diff(levels)
-    if not rises.any():
+    rises = differences(levels)
+    rises = rises[rises > 0]
+    if not len(rises):
         return np.inf
-    return max(rises[rises > 0].min(), np.spacing(max(-levels[0], levels[-1])))
+    return max(rises.min(), np.spacing(max(-levels[0], levels[-1])))
 
 
 def is_held(values: Values) -> bool:
-    if np.mean(values[1:] == values[:-1]) < HELD_SHARE:
+    if share_of(values[1:] == values[:-1]) < HELD_SHARE:
         return False
     deadband = deadband_of(values)
     return deadband is not None and deadband > FINER_THAN_DEADBAND * _last_digit(values)
@@ -91,9 +93,9 @@ def is_held(values: Values) -> bool:
 def corners_of(values: Values) -> Flags | None:
     """The rows between which straight lines give all the others. None if there are none such."""
     tolerance = ROUNDING * _last_digit(values)
-    slopes = np.diff(values)
-    straight = np.abs(np.diff(slopes)) <= tolerance
-    if np.mean(straight & (np.abs(slopes[1:]) > tolerance)) < SLOPING_SHARE:
+    slopes = differences(values)
+    straight = np.abs(differences(slopes)) <= tolerance
+    if share_of(straight & (np.abs(slopes[1:]) > tolerance)) < SLOPING_SHARE:
         return None
     corners = np.r_[True, ~straight, True]
     rows = np.arange(len(values))

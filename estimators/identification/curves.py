@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..core.compiling import Floats
+from ..core.summaries import mean
 from .analysis import CALLED_FOR, Analysis
 from .probes import HINTED, SMALL, Lead, Probe
 from .structures import OWN_INPUT, Curve, Structure
@@ -76,8 +77,8 @@ def flat_curves(analysis: Analysis, i: int) -> list[Curve]:
     curves = []
     for source, levels in enumerate(inputs.levels):
         lowest, highest = levels.min(), levels.max()
-        has_levels_between = ((levels > lowest) & (levels < highest)).any()
-        if inputs.moved[source].any() and (has_levels_between or source != i):
+        has_levels_between = np.count_nonzero((levels > lowest) & (levels < highest))
+        if np.count_nonzero(inputs.moved[source]) and (has_levels_between or source != i):
             by = OWN_INPUT if source == i else source
             centre, reach = (lowest + highest) / 2, (highest - lowest) / 2
             curves.append(Curve(by, centre, reach, pivot=recent_level(inputs.levels[i])))
@@ -85,7 +86,7 @@ def flat_curves(analysis: Analysis, i: int) -> list[Curve]:
 
 
 def recent_level(levels: Floats) -> float:
-    return float(levels[-1 - int(RECENT * len(levels)) :].mean())
+    return float(mean(levels[-1 - int(RECENT * len(levels)) :]))
 
 
 def curve_effects(analysis: Analysis) -> list[Floats]:

@@ -1,5 +1,7 @@
 """Whether the record shows how a response ends: it settles, ramps on, or runs away."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from .analysis import AMPLE, CALLED_FOR, Analysis
@@ -16,7 +18,7 @@ LONG_LAG = 40  # Samples, before a ramp. Closed loops around a level settle in l
 def seen_in_full(case: Case, i: int) -> bool:
     """A gain must have been reached. A ramp must have run long enough to rule out a slow lag."""
     data, channel = case.signals.data, case.model.channels[i]
-    longest = np.diff(case.signals.breaks, prepend=0, append=data.samples).max()
+    longest = max(b - a for a, b in pairwise([0, *case.signals.breaks.tolist(), data.samples]))
     if channel.integrating:
         return longest > 5 * _ramp_like_lag(channel) and _is_no_slow_lag(case, i)
     slowest, *rest = channel.paths_by_length

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..core.summaries import deviation, differences
 from .analysis import AMPLE, CALLED_FOR, Analysis
 from .curves import flat_curves, other_curves, with_a_curve
 from .feedback import high_passed
@@ -82,12 +83,12 @@ def _with_valve(probe: Probe) -> Iterator[Lead]:
     channel, valve = probe.channel, probe.channel.valve
     u, scale = probe.data.inputs.moved[probe.i], probe.data.inputs.scales[probe.i]
     if not (valve.play or valve.jump):
-        move = high_passed(u, channel.time_scale).std() / scale
+        move = deviation(high_passed(u, channel.time_scale)) / scale
         loose = [channel.with_valve(valve._replace(play=share * move)) for share in PLAYS]
         if best := probe.best(loose, HINTED):
             yield best
     if not valve.slew:
-        slew = np.abs(np.diff(u)).max() / scale / (STROKE * channel.time_scale + 2)
+        slew = np.abs(differences(u)).max() / scale / (STROKE * channel.time_scale + 2)
         if best := probe.best([channel.with_valve(valve._replace(slew=slew))], CALLED_FOR):
             yield best
 

@@ -6,6 +6,7 @@ They lie far from all others. So do those of a real, large move, which the other
 import numpy as np
 
 from ..core.compiling import Flags, Floats, Singles
+from ..core.summaries import differences
 from .innovations import Data
 from .matching import best_matches, whitened_alike
 from .noise import PLAIN_NOISE, WHITE_NOISE, Noise
@@ -25,7 +26,7 @@ def without_false_inputs(record: Excerpt) -> Excerpt:
     After more than a few, the plant's state is unknown, and the record breaks.
     """
     false = false_inputs(record)
-    if not false.any():
+    if not np.count_nonzero(false):
         return record
     samples = record.samples.copy()
     samples[INPUTS:] = [_held(u, own) for u, own in zip(samples[INPUTS:], false, strict=True)]
@@ -42,12 +43,13 @@ def false_inputs(record: Excerpt) -> Flags:
     """By input and sample."""
     output = record.samples[OUTPUT].astype(float)
     false = np.zeros(record.samples[INPUTS:].shape, np.bool_)
-    if np.isfinite(output).sum() < FEWEST_MEASUREMENTS:
+    if np.count_nonzero(np.isfinite(output)) < FEWEST_MEASUREMENTS:
         return false
-    for u, own in zip(record.samples[INPUTS:], false, strict=True):
+    for i in range(len(false)):
+        u = record.samples[INPUTS + i]
         far = _far_levels(u)
-        if far.any() and _is_better_without(u, far, output):
-            own[:] = far
+        if np.count_nonzero(far) and _is_better_without(u, far, output):
+            false[i] = far
     return false
 
 
@@ -63,7 +65,7 @@ def sound_from(record: Excerpt) -> int:
 
 def _ranges(samples: Singles) -> Floats:
     """Of the output and each input."""
-    signals = np.delete(samples, SETPOINT, axis=0)
+    signals = samples[np.arange(len(samples)) != SETPOINT]
     return np.fmax.reduce(signals, axis=1).astype(float) - np.fmin.reduce(signals, axis=1)
 
 
@@ -89,10 +91,10 @@ def _false_outputs(record: Excerpt) -> Flags:
 def _far_levels(u: Singles) -> Flags:
     """The samples that wide gaps part from the range in which the input does its moving."""
     far = np.zeros(len(u), np.bool_)
-    rest = np.ones(len(u), np.bool_)
+    rest = ~far
     for _ in range(MOST_CODES):
         levels = np.sort(u[rest])
-        gaps = np.diff(levels)
+        gaps = differences(levels)
         if np.count_nonzero(gaps) < 2:
             break
         widest = gaps.argmax()
@@ -110,7 +112,7 @@ def _far_levels(u: Singles) -> Flags:
 
 
 def _moves(u: Singles) -> int:
-    return int(np.count_nonzero(np.diff(u)))
+    return int(np.count_nonzero(differences(u)))
 
 
 def _is_better_without(u: Singles, far: Flags, output: Floats) -> bool:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.compiling import Floats
+from ..core.summaries import clipped, differences, extent, median, moves_into, share_of
 from .noise import divide
 from .preparation import Signals, is_stepping
 
@@ -27,18 +28,19 @@ def feedback(signals: Signals, i: int, errors: Floats, scale: float, lead: int) 
     """`errors` are the fit's. The input computed from a sample's output lies `lead` samples on."""
     u, places = signals.data.inputs.moved[i], signals.data.places
     moves = np.zeros(len(u))
-    moves[: len(u) - lead] = np.diff(u, prepend=0)[lead:]
+    moves[: len(u) - lead] = moves_into(u)[lead:]
     surprise = np.zeros(len(u))
     surprise[places] = errors
     surprise[signals.manual] = 0
     # A few large moves, as of the set point, would hide the many small ones.
-    limit = 3 * np.median(np.abs(moves[::7])) or math.inf
+    limit = 3 * median(np.abs(moves[::7])) or math.inf
     action = 0.0
-    small = np.clip(moves, -limit, limit)
+    small = clipped(moves, limit)
     for age in range(3):
         products = small[age:] * surprise[: len(u) - age]
-        if products.sum() ** 2 > CLEAR**2 * (products @ products):
-            action = products.sum() / (surprise @ surprise)
+        total = products.sum()
+        if total**2 > CLEAR**2 * products.dot(products):
+            action = total / surprise.dot(surprise)
             break
     whole = high_passed(u, scale)
     if not action:
@@ -53,7 +55,7 @@ def _follows_setpoint(signals: Signals, moves: Floats) -> bool:
     """Most of `moves` come with a step of the set point, and it has made several."""
     if signals.setpoint is None:
         return False
-    steps = np.diff(signals.setpoint, prepend=signals.setpoint[0])
+    steps = moves_into(signals.setpoint)
     steps[signals.breaks] = 0
     squares = steps**2
     if squares.sum() <= FEWEST_STEPS * squares.max():
@@ -115,9 +117,9 @@ def high_passed(signal: Floats, scale: float) -> Floats:
 def holds_one_setpoint(signals: Signals) -> bool:
     """The one input is a controller's output, in automatic, and its set point has never moved."""
     inputs = signals.data.inputs.moved
-    if signals.setpoint is None or np.ptp(signals.setpoint) or len(inputs) > 1:
+    if signals.setpoint is None or extent(signals.setpoint) or len(inputs) > 1:
         return False
-    return bool(signals.manual.mean() <= 0.5 and not is_stepping(inputs[0]))
+    return bool(share_of(signals.manual) <= 0.5 and not is_stepping(inputs[0]))
 
 
 def regulating_share(signals: Signals) -> float:
@@ -137,5 +139,5 @@ def regulating_share(signals: Signals) -> float:
 
 def has_few_moves(u: Floats) -> bool:
     """Small moves count for less. An input that is still has none, which is not a few."""
-    squares = np.diff(u) ** 2
+    squares = differences(u) ** 2
     return bool(squares.sum() ** 2 < FEW_MOVES * (squares @ squares))

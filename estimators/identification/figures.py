@@ -10,19 +10,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.compiling import Floats
+from ..core.compiling import Floats, kernel
+from ..core.summaries import mean
+from ..core.vectors import dot
 from .analysis import Analysis
 from .response import KeyFigures
 from .rivals import Rival
-from .structures import WIDTH, Structure, has_curve
+from .structures import WIDTH, Structure
 from .structures.curve import CURVE_POINTS
 
 POINTS = 160  # Of a step response.
 SHORT = 250  # Measurements. A record of this length doubles the variances.
 LAST_TERMS = 4  # Of a series. Two are odd and two even, so symmetry cannot hide them all.
-VISITS = 200  # Operating points that stand for a record.
 BIAS = 2 / 3  # Of the least change. Flaws that no model has can shift a figure by this much.
 NUDGE = 1e-6
+NUDGES = NUDGE * np.eye(WIDTH)  # By parameter, the step that moves it alone.
+TIMES = len(KeyFigures._fields) - 1
 
 
 class Figures(NamedTuple):
@@ -51,33 +54,19 @@ class Figures(NamedTuple):
         )
 
 
-def usual_levels(analysis: Analysis) -> Floats:
-    """By input. The plant has really been there, which inputs that move together could not be at
-    each one's own median."""
-    visited = _visited(analysis)
-    distances = np.abs(visited - np.median(visited, axis=0)) @ analysis.data.inputs.scales
-    return visited[distances.argmin()]
-
-
 def telling_levels(analysis: Analysis, i: int) -> Floats:
-    """As `usual_levels`, but away from a part of channel `i`'s curve that has no gain to judge."""
+    """The usual levels, but away from a part of channel `i`'s curve that has no gain to judge."""
     curve = analysis.model.channels[i].curve
     if not (curve.roughness or curve.step):
-        return usual_levels(analysis)
+        return analysis.usual_levels
     source = curve.source(i)
     quartiles = np.quantile(analysis.data.inputs.levels[source], [0.25, 0.5, 0.75])
     return _points_at(analysis, source, quartiles)[np.abs(curve.factors(quartiles)).argmax()]
 
 
-def _visited(analysis: Analysis) -> Floats:
-    """Some of the record's operating points, by sample and input."""
-    data = analysis.data
-    return data.inputs.levels[:, data.places[:: max(len(data.places) // VISITS, 1)]].T
-
-
 def _points_at(analysis: Analysis, source: int, levels: Floats) -> Floats:
     """With input `source` at each of `levels`, and the others as they were when it was nearest."""
-    visited = _visited(analysis)
+    visited = analysis.visited
     points = visited[np.abs(visited[:, source] - levels[:, None]).argmin(axis=1)]
     points[:, source] = levels
     return points
@@ -97,27 +86,28 @@ def figures(
 
     def outline(model: Structure) -> Floats:
         """The step response, the gain, and the gains along the curve."""
-        local, gains = model, np.full(len(along), model.gain)
-        if has_curve(model.packed):
-            own = model.curve.source(i)
-            local = model.at(point[own])
-            gains *= model.curve.factors(along[:, own].copy())
-        return np.concatenate([local.step_response(spacing, points), [local.gain], gains])
+        own = model.curve.source(i)
+        local = model.at(point[own])
+        found = local.step_response(spacing, points + 1 + len(along))
+        found[points] = local.gain
+        if len(along):
+            found[points + 1 :] = model.gain * model.curve.factors(along[:, own].copy())
+        return found
 
     middle = outline(channel)
     response = middle[:points]
     values = channel.at(point[source]).key_figures(response, spacing)
-    slopes = np.zeros((len(middle), WIDTH))
-    for parameter in channel.free_parameters():
-        step = np.zeros(WIDTH)
-        step[parameter] = NUDGE
-        slopes[:, parameter] = (outline(channel.moved(step)) - middle) / NUDGE
-    slopes = analysis.among_free(i, slopes)
-    timing = _timing_slopes(values, response, spacing, channel.integrating) @ slopes[: points + 1]
-    slopes = np.vstack([slopes, timing])
+    slopes = np.zeros((len(middle) + TIMES, len(analysis.model.free)))
+    for column, index in enumerate(analysis.model.free.tolist()):
+        if index // WIDTH == i:
+            slopes[:-TIMES, column] = outline(channel.moved(NUDGES[index % WIDTH])) - middle
+    timing = np.zeros((TIMES, points + 1))
+    _fill_timing_slopes(values, response, float(spacing), timing)
+    slopes[-TIMES:] = timing.dot(slopes[: points + 1])
+    slopes /= NUDGE
 
     caution, scatter = _caution(analysis, i, slopes[points])
-    variances = inflation * caution * np.sum(slopes @ analysis.covariance * slopes, axis=1)
+    variances = inflation * caution * np.vecdot(slopes.dot(analysis.covariance), slopes)
     middle = np.concatenate([middle, values[1:]])
     spread, most, chief = np.zeros(len(middle)), 0.0, None
     for rival in rivals:
@@ -132,19 +122,19 @@ def figures(
             squares[:points] = (shape[:points] - response) ** 2
         share = rival.share(caution)
         spread = np.maximum(spread, share * squares)
-        if (size := share * squares[:points].mean()) > max(most, variances[:points].mean() / 2):
+        if (size := share * mean(squares[:points])) > max(most, mean(variances[:points]) / 2):
             most, chief = size, other
     errors = np.sqrt(np.abs(variances + spread))
 
     found = Figures(
         values,
-        KeyFigures(errors[points], *errors[-3:]),
-        step_error=math.sqrt(np.mean(errors[:points] ** 2)) / (abs(response[-1]) + 1e-300),
+        KeyFigures(errors[points], *errors[-TIMES:]),
+        step_error=math.sqrt(mean(errors[:points] ** 2)) / (abs(response[-1]) + 1e-300),
         scatter=scatter,
         rival=chief,
     )
     if channel.curve.reach:
-        curve_errors = np.hypot(errors[points + 1 : -3], _truncation_error(channel))
+        curve_errors = np.hypot(errors[points + 1 : -TIMES], _truncation_error(channel))
         return found._replace(curve_errors=curve_errors)
     return found
 
@@ -154,19 +144,34 @@ def _truncation_error(channel: Structure) -> float:
     return abs(channel.gain) * float(np.linalg.norm(channel.curve.series[-LAST_TERMS:]))
 
 
-def _timing_slopes(values: KeyFigures, response: Floats, spacing: float, ramps: bool) -> Floats:
-    """How the three times of `KeyFigures` move with each point of the response, and its gain."""
-    by_shape = np.zeros((2, len(response)))
-    if ramps:
-        by_shape[0, -1] = -1
+@kernel
+def _fill_timing_slopes(values: KeyFigures, response: Floats, spacing: float, rows: Floats) -> None:
+    """How the three times of `KeyFigures` move with each point of the response, and last with its
+    gain. `rows` begins as zeros."""
+    points, lag = len(response), values.time_constant
+    by_dead_time, by_lag = rows[0], rows[1]
+    if lag == 0:  # A ramp.
+        by_dead_time[points - 1] = -1 / values.gain
     else:
-        lag = values.time_constant
-        since = spacing * np.arange(len(response)) - values.dead_time
-        left = np.exp(-np.maximum(since, 0) / lag) * (since > 0)
-        columns = np.array([-left / lag, -left * since / lag**2])
-        by_shape = np.linalg.solve(columns @ columns.T + 1e-3 / (lag + 1) ** 2 * np.eye(2), columns)
-    by_shape = np.vstack([by_shape, by_shape.sum(axis=0)]) / values.gain
-    return np.column_stack([by_shape, -by_shape @ response / values.gain])
+        for k in range(points):
+            since = spacing * k - values.dead_time
+            if since > 0:
+                by_dead_time[k] = -math.exp(-since / lag) / lag
+                by_lag[k] = by_dead_time[k] * since / lag
+        # Least squares turn the curve's slopes by the two times into theirs by each point.
+        ridge = 1e-3 / (lag + 1) ** 2
+        dead = dot(by_dead_time, by_dead_time) + ridge
+        own = dot(by_lag, by_lag) + ridge
+        shared = dot(by_dead_time, by_lag)
+        scale = 1 / ((dead * own - shared**2) * values.gain)
+        for k in range(points):
+            a, b = by_dead_time[k], by_lag[k]
+            by_dead_time[k] = scale * (own * a - shared * b)
+            by_lag[k] = scale * (dead * b - shared * a)
+    by_dead_time[points] = -dot(response, by_dead_time) / values.gain
+    by_lag[points] = -dot(response, by_lag) / values.gain
+    for k in range(points + 1):
+        rows[2, k] = by_dead_time[k] + by_lag[k]
 
 
 def differ(old: Figures, new: Figures, share: float, errors: float) -> bool:
@@ -191,15 +196,15 @@ def _caution(analysis: Analysis, i: int, gain_slopes: Floats) -> tuple[float, fl
     The stretches of the record may disagree by more than the noise model allows. A short record,
     or one with few moves, understates slow disturbances.
     """
-    influence = analysis.covariance @ gain_slopes
-    pulls = analysis.scores @ influence
-    factor = max(pulls @ pulls / (gain_slopes @ influence), 1.0)
+    influence = analysis.covariance.dot(gain_slopes)
+    pulls = analysis.scores.dot(influence)
+    factor = max(pulls.dot(pulls) / gain_slopes.dot(influence), 1.0)
 
     growth = analysis.growth(i)
     scores, weights = analysis.scores @ growth, analysis.informations @ growth @ growth
     total = weights.sum() + 1e-200
     places = analysis.data.places
     length = math.sqrt(len(places) * (places[-1] - places[0] + 1))
-    factor *= (1 + (SHORT / length) ** 1.5) * (1 + 2 * np.sum((weights / total) ** 2))
-    excess = np.sum(scores**2 / (weights + 1e-200)) - 2 * len(scores)
+    factor *= (1 + (SHORT / length) ** 1.5) * (1 + 2 * weights.dot(weights) / total / total)
+    excess = scores.dot(scores / (weights + 1e-200)) - 2 * len(scores)
     return factor, math.sqrt(max(excess, 0) / total)

@@ -26,7 +26,7 @@ class Fit:
 
     @classmethod
     def of(cls, channels: Iterable[Structure], noise: Noise) -> Fit:
-        return cls(np.concatenate([*(channel.packed for channel in channels), noise]))
+        return cls(np.concatenate([*[channel.packed for channel in channels], noise]))
 
     @cached_property
     def channels(self) -> list[Structure]:
@@ -50,7 +50,7 @@ class Fit:
 
     @cached_property
     def penalty(self) -> float:
-        return self.noise.penalty + sum(channel.penalty for channel in self.channels)
+        return self.noise.penalty + sum([channel.penalty for channel in self.channels])
 
     @cached_property
     def transient_lag(self) -> float:
@@ -63,10 +63,8 @@ class Fit:
         return max((c.time_scale for c in self.channels if c.gain), default=1.0)
 
     def is_plausible(self, data: Data) -> bool:
-        return all(
-            _is_plausible(channel, data, i)
-            for channel, i in zip(self.channels, data.driving, strict=True)
-        )
+        pairs = zip(self.channels, data.driving.tolist(), strict=True)
+        return all(_is_plausible(channel, data, i) for channel, i in pairs)
 
     def with_channel(self, i: int, channel: Structure) -> Fit:
         values = self.values.copy()
@@ -74,7 +72,9 @@ class Fit:
         return Fit(values)
 
     def with_noise(self, noise: Noise) -> Fit:
-        return Fit.of(self.channels, noise)
+        values = self.values.copy()
+        values[-NOISE:] = noise
+        return Fit(values)
 
 
 def _is_plausible(channel: Structure, data: Data, i: int) -> bool:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..core.compiling import Floats, Integers
+from ..core.summaries import differences, places_of
 
 MOST_SPANS = 12
 PARTS = 1000  # A span is kept as its first tick, its last, and its share in this many parts.
@@ -15,16 +16,16 @@ def allocate_spans(units: int) -> Integers:
 def find_spans(excitation: Floats, ticks: Integers, stride: int) -> Integers:
     """Both arrays are by sample. Spans are cut at the longest pauses in the excitation."""
     (spans,) = allocate_spans(1)
-    excited = np.flatnonzero(excitation > 0.2 * excitation.mean())
+    total = excitation.sum()
+    excited = places_of(excitation > 0.2 * total / len(excitation))
     if len(excited):
-        pauses = np.abs(np.diff(ticks[excited]))
-        cuts = np.flatnonzero(pauses > stride * max(len(excitation) // 50, 20))
-        cuts = np.sort(cuts[np.argsort(pauses[cuts])[1 - MOST_SPANS :]])
-        firsts = excited[np.r_[0, cuts + 1]]
-        lasts = excited[np.r_[cuts, -1]]
-        shares = np.add.reduceat(excitation, firsts) / excitation.sum()
-        parts = np.ceil(PARTS * shares - 0.5)
-        spans[: len(firsts)] = np.column_stack([ticks[firsts], ticks[lasts], parts])
+        pauses = np.abs(differences(ticks[excited]))
+        long = places_of(pauses > stride * max(len(excitation) // 50, 20))
+        cuts = sorted(long[pauses[long].argsort()[1 - MOST_SPANS :]].tolist())
+        firsts = excited[[0, *[cut + 1 for cut in cuts]]]
+        lasts = excited[[*cuts, -1]]
+        parts = np.ceil(PARTS / total * np.add.reduceat(excitation, firsts) - 0.5)
+        spans[: len(firsts)].T[:] = ticks[firsts], ticks[lasts], parts
     return spans
 
 

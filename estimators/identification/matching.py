@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.compiling import Floats, kernel
+from ..core.summaries import mean
 from .innovations import Data
 from .noise import Noise
 
@@ -25,7 +26,7 @@ def whitened_alike(signal: Floats, noise: Noise, data: Data) -> Floats:
     result = signal.copy()
     if data.spacing < DENSE:
         noise.whiten(result)
-    return result - result.mean()
+    return result - mean(result)
 
 
 def best_matches(data: Data, errors: Floats, u: Floats, noise: Noise) -> list[Match]:
@@ -36,11 +37,12 @@ def best_matches(data: Data, errors: Floats, u: Floats, noise: Noise) -> list[Ma
     signals[1, data.places] = errors
     length = 3 << (samples // 2).bit_length()
     spectra = np.fft.rfft(signals, length)
-    own, cross = np.fft.irfft(spectra * spectra[0].conj(), length)[:, : samples // 2].copy()
-    own *= len(errors) / samples
+    correlations = np.fft.irfft(spectra * spectra[0].conj(), length)
+    own = correlations[0, : samples // 2] * (len(errors) / samples)
+    cross = correlations[1, : samples // 2]
     by_sign = np.zeros((2, len(Match._fields)))
     _scan(own, cross, samples // 3, by_sign)
-    by_sign[:, STRENGTH] /= errors @ errors / len(errors) + 1e-200
+    by_sign[:, STRENGTH] /= errors.dot(errors) / len(errors) + 1e-200
     matches = (Match(*row) for row in by_sign.tolist())
     return sorted((match for match in matches if match.strength > 0), reverse=True)
 

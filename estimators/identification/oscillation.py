@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.compiling import Floats
+from ..core.compiling import Floats, Integers, inline, kernel
+from ..core.summaries import mean, share_of
 from .preparation import Signals, is_stepping
 
 RECENT = 3000  # Samples in which an oscillation still counts.
@@ -30,11 +31,11 @@ def oscillation(signals: Signals, i: int) -> Cycle:
     recent = slice(-RECENT, None)
     u, y = signals.data.inputs.moved[i, recent], signals.output[recent]
     known = y == y
-    if is_stepping(u) or signals.manual[recent].mean() > 0.5 or known.mean() < 0.6:
+    if is_stepping(u) or share_of(signals.manual[recent]) > 0.5 or share_of(known) < 0.6:
         return Cycle()
     wanted = np.zeros(len(y)) if signals.setpoint is None else signals.setpoint[recent]
     error = y - wanted
-    cycle = clearest_cycle(u, np.where(known, error, error[known].mean()))
+    cycle = clearest_cycle(u, np.where(known, error, mean(error[known])))
     if cycle.share > RAGGED and wanted.std() > 0.5 * y[known].std():
         asked_for = clearest_cycle(wanted)
         if asked_for.share > RAGGED and 1 / BAND < asked_for.period / cycle.period < BAND:
@@ -63,19 +64,37 @@ class Bands:
 
     def __init__(self, signals: Floats, fewest_cycles: int) -> None:
         self._count = count = signals.shape[1]
-        self.cycles = cycles = np.arange(fewest_cycles, count // SHORTEST_PERIOD)
+        self.cycles = np.arange(fewest_cycles, count // SHORTEST_PERIOD)
         # A transform joins the ends, and the jump between them would spread over all bands.
-        signals = signals - (signals[:, -1:] - signals[:, :1]) * np.linspace(0, 1, count)
-        self._power = np.abs(np.fft.rfft(signals)) ** 2
+        rises = signals[:, -1:] - signals[:, :1]
+        spectra = np.fft.rfft(signals - rises * (np.arange(count) / max(count - 1, 1)))
+        self._power = np.abs(spectra) ** 2
         self._power[:, 0] = 0
-        up_to = self._power.cumsum(axis=1)
-        self._below = (cycles / BAND).astype(int)
-        self._last = (cycles * BAND + 0.5).astype(int)
-        in_band = up_to[:, self._last] - up_to[:, self._below]
-        self.shares = in_band / (up_to[:, -1:] - up_to[:, cycles // DRIFT - 1] + 1e-200)
-        self.shares_of_all = in_band / (up_to[:, -1:] + 1e-200)
+        self.shares = np.empty((len(signals), len(self.cycles)))
+        self.shares_of_all = np.empty(self.shares.shape)
+        _fill_shares(self._power.cumsum(axis=1), self.cycles, self.shares, self.shares_of_all)
 
     def period(self, band: int) -> float:
         """Of the first signal, in samples."""
-        cycles = np.arange(self._below[band], self._last[band]) + 1
-        return float(self._count / np.average(cycles, weights=self._power[0, cycles] + 1e-200))
+        below, last = _edges(self.cycles.item(band))
+        weights = self._power[0, below + 1 : last + 1] + 1e-200
+        return float(self._count * weights.sum() / weights.dot(np.arange(below + 1, last + 1)))
+
+
+@inline
+def _edges(cycles: int) -> tuple[int, int]:
+    """The last number of cycles below a band, and the last within it."""
+    return int(cycles / BAND), int(cycles * BAND + 0.5)
+
+
+@kernel
+def _fill_shares(up_to: Floats, cycles: Integers, shares: Floats, shares_of_all: Floats) -> None:
+    """`up_to` is by signal: the power up to each number of cycles."""
+    for signal in range(len(up_to)):
+        whole = up_to[signal, -1]
+        for band in range(len(cycles)):
+            below, last = _edges(cycles[band])
+            within = up_to[signal, last] - up_to[signal, below]
+            drift = up_to[signal, cycles[band] // DRIFT - 1]
+            shares[signal, band] = within / (whole - drift + 1e-200)
+            shares_of_all[signal, band] = within / (whole + 1e-200)

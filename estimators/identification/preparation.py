@@ -6,6 +6,16 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.compiling import Flags, Floats, Integers
+from ..core.summaries import (
+    deviation,
+    differences,
+    extent,
+    mean,
+    median,
+    moves_into,
+    places_of,
+    variance,
+)
 from .compression import deadband_of, evenly, is_by_swinging_door, stored_rows
 from .fitting import Fit
 from .innovations import Data
@@ -17,6 +27,7 @@ from .structures import Inputs, Structure
 NOISE_FLOOR = 0.01
 DITHER = np.random.default_rng(0).normal(size=CAPACITY)
 LONG_GAP = 5  # Times the usual spacing of the measurements.
+FEWEST = 8  # Measurements. The plainest model has six parameters.
 LEAD_IN = 100  # Samples.
 ANSWER = 3  # Samples, within which a controller answers a step of its set point.
 PLAINLY = 36.0  # Chi-squared. A wrong sign would bar the right model, so chance must not reach it.
@@ -47,11 +58,11 @@ def prepare(record: Excerpt, limits: Floats, known: Fit) -> Signals | None:
     output = record.samples[OUTPUT].astype(float)
     output[np.isinf(output)] = np.nan  # It has run away beyond what the record can hold.
     breaks = record.breaks()
-    places = np.flatnonzero(output == output)
+    places = places_of(output == output)
     places = _without_held(places, output[places])
     if (stored := stored_rows(record.samples[OUTPUT, places])) is not None:
         places = places[stored]
-    if len(places) < 8:
+    if len(places) < FEWEST:
         return None
     raw = record.samples[INPUTS:]
     levels = raw.astype(float)
@@ -62,6 +73,8 @@ def prepare(record: Excerpt, limits: Floats, known: Fit) -> Signals | None:
     if len(places) > 3 * LEAD_IN and not starts_with_a_step:
         may_start_at_rest = _begins_at_rest(inputs.moved, output)
         places = _without_lead_ins(places, breaks, levels, may_start_at_rest, known)
+        if len(places) < FEWEST:
+            return None
     measured = output[places]
     deadband = 0.0
     if stored is not None or _is_thinned(places, measured):
@@ -69,13 +82,13 @@ def prepare(record: Excerpt, limits: Floats, known: Fit) -> Signals | None:
         # Lines say nothing of a response that is over between two points.
         if 2 * np.median(np.diff(places)) < known.slowest:
             places, measured = evenly(places, measured, breaks)
-    centre, spread = measured.mean(), measured.std() or 1.0
-    starts = [0, len(places), *np.searchsorted(places, breaks)]
+    centre, spread = mean(measured), deviation(measured) or 1.0
+    starts = [0, len(places), *places.searchsorted(breaks).tolist()]
     if len(places) < len(output) and not deadband:  # Of a compressed output, silence is rest.
-        gaps = np.diff(places)
-        starts += [*np.flatnonzero(gaps > 10 + LONG_GAP * np.median(gaps)) + 1]
+        gaps = differences(places)
+        starts += (places_of(gaps > 10 + LONG_GAP * median(gaps)) + 1).tolist()
     measured = (measured - centre) / spread
-    noise = 0.5 * np.abs(np.diff(measured, 2)).mean()
+    noise = 0.5 * mean(np.abs(differences(differences(measured))))
     if noise < NOISE_FLOOR:
         measured += (NOISE_FLOOR**2 - noise**2) ** 0.5 * DITHER[: len(places)]
     manual = record.samples[SETPOINT] == MANUAL
@@ -88,7 +101,7 @@ def prepare(record: Excerpt, limits: Floats, known: Fit) -> Signals | None:
     # With no controller, barring it would hide a prompt response, whose misses then mimic one.
     may_be_a_loop = setpoint is not None or not all(map(is_stepping, inputs.moved))
     shortest_delay = float(record.stride > 1 and may_be_a_loop)
-    segments = np.unique(starts).astype(np.int64)
+    segments = np.array(sorted(set(starts)))
     data = Data(
         measured,
         places,
@@ -113,11 +126,11 @@ def _controller_sign(inputs: Inputs, setpoint: Floats | None, breaks: Integers) 
     too, and the controller's inverse, which noise can make fit better, has the other."""
     if setpoint is None or len(inputs.moved) > 1:
         return 0.0
-    (u,), steps = inputs.moved, np.diff(setpoint, prepend=setpoint[0])
+    (u,), steps = inputs.moved, moves_into(setpoint)
     steps[breaks] = 0
     answers, steps = u[ANSWER:] - u[:-ANSWER], steps[1 : 1 - ANSWER]
     pull = steps @ answers
-    return float(np.sign(pull)) if pull**2 > PLAINLY * (steps @ steps) * answers.var() else 0.0
+    return float(np.sign(pull)) if pull**2 > PLAINLY * (steps @ steps) * variance(answers) else 0.0
 
 
 def _is_thinned(places: Integers, measured: Floats) -> bool:
@@ -129,21 +142,22 @@ def _unseen_moves(levels: Floats, breaks: Integers) -> Flags:
     unseen = np.zeros(levels.shape, np.bool_)
     unseen[:, breaks] = True
     # First values far from an input that goes on moving are a glitch, not the only step.
-    for own, level in zip(unseen, levels, strict=True):
-        moves = np.where(own, 0, np.diff(level, prepend=level[0]))
+    for i in range(len(levels)):
+        moves = moves_into(levels[i])
+        moves[breaks] = 0
         k = np.abs(moves[:LEAD_IN]).argmax()
-        if abs(moves[k]) > GLITCH * np.ptp(level[k:]) and np.count_nonzero(moves[k:]) > 3:
-            own[: k + 1] = True
+        if abs(moves[k]) > GLITCH * extent(levels[i, k:]) and np.count_nonzero(moves[k:]) > 3:
+            unseen[i, : k + 1] = True
     return unseen
 
 
 def is_stepping(u: Floats) -> bool:
     """As an operator or a schedule moves it."""
-    return bool(np.count_nonzero(np.diff(u)) < 0.2 * len(u))
+    return bool(np.count_nonzero(u[1:] != u[:-1]) < 0.2 * len(u))
 
 
 def is_lone_early_step(u: Floats) -> bool:
-    return bool(np.ptp(u[: len(u) // 10 + 2]) > 2 * np.ptp(u[len(u) // 10 + 1 :]))
+    return bool(extent(u[: len(u) // 10 + 2]) > 2 * extent(u[len(u) // 10 + 1 :]))
 
 
 def _begins_at_rest(inputs: Floats, output: Floats) -> bool:
@@ -151,16 +165,17 @@ def _begins_at_rest(inputs: Floats, output: Floats) -> bool:
     moving = (np.abs(inputs) > STILL * np.ptp(inputs, axis=1, keepdims=True)).any(axis=0)
     before = output[: moving.argmax()]
     before = before[np.isfinite(before)]
-    whole_range = np.nanmax(output) - np.nanmin(output)
-    return len(before) >= SHORTEST_REST and bool(np.ptp(before) < STILL * whole_range)
+    if len(before) < SHORTEST_REST:
+        return False
+    return bool(extent(before) < STILL * extent(output[np.isfinite(output)]))
 
 
 def _without_lead_ins(
     places: Integers, breaks: Integers, levels: Floats, at_rest: bool, known: Fit
 ) -> Integers:
     """After a start, the output still answers to inputs that were never seen."""
-    starts = np.r_[0, breaks]
-    lengths = np.diff(starts, append=levels.shape[1])
+    bounds = np.concatenate(([0], breaks, [levels.shape[1]]))
+    starts, lengths = bounds[:-1], differences(bounds)
     waits = _until_valves_known(starts, levels, known)
     wanted = waits + LEAD_IN
     lead_ins = np.minimum(lengths // np.where(starts, 4, 8), wanted)
@@ -186,7 +201,7 @@ def _without_held(places: Integers, values: Floats) -> Integers:
 
     `auto` drops most such repeats as they come. A classical method's record has them all.
     """
-    fresh = np.flatnonzero(values[1:] != values[:-1]) + 1
+    fresh = places_of(values[1:] != values[:-1]) + 1
     if not 8 <= len(fresh) < len(places) / 2.5:
         return places
     runs = np.diff(fresh)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..core.summaries import share_of
 from .case import FEWEST_MEASUREMENTS, SCATTER, Case
 from .feedback import Feedback, high_passed, holds_one_setpoint, regulating_share
 from .oscillation import RAGGED, Cycle
@@ -38,7 +39,7 @@ def _hides_in_the_deadband(case: Case, i: int) -> bool:
 
 
 def why_left_out(signals: Signals, i: int) -> str:
-    if signals.at_limit[i].mean() > 0.5:
+    if share_of(signals.at_limit[i]) > 0.5:
         return "saturated"
     if not signals.data.inputs.moved[i].any():
         return "step_not_logged" if _begins_at_a_step(signals) else "input_still"
@@ -61,7 +62,7 @@ def why_vague(case: Case, i: int, responds: bool, enough: bool, scatter: float) 
     u = case.signals.data.inputs.moved[i]
     if not enough:
         return "warming_up"
-    if case.signals.at_limit[i].mean() > 0.5:
+    if share_of(case.signals.at_limit[i]) > 0.5:
         return "saturated"
     if responds:
         return "poor_fit" if scatter > SCATTER or case.upsets > 4 else "little_movement"

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.compiling import Floats, Record, Records, Singles, inline, records, subroutine
+from ..core.summaries import differences, places_of
 
 CAPACITY = 8192
 OUTPUT, SETPOINT, INPUTS = range(3)
@@ -114,11 +115,11 @@ class Excerpt(NamedTuple):
 
     def breaks(self) -> NDArray[np.int64]:
         """The samples that do not follow the one before."""
-        return np.flatnonzero(np.diff(self.ticks) != self.stride) + 1
+        return places_of(differences(self.ticks) != self.stride) + 1
 
     def places(self) -> NDArray[np.int64]:
         """The samples that were measured."""
-        return np.flatnonzero(np.isfinite(self.samples[OUTPUT]))
+        return places_of(np.isfinite(self.samples[OUTPUT]))
 
     @property
     def spacing(self) -> float:

@@ -1,5 +1,6 @@
 """One review: a pure function of a record and of the model before."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ from .case import Case
 from .curves import recent_level
 from .false_readings import without_false_inputs
 from .feedback import has_few_moves
-from .figures import Figures, usual_levels
+from .figures import Figures
 from .fitting import Fit, fit
 from .noise import PLAIN_NOISE, Noise
 from .preparation import Signals, prepare
@@ -104,7 +105,7 @@ def _review(request: Request, may_split: bool) -> Finding | None:
     earlier = Fit.of(_starts(signals, request.channels), request.noise)
     rivals = Rivals()
     model = _first_fit(request, signals, earlier, rivals)
-    if not np.isfinite(model.deviance):
+    if not math.isfinite(model.deviance):
         return None
     analysis = select(Analysis(signals.data, model), rivals, request.effort)
     if request.thorough and request.doubted and len(analysis.errors) > FRESH_FROM:
@@ -157,7 +158,7 @@ def _finding(case: Case, shifts: list[changes.Mark]) -> Finding:
         excitation=1 / (squares.sum(axis=1) + 1e-100) @ squares,
         spacing=signals.data.spacing,
         is_compressed=bool(signals.data.deadband),
-        point=usual_levels(case.analysis),
+        point=case.analysis.usual_levels,
         lowest=signals.data.inputs.levels.min(axis=1),
         highest=signals.data.inputs.levels.max(axis=1),
     )
@@ -194,7 +195,7 @@ def _first_fit(request: Request, signals: Signals, earlier: Fit, rivals: Rivals)
     """Refines the model before, and searches where that may not be enough."""
     data = signals.data
     model = fit(data, earlier)
-    if not np.isfinite(model.deviance):  # The record has changed beyond all that the model knows.
+    if not math.isfinite(model.deviance):  # The record has changed beyond all that the model knows.
         earlier = model = fit(data, blank_model(len(earlier.channels)))
     for i, kept in enumerate(_starts(signals, request.rivals) if request.rivals else ()):
         if kept.gain:
@@ -202,7 +203,7 @@ def _first_fit(request: Request, signals: Signals, earlier: Fit, rivals: Rivals)
             if other.deviance < model.deviance and other.penalty <= model.penalty:
                 model, other = other, model
             rivals.add(i, other.channels[i], other.deviance - model.deviance)
-    if np.nanmax(signals.output) == np.nanmin(signals.output):
+    if np.fmax.reduce(signals.output) == np.fmin.reduce(signals.output):
         return model
     moved = data.inputs.moved.any(axis=1)
     unknown = any(moved[i] and not channel.gain for i, channel in enumerate(earlier.channels))
@@ -221,7 +222,7 @@ def _first_fit(request: Request, signals: Signals, earlier: Fit, rivals: Rivals)
 def _rests_on_few_moves(analysis: Analysis) -> bool:
     """The input that is searched first may then take the credit for another's move."""
     inputs = analysis.data.inputs.moved
-    if inputs.any(axis=1).sum() < 2:
+    if len(inputs) < 2 or inputs.any(axis=1).sum() < 2:
         return False
     return any(
         has_few_moves(u) and analysis.evidence(i) > RESPONDS**2 for i, u in enumerate(inputs)
@@ -234,7 +235,7 @@ def _with_a_fresh_start(holder: Analysis, rivals: Rivals, backwards: bool = Fals
     model = blank_model(len(data.driving))
     for _ in range(2):
         model = search(data, model, Rivals(), backwards)
-    if not np.isfinite(model.deviance):
+    if not math.isfinite(model.deviance):
         return holder
     return better_of(holder, select(Analysis(data, model), Rivals(), Effort.GROW), rivals)
 

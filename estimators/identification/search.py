@@ -1,7 +1,8 @@
 """Finds each channel's dead time and first path, and the noise's form, which a local fit misses."""
 
-import numpy as np
+import math
 
+from ..core.summaries import places_of
 from .fitting import Fit, fit
 from .innovations import Data
 from .matching import best_matches, whitened_alike
@@ -11,13 +12,14 @@ from .rivals import Rivals
 from .structures import Integrating, Path, Settling, Structure, first_order
 
 FAINT = 9.0  # Chi-squared.
+NEAR = math.exp(0.5)  # A factor on a time, which a fit makes up with ease.
 LIKE_A_RAMP = 50  # Samples. A longer lag may be an integrator's.
 
 
 def search(data: Data, start: Fit, rivals: Rivals, backwards: bool = False) -> Fit:
     """Tries other starts for one channel after another, with the rest held."""
     best = start
-    moved = np.flatnonzero(data.inputs.moved.any(axis=1)).tolist()
+    moved = places_of(data.inputs.moved.any(axis=1)).tolist()
     for i in reversed(moved) if backwards else moved:
         best = search_channel(data, best, i, rivals)
     if len(data.driving) > 1 or best is start:
@@ -102,4 +104,4 @@ def _try_starts(data: Data, start: Fit) -> list[Fit]:
 def _alike(start: Path, known: Structure) -> bool:
     """So near that a fit from `start` would only find `known` again."""
     ratios = start.lag / known.lag, start.time_scale / known.time_scale
-    return known.gain * start.gain > 0 and np.abs(np.log(ratios)).max() < 0.5
+    return known.gain * start.gain > 0 and all(1 / NEAR < ratio < NEAR for ratio in ratios)

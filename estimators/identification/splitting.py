@@ -5,7 +5,7 @@ from typing import NamedTuple
 from . import changes
 from .analysis import Analysis
 from .doubts import MISLEADING
-from .figures import Figures, differ, figures, usual_levels
+from .figures import Figures, differ, figures
 from .fitting import Fit, fit
 from .innovations import Data
 from .trust import Verdict
@@ -26,7 +26,7 @@ def split_at(data: Data, model: Fit, place: int) -> Split | None:
     """Fits each side of `place` alone, to see whether they really differ."""
     parts = changes.part(data, 0, place), changes.part(data, place, len(data.output))
     earlier, later = (Analysis(part, fit(part, model)) for part in parts)
-    point = usual_levels(later)
+    point = later.usual_levels
     before = {}
     for i, channel in enumerate(model.channels):
         if not channel.gain:

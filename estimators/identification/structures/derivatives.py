@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.compiling import Flags, Floats, Integers, kernel, subroutine
+from ...core.summaries import deviation, moves_into
 from ...core.vectors import copy, fill
 from .curve import REACH, through_curve
 from .layout import CURVE, PATH_WIDTH, PATHS, VALVE, WIDTH
@@ -30,12 +31,11 @@ class Inputs(NamedTuple):
     def of(cls, levels: Floats, unseen: Flags, scales: Floats | None = None) -> Inputs:
         """`unseen` is always true of the first sample, and is made so."""
         unseen[:, 0] = True
-        moves = np.diff(levels, prepend=0)
+        moves = moves_into(levels)
         moves[unseen] = 0
         moved = moves.cumsum(axis=1)
         if scales is None:
-            spreads = moved.std(axis=1)
-            scales = 1 / np.where(spreads, spreads, 1)
+            scales = np.array([1 / (deviation(u) or 1) for u in moved])
         moved *= scales[:, None]
         return cls(moved, levels, scales, unseen, np.empty((2, levels.shape[1])))
 

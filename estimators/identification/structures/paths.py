@@ -10,7 +10,7 @@ parameter is singular on the way there. Times are in samples.
 import cmath
 import math
 from abc import ABC, abstractmethod
-from typing import ClassVar, Self
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -43,23 +43,10 @@ class Path(ABC):
 
     def __init__(self, packed: Floats) -> None:
         self.packed = packed
-
-    @property
-    def gain(self) -> float:
-        return self.packed[GAIN]
-
-    @property
-    def delay(self) -> float:
-        return self.packed[DELAY]
-
-    @property
-    def lag(self) -> float:
-        return math.exp(self.packed[LOG_LAG])
-
-    @property
-    def zero(self) -> float:
-        """Exactly 0 if it has none."""
-        return self.packed[ZERO]
+        self.gain: float = packed[GAIN]
+        self.delay: float = packed[DELAY]
+        self.lag = math.exp(packed[LOG_LAG])
+        self.zero: float = packed[ZERO]  # Exactly 0 if it has none.
 
     @property
     def rise(self) -> float:
@@ -243,46 +230,68 @@ def _packed(
     return np.array([gain, delay, math.log(lag), math.log(shape), zero, code], float)
 
 
+class _Modes(NamedTuple):
+    """The two parts of what a settling path's step response still lacks, as shares of its gain."""
+
+    slow: complex
+    quick: complex
+    slow_fade: complex  # The factor on each from one point to the next.
+    quick_fade: complex
+
+
 @subroutine
-def _poles(packed: Floats) -> tuple[complex, complex]:
-    shape = math.exp(packed[LOG_SHAPE])
+def _modes(packed: Floats, t: float, spacing: float) -> _Modes:
+    """`t` after the delay has passed."""
+    shape, lag = math.exp(packed[LOG_SHAPE]), math.exp(packed[LOG_LAG])
     root = cmath.sqrt(complex(1 - 4 * shape if abs(1 - 4 * shape) > 1e-7 else 1e-7))
-    scale = 2 * shape * math.exp(packed[LOG_LAG])
-    return (root - 1) / scale, (-root - 1) / scale
+    rate = 1 / (2 * shape * lag)
+    p, q = (root - 1) * rate, (-root - 1) * rate
+    lead = packed[ZERO] * lag
+    over_gap = (q - p).conjugate() * (1 / abs(q - p) ** 2)
+    return _Modes(
+        (1 + lead * p) * q * over_gap * cmath.exp(p * t),
+        -(1 + lead * q) * p * over_gap * cmath.exp(q * t),
+        cmath.exp(p * spacing),
+        cmath.exp(q * spacing),
+    )
 
 
 @subroutine
-def _rise(packed: Floats, t: float) -> float:
-    """The step response, `t` after the delay has passed."""
+def _ramp(packed: Floats, t: float) -> float:
+    """An integrating path's step response, `t` after the delay has passed."""
     lag = math.exp(packed[LOG_LAG])
-    if packed[CODE] == INTEGRATING:
-        return packed[GAIN] * (t + lag * (1 - packed[ZERO]) * math.expm1(-t / lag))
-    p, q = _poles(packed)
-    lead = packed[ZERO] * lag
-    left = (1 + lead * p) * q * cmath.exp(p * t) - (1 + lead * q) * p * cmath.exp(q * t)
-    return packed[GAIN] * (1 - (left * (q - p).conjugate()).real / abs(q - p) ** 2)
+    return packed[GAIN] * (t + lag * (1 - packed[ZERO]) * math.expm1(-t / lag))
 
 
 @kernel
 def sampled(packed: Floats, whole_delay: int) -> Taps:
     """Its numerator takes up what the delay has beyond `whole_delay`."""
+    t = 1 - (packed[DELAY] - whole_delay)
     if packed[CODE] == INTEGRATING:
         a2 = math.exp(-math.exp(-packed[LOG_LAG]))
         a1 = -1 - a2
         total = 1 - a2
+        first, second = _ramp(packed, t), _ramp(packed, t + 1)
     else:
-        p, q = _poles(packed)
-        a1 = -(cmath.exp(p) + cmath.exp(q)).real
-        a2 = math.exp((p + q).real)
+        slow, quick, slow_fade, quick_fade = _modes(packed, t, 1.0)
+        a1 = -(slow_fade + quick_fade).real
+        a2 = (slow_fade * quick_fade).real
         total = 1 + a1 + a2
-    first = 1 - (packed[DELAY] - whole_delay)
-    b0 = _rise(packed, first)
-    b1 = _rise(packed, first + 1) + (a1 - 1) * b0
-    return Taps(b0, b1, packed[GAIN] * total - b0 - b1, a1, a2)
+        first = packed[GAIN] * (1 - (slow + quick).real)
+        second = packed[GAIN] * (1 - (slow * slow_fade + quick * quick_fade).real)
+    b1 = second + (a1 - 1) * first
+    return Taps(first, b1, packed[GAIN] * total - first - b1, a1, a2)
 
 
 @subroutine
 def add_step_response(packed: Floats, spacing: float, response: Floats) -> None:
-    for k in range(len(response)):
-        t = k * spacing - packed[DELAY]
-        response[k] += _rise(packed, t) if t > 0 else 0.0
+    begins = max(math.floor(packed[DELAY] / spacing) + 1, 0)  # The first point after the delay.
+    if packed[CODE] == INTEGRATING:
+        for k in range(begins, len(response)):
+            response[k] += _ramp(packed, k * spacing - packed[DELAY])
+        return
+    slow, quick, slow_fade, quick_fade = _modes(packed, begins * spacing - packed[DELAY], spacing)
+    for k in range(begins, len(response)):
+        response[k] += packed[GAIN] * (1 - (slow + quick).real)
+        slow *= slow_fade
+        quick *= quick_fade

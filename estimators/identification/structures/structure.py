@@ -6,8 +6,7 @@ inverse response of any size, also on an integrator.
 
 import math
 from collections.abc import Iterable
-from functools import cached_property, lru_cache
-from typing import NamedTuple
+from functools import cache, cached_property, lru_cache
 
 import numpy as np
 
@@ -16,7 +15,7 @@ from ..response import KeyFigures, Rational, TransferFunction, first_order_fit, 
 from . import curve as curves
 from .curve import Curve
 from .derivatives import Inputs, subtract_response
-from .layout import CURVE, PATH_WIDTH, PATHS, VALVE, WIDTH, Prior, Setting
+from .layout import CURVE, PATH_WIDTH, VALVE, WIDTH, Prior, Setting
 from .paths import (
     CODE,
     DELAY,
@@ -45,14 +44,7 @@ CURVE_PRECISION = 0.25  # Of a rate or a step. A rate of 2 is a valve's whole tr
 OUTERMOST_KNEE = 0.9  # Beyond, too few moves would show the gain on its far side.
 SERIES = range(CURVE + curves.SERIES, WIDTH)  # Its parameters.
 IDEAL_VALVE, NO_CURVE = Valve(), Curve()
-
-
-class Directions(NamedTuple):
-    """How the parameters move when a whole response grows, comes later or takes longer."""
-
-    gain: Floats
-    delay: Floats
-    lag: Floats
+GROWS, LATER, LONGER = range(3)  # The rows of `Structure.directions`.
 
 
 class Structure:
@@ -66,6 +58,8 @@ class Structure:
 
     def __init__(self, packed: Floats) -> None:
         self.packed = packed
+        self.integrating = packed.item(CODE) == INTEGRATING  # Then `gain` is its ramp's slope.
+        self.gain: float = packed[GAIN] + (0.0 if self.integrating else packed[PATH_WIDTH + GAIN])
 
     @classmethod
     def of(cls, *paths: Path, valve: Valve = IDEAL_VALVE, curve: Curve = NO_CURVE) -> Structure:
@@ -92,29 +86,20 @@ class Structure:
 
     @cached_property
     def curve(self) -> Curve:
-        return Curve.unpacked(self.packed[CURVE:])
+        return NO_CURVE if self.is_plain else Curve.unpacked(self.packed[CURVE:])
 
     @cached_property
     def is_plain(self) -> bool:
         """It is one linear path."""
         return not np.count_nonzero(self.packed[PATH_WIDTH:])
 
-    # Its size and its times
+    # Its times
 
-    @property
-    def integrating(self) -> bool:
-        """Then `gain` is the slope of its ramp."""
-        return self.packed[CODE] == INTEGRATING
-
-    @property
-    def gain(self) -> float:
-        return self.packed[GAIN] + (0.0 if self.integrating else self.packed[PATH_WIDTH + GAIN])
-
-    @property
+    @cached_property
     def delay(self) -> float:
-        return min(path.delay for path in self.paths)
+        return min([path.delay for path in self.paths])
 
-    @property
+    @cached_property
     def lag(self) -> float:
         """The sum of the time constants. Of two paths, the mean by their gains."""
         if len(self.paths) == 1 or self.integrating:
@@ -126,10 +111,10 @@ class Structure:
     def time_scale(self) -> float:
         return self.delay + self.lag
 
-    @property
+    @cached_property
     def settling_time(self) -> float:
         """Until a step response has settled, or is straight."""
-        return max(path.settling_time for path in self.paths)
+        return max([path.settling_time for path in self.paths])
 
     @property
     def outruns_sampling(self) -> bool:
@@ -189,7 +174,7 @@ class Structure:
 
     @property
     def penalty(self) -> float:
-        total = sum(path.penalty for path in self.paths)
+        total = sum([path.penalty for path in self.paths])
         if self.is_plain:
             return total
         if len(self.paths) > 1 and self.integrating:  # A ramp beside a lag is mostly a drift.
@@ -208,12 +193,13 @@ class Structure:
             Prior(*table).precision[SERIES] = 1 / self.curve.usual_terms**2
         return table
 
-    def directions(self) -> Directions:
-        directions = Directions(*np.zeros((3, WIDTH)))
+    def directions(self) -> Floats:
+        """How the parameters move when the whole response GROWS, comes LATER or takes LONGER."""
+        directions = np.zeros((3, WIDTH))
         for place, path in enumerate(self.paths):
-            directions.gain[place * PATH_WIDTH + GAIN] = path.gain
-            directions.delay[place * PATH_WIDTH + DELAY] = self.time_scale
-            directions.lag[place * PATH_WIDTH + LOG_LAG] = 1
+            directions[GROWS, place * PATH_WIDTH + GAIN] = path.gain
+            directions[LATER, place * PATH_WIDTH + DELAY] = self.time_scale
+            directions[LONGER, place * PATH_WIDTH + LOG_LAG] = 1
         return directions
 
     # Describing
@@ -243,7 +229,7 @@ class Structure:
 
     def at(self, level: float) -> Structure:
         """For small moves, with the signal that its curve depends on at this level."""
-        if not has_curve(self.packed):
+        if not self.curve.reach:
             return self
         (factor,) = self.curve.factors(np.array([level]))
         return self.without_curve().scaled(factor)
@@ -281,8 +267,11 @@ class Structure:
         return Structure(self.packed + steps)
 
     def with_paths(self, *paths: Path) -> Structure:
-        absent = np.zeros((PATHS - len(paths)) * PATH_WIDTH)
-        return self._with(0, np.concatenate([*(path.packed for path in paths), absent]))
+        packed = self.packed.copy()
+        packed[:VALVE] = 0
+        for place, path in enumerate(paths):
+            packed[place * PATH_WIDTH : (place + 1) * PATH_WIDTH] = path.packed
+        return Structure(packed)
 
     def with_valve(self, valve: Valve) -> Structure:
         return self._with(VALVE, np.array(valve))
@@ -298,10 +287,17 @@ class Structure:
 
 @lru_cache(maxsize=8)  # A review fits many models to the same record.
 def _prior(setting: Setting, integrating: bool) -> Floats:
+    table = _prior_beyond_paths().copy()
+    table[:, :PATH_WIDTH] = path_prior(setting, integrating)
+    table[:, PATH_WIDTH:VALVE] = path_prior(setting, False)
+    return table
+
+
+@cache
+def _prior_beyond_paths() -> Floats:
     table = np.zeros((len(Prior._fields), WIDTH))
     prior = Prior(*table)
     prior.lowest[:], prior.highest[:] = -math.inf, math.inf
-    table[:, :VALVE] = np.hstack([path_prior(setting, integrating), path_prior(setting, False)])
     prior.lowest[VALVE:CURVE] = 0
     prior.lowest[CURVE + curves.RATE] = -STEEPEST
     prior.highest[CURVE + curves.RATE] = STEEPEST
@@ -311,16 +307,15 @@ def _prior(setting: Setting, integrating: bool) -> Floats:
     return table
 
 
-def steadying() -> Floats:
-    """By parameter, precision that keeps an unseen lag from swamping the others' errors."""
-    precision = np.zeros(WIDTH)
-    precision[LOG_LAG:VALVE:PATH_WIDTH] = 0.5
-    return precision
+def steady(precision: Floats) -> None:
+    """Adds what keeps an unseen lag from swamping the others' errors. It is by parameter."""
+    precision.reshape(-1, WIDTH)[:, LOG_LAG:VALVE:PATH_WIDTH] += 0.5
 
 
 def unpack_all(packed: Floats) -> list[Structure]:
     """They hold `packed` itself, and no copy."""
-    return [Structure(row) for row in packed.reshape(-1, WIDTH)]
+    flat = packed.ravel()
+    return [Structure(flat[first : first + WIDTH]) for first in range(0, len(flat), WIDTH)]
 
 
 def pack(channels: Iterable[Structure]) -> Floats:
