@@ -82,6 +82,13 @@ def subroutine[F: Callable[..., Any]](function: F) -> F:
     return cast(F, register_jitable(**_step_options(forceinline=False))(function))
 
 
+def in_order[F: Callable[..., Any]](function: F) -> F:
+    """As `inline`, but sums keep their order. A recursion is thrice as quick if its newest value
+    comes last."""
+    options = {**_step_options(forceinline=True), "fastmath": {"contract", "nsz"}}
+    return cast(F, register_jitable(**options)(function))
+
+
 def _step_options(*, forceinline: bool) -> Any:
     return {**_IN_PLACE, "forceinline": forceinline, "pipeline_class": _Step}
 

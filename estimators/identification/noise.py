@@ -12,6 +12,7 @@ import numpy as np
 
 from ..core.compiling import Floats, inline, kernel
 from .structures import Prior
+from .structures.sections import Taps, over_a, times_b
 
 NOISE = 6  # Parameters. In a model, they follow those of the channels.
 F1, F2, C1, C2, LOG_PERIOD, LOG_MEMORY = range(NOISE)
@@ -116,7 +117,8 @@ def notch_of(noise: Floats) -> Notch:
 @kernel
 def divide(x: Floats, f1: float, f2: float, c1: float, c2: float) -> None:
     """Through F(q) / C(q), in place."""
+    taps = Taps(1.0, f1, f2, c1, c2)
     x1 = x2 = e1 = e2 = 0.0
     for t in range(len(x)):
-        e = x[t] + f1 * x1 + f2 * x2 - c2 * e2 - c1 * e1
+        e = over_a(taps, times_b(taps, x[t], x1, x2), e1, e2)
         x1, x2, e1, e2, x[t] = x[t], x1, e, e1, e

@@ -6,7 +6,7 @@ This one recursion runs every path: over a whole record for a fit, and row by ro
 import math
 from typing import NamedTuple
 
-from ...core.compiling import Floats, Integers, Record, Records, inline, kernel, records
+from ...core.compiling import Floats, Integers, Record, Records, in_order, inline, kernel, records
 
 TINY = 1e-100  # Smaller values become 0, because subnormal numbers are slow.
 
@@ -26,7 +26,7 @@ def times_b(taps: Taps, now: float, last: float, before_last: float) -> float:
     return taps.b0 * now + taps.b1 * last + taps.b2 * before_last
 
 
-@inline
+@in_order
 def over_a(taps: Taps, drive: float, last: float, before_last: float) -> float:
     """The next value of `drive` / A(q), from its two values before."""
     return drive - taps.a2 * before_last - taps.a1 * last
