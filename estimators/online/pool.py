@@ -15,10 +15,12 @@ from ..core.compiling import (
     Integers,
     address_of,
     call_at,
+    inline,
     kernel,
     was_never_compiled,
 )
 from ..core.migration import as_array, as_text, upgraded
+from ..core.summaries import places_of
 from ..identification import doubts, informative_spans, knowledge
 from ..identification.description import Operation
 from ..identification.record import INPUTS, OUTPUT, Excerpt, excerpt
@@ -91,14 +93,16 @@ class _Batch(NamedTuple):
     plans: Floats
     results: Floats
     forecasts: Floats
+    is_due: Flags  # After each row, for an alarm or an audit.
     forecaster: Any  # The address of `_forecast`, which only a horizon needs compiled.
 
 
 @kernel
 def _advance(track: Track, model: Any, shape: Shape, batch: _Batch, room: Room, start: int) -> int:
-    """Returns the row after which a unit's alarm or audit is due, or -1 at the end."""
+    """Returns the first row that it has not done, since its model must be attended to first."""
     for r in range(start, len(batch.rows)):
-        due = False
+        if r > start and _is_due(track, shape, batch.slots[r]):
+            return r
         for output in range(shape.outputs):
             unit = batch.slots[r] * shape.outputs + output
             row = track.row[unit]
@@ -111,14 +115,21 @@ def _advance(track: Track, model: Any, shape: Shape, batch: _Batch, room: Room, 
             step(
                 track, model, shape, unit, batch.rows[r], output, restart, batch.results[r, output]
             )
-            due |= row.number >= min(row.alarm, row.audit)
         if shape.horizon:
             slot = np.int64(batch.slots[r])
             inputs = batch.plans[r] if len(batch.plans) else room.plan[:0]
             call_at(batch.forecaster, (track, model, shape, slot, inputs, room, batch.forecasts[r]))
-        if due:
-            return r
-    return -1
+        batch.is_due[r] = _is_due(track, shape, batch.slots[r])
+    return len(batch.rows)
+
+
+@inline
+def _is_due(track: Track, shape: Shape, slot: int) -> bool:
+    for unit in range(slot * shape.outputs, (slot + 1) * shape.outputs):
+        row = track.row[unit]
+        if row.number >= min(row.alarm, row.audit):
+            return True
+    return False
 
 
 @kernel
@@ -200,17 +211,24 @@ class Pool:
         forecasts = np.empty((len(rows), self.shape.outputs, 3, self.shape.horizon))
         plans = np.ascontiguousarray(plans, np.float64)  # As `_forecaster` was compiled for.
         forecaster = self._forecaster() if self.shape.horizon else 0
-        batch = _Batch(slots, rows, restarts, ticks, plans, results, forecasts, forecaster)
-        r = -1
-        while (r := _advance(self._track, self._model, self.shape, batch, self._room, r + 1)) >= 0:
-            for unit in self._unit_range(int(slots[r])):
-                row = np.asarray(self._track.row)[unit]
-                if row["number"] >= row["audit"]:
-                    self._audit(unit)
-                if row["number"] >= row["alarm"]:
-                    self._attend(unit)
+        is_due = np.empty(len(rows), np.bool_)
+        batch = _Batch(slots, rows, restarts, ticks, plans, results, forecasts, is_due, forecaster)
+        done = 0
+        while done < len(rows):
+            start = done
+            done = _advance(self._track, self._model, self.shape, batch, self._room, start)
+            for r in places_of(is_due[start:done]).tolist():
+                self._see_to(int(slots[start + r]))
         predicted, low, high, following, rows_free = results.transpose(2, 0, 1)
         return Predictions(predicted, low, high, following, forecasts, rows_free)
+
+    def _see_to(self, slot: int) -> None:
+        for unit in self._unit_range(slot):
+            row = np.asarray(self._track.row)[unit]
+            if row["number"] >= row["audit"]:
+                self._audit(unit)
+            if row["number"] >= row["alarm"]:
+                self._attend(unit)
 
     def _forecaster(self) -> Any:
         if self not in _forecasters:
