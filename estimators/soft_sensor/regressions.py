@@ -110,24 +110,26 @@ def fit_fir(table: Table) -> Regression:
     columns = np.c_[table.driven[table.places], np.ones(len(table.places))]
     folds = table.folds[table.places]
     memories = [memory for memory in FIR_MEMORIES if 3 * memory < len(table.output)]
+    fadings = [np.tile(_fading(memory), table.inputs) for memory in memories or FIR_MEMORIES[:1]]
     tried, deviances = [], []
     for pole in LOAD_POLES:
         white = _whitened(np.c_[columns, table.output[table.places]], pole)
         priors = [
-            np.r_[np.tile(_fading(memory), table.inputs) / (firmness * (1 - pole**2)), FREE]
-            for memory, firmness in itertools.product(memories or FIR_MEMORIES[:1], FIR_FIRMNESSES)
+            np.append(fading / (firmness * (1 - pole**2)), FREE)
+            for fading, firmness in itertools.product(fadings, FIR_FIRMNESSES)
         ]
         tried += _solutions(white, folds, priors)
         if table.is_sparse:
-            deviances += [_deviance(white, prior) - math.log(1 - pole**2) for prior in priors]
-    by_fold = [columns[folds == fold] @ np.array(tried)[:, fold].T for fold in range(FOLDS)]
+            deviances += [one - math.log(1 - pole**2) for one in _deviances(white, priors)]
+    solutions = np.array(tried)
+    by_fold = [columns[folds == fold] @ solutions[:, fold].T for fold in range(FOLDS)]
     runs = np.concatenate(by_fold).T
     if table.is_sparse:  # So few errors would rank the settings by chance.
         shares = np.exp((min(deviances) - np.array(deviances)) / 2)
         shares /= shares.sum()
     else:
         shares = shares_by([table.misfit(run) for run in runs], STEEPNESS)
-    weights = shares @ np.array(tried)[:, FOLDS]
+    weights = shares @ solutions[:, FOLDS]
     return Regression(np.r_[np.zeros(STAGES), weights], shares @ runs)
 
 
@@ -234,12 +236,14 @@ def _solutions(columns: Floats, folds: Integers, priors: list[Floats]) -> Iterat
         yield np.linalg.solve(rest[:, :-1, :-1] + np.diag(1 / prior), rest[:, :-1, -1:])[..., 0]
 
 
-def _deviance(columns: Floats, prior: Floats) -> float:
-    """Of the marginal likelihood, for the same prior as in `_solutions`."""
+def _deviances(columns: Floats, priors: list[Floats]) -> Iterator[float]:
+    """Of the marginal likelihood, for the same priors as in `_solutions`."""
     count = len(columns)
-    products = columns.T @ columns / count + np.diag(np.r_[1 / prior, 1e-12])
-    *logs, of_errors = 2 * np.log(np.linalg.cholesky(products).diagonal())
-    return float((count - 1) * of_errors + sum(logs) + np.log(prior).sum())
+    products = columns.T @ columns / count
+    for prior in priors:
+        factor = np.linalg.cholesky(products + np.diag(np.append(1 / prior, 1e-12)))
+        logs = 2 * np.log(factor.diagonal())
+        yield float((count - 1) * logs[-1] + logs[:-1].sum() + np.log(prior).sum())
 
 
 def _is_stable(own_weights: Floats) -> bool:
