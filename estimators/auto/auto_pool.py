@@ -15,7 +15,6 @@ import numpy as np
 from ..core import state
 from ..core.compiling import Floats, Integers, kernel
 from ..identification import findings, knowledge, record, retention
-from ..identification.case import FEWEST_MEASUREMENTS
 from ..identification.description import Operation, describe, doubt_codes, trusted_figures
 from ..identification.record import Excerpt, Store
 from ..identification.response import Channel
@@ -35,13 +34,10 @@ from .late_results import file_result, score_result
 from .simulation_model import CaughtUp, SimulationModel, catch_up, set_channels, tune_load
 from .state import LONGEST_TRIAL, allocate, bank_reach
 
-STAGGER = 30  # Rows over which a fleet's first reviews are spread.
-FIRST_REVIEW = FEWEST_MEASUREMENTS + 1  # Rows. None could be trusted sooner.
+STAGGER = 30  # Rows. The first review begins between this and twice this.
 GROWTH = 0.55  # Of the record between reviews, while it fills.
 TRUSTED_GROWTH = 1.0  # A trusted model can wait, since a contradiction brings a review forward.
 EARLY_GROWTH, FEW = 0.1, 150  # While rare measurements are so few, each teaches much.
-LEAST_NEWS = 100  # Samples between reviews. One of a short record costs as much as one of a long.
-LEAST_RARE_NEWS = 16  # The same, while rare measurements are few.
 SHORTEST_PAUSE = 200  # Measurements before surprises may bring a review forward.
 LONGEST_PAUSE = 2048  # Samples.
 LEAST_ROOM = 400  # Samples. With less, the next review would come too soon to be worth its cost.
@@ -173,7 +169,7 @@ class AutoPool(Pool):
         row = np.asarray(self._track.row)[unit]
         count = int(np.asarray(self._model.store.status)[unit]["count"])
         if row["alarm"] == STAGGER:
-            row["alarm"] = FIRST_REVIEW + self._stagger(unit)
+            row["alarm"] += 1 + self._stagger(unit)
         elif self._asks_for_soft_sensor(unit):
             self._begin_review(unit, URGENT_DELAY)
         elif status["frozen"]:
@@ -380,7 +376,6 @@ class AutoPool(Pool):
         samples = len(kept.ticks)
         room = record.CAPACITY - LONGEST_DELAY - samples
         growth = TRUSTED_GROWTH if knowledge.all_trusted(self._known, unit) else GROWTH
-        wanted = max(int(growth * samples), LEAST_NEWS)
         if _has_few_results(kept):
-            wanted = max(int(EARLY_GROWTH * samples), LEAST_RARE_NEWS)
-        return max(min(wanted, LONGEST_PAUSE, room), 1) * kept.stride
+            growth = EARLY_GROWTH
+        return max(min(max(int(growth * samples), 16), LONGEST_PAUSE, room), 1) * kept.stride

@@ -207,7 +207,7 @@ def _first_fit(request: Request, signals: Signals, earlier: Fit, rivals: Rivals)
         return model
     moved = data.inputs.moved.any(axis=1)
     unknown = any(moved[i] and not channel.gain for i, channel in enumerate(earlier.channels))
-    if unknown and moved.sum() > 1:  # Each channel is searched while later ones are missing.
+    if unknown:  # Each channel is searched while the later ones are still missing.
         model = search(data, model, Rivals())
     if unknown or request.thorough or (data.spacing > 2 and not request.trusted):
         model = search(data, model, rivals)
