@@ -15,8 +15,8 @@ The report   description.py gives it, for the operating_point.py at which the pl
 from .compression import FEWEST_POINTS, corners_of, deadband_of, is_held
 from .doubts import MISLEADING
 from .record import OUTPUT, WRAP, Excerpt
+from .rehearsal import compile_review
 from .response import Channel, KeyFigures, Rational
-from .review import compile_review
 
 __all__ = [
     "FEWEST_POINTS",

@@ -202,7 +202,7 @@ def _without_held(places: Integers, values: Floats) -> Integers:
     `auto` drops most such repeats as they come. A classical method's record has them all.
     """
     fresh = places_of(values[1:] != values[:-1]) + 1
-    if not 8 <= len(fresh) < len(places) / 2.5:
+    if not FEWEST <= len(fresh) < len(places) / 2.5:
         return places
     runs = np.diff(fresh)
     usual = np.median(runs)

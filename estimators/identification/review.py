@@ -88,16 +88,6 @@ def review(request: Request) -> Finding | None:
             return None
 
 
-def compile_review() -> None:
-    """Loads or compiles the kernels of a review, with no estimator."""
-    u = np.random.default_rng(0).normal(size=120).cumsum()
-    samples = np.array([np.roll(u, 2), u * np.nan, u], np.float32)
-    record = Excerpt(samples, np.arange(len(u), dtype=np.uint32), stride=1)
-    blank = blank_model(1)
-    limits = np.array([[-np.inf, np.inf]])
-    review(Request(record, limits, blank.channels, blank.noise, feedthrough=False, thorough=True))
-
-
 def _review(request: Request, may_split: bool) -> Finding | None:
     known = Fit.of(request.channels, request.noise)
     if (signals := prepare(request.record, request.limits, known)) is None:

@@ -24,6 +24,7 @@ from ..core.summaries import places_of
 from ..identification import doubts, informative_spans, knowledge
 from ..identification.description import Operation
 from ..identification.record import INPUTS, OUTPUT, Excerpt, excerpt
+from ..identification.rehearsal import compile_review
 from ..identification.response import NO_DATA, Channel, explained, is_starved
 from ..options import Method, read_method
 from .false_starts import audit
@@ -99,7 +100,10 @@ class _Batch(NamedTuple):
 
 @kernel
 def _advance(track: Track, model: Any, shape: Shape, batch: _Batch, room: Room, start: int) -> int:
-    """Returns the first row that it has not done, since its model must be attended to first."""
+    """Fills the batch from `start`, until a row whose model must be attended to first.
+
+    Returns that row, or the number of rows.
+    """
     for r in range(start, len(batch.rows)):
         if r > start and _is_due(track, shape, batch.slots[r]):
             return r
@@ -192,6 +196,7 @@ class Pool:
         spare.conclude(0)
         spare.describe(0, 1.0)
         spare.statuses(0)
+        compile_review()
 
     def update(
         self,

@@ -76,3 +76,13 @@ def test_forecasts_stay_good_and_a_restart_changes_nothing_while_members_rest(rn
     one, other = (Watched(u[4000:], y[4000:], pool=pool) for pool in (first.pool, restarted))
     assert_array_equal(one.forecasts, other.forecasts)
     assert rms(one.forecasts[:-10, -1] - y[4010:]) < 1.15 * 0.02
+
+
+def test_models_that_fall_due_in_one_batch_fare_as_they_do_alone(rng):
+    u = steps(rng, 700, 8)  # The same for all, so that their reviews come in the same rows.
+    y = noisy(rng, lag(u, 2, 10, 3))
+    alone = Watched(u, y).predicted
+    rows = np.column_stack([u, y]).repeat(3, axis=0)
+    pool = make_pool(Auto(), Shape(1, 1), 3)
+    together = pool.update(np.tile(np.arange(3), len(u)), rows, np.zeros(len(rows), bool))
+    assert_array_equal(together.predicted.reshape(-1, 3).T, [alone] * 3)

@@ -32,3 +32,22 @@ def test_fresh_and_cached_kernels_agree_to_the_last_digit():
     second_source, cached = run(PREDICT)
     assert (first_source, second_source) == ("compiled", "loaded")
     assert fresh == cached
+
+
+LEFT_UNCOMPILED = """
+import gc
+from numba.core.dispatcher import Dispatcher
+from duhamel.estimators.online import Shape
+from duhamel.estimators.options import Auto
+from duhamel.estimators.pools import make_pool
+
+make_pool(Auto(), Shape(1, 1, horizon=1), 1).compile()
+parts = tuple(f"duhamel.estimators.{name}" for name in ("auto", "identification", "soft_sensor"))
+for one in gc.get_objects():
+    if isinstance(one, Dispatcher) and one.py_func.__module__.startswith(parts):
+        print(one.__name__ if one.stats.cache_path and not one.overloads else "")
+"""
+
+
+def test_no_kernel_is_left_for_a_live_review_to_compile():
+    assert run(LEFT_UNCOMPILED) == []
