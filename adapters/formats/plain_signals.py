@@ -21,6 +21,9 @@ from .sources import Source
 from .stamping import Stamper, only
 from .values import ABSENT, Refusal, find, parse_json
 
+# Messages between two searches for a shortcut, at most. A search costs as much as 20 of them.
+LONGEST_RETRY = 1024
+
 type Document = dict[Any, Any]  # A bare value or a list stands under the key None.
 
 
@@ -110,10 +113,14 @@ class PlainSignals:
         return numbers.get(str(cell).lower(), cell) if numbers else cell
 
     def _look_for_shortcut(self, topic: str, document: Document) -> None:
-        """At the 2nd, 4th, 8th ... message, so that a topic that has none costs little."""
+        """At the 2nd, 4th, 8th ... message, so that a topic that has none costs little.
+
+        The wait stops doubling, or a few dozen odd messages would end a topic's shortcut for good.
+        """
         count = self._slow_reads[topic] + 1
         self._slow_reads[topic] = count
-        if count.bit_count() > 1 or count == 1 or len(self.topics[topic]) > 1:
+        is_due = (count > 1 and count.bit_count() == 1) or count % LONGEST_RETRY == 0
+        if not is_due or len(self.topics[topic]) > 1:
             return
         [(time_field, group)] = self.topics[topic].items()
         is_flat = all(type(document.get(field)) in (int, float) for field in group.fields)

@@ -269,6 +269,14 @@ def test_a_nested_message_is_not_searched_once_its_layout_is_known():
     assert columns["values"][-2:] == ["5.0", "-5.0"]
 
 
+def test_odd_messages_do_not_end_a_shortcut_for_good(monkeypatch):
+    monkeypatch.setattr(plain_signals, "LONGEST_RETRY", 8)
+    bodies = [{"time": START + n, "a": n if n % 100 else None} for n in range(1, 2001)]
+    with patch.object(plain_signals, "parse_json", wraps=values.parse_json) as parse:
+        outcome(sources_of("plain", ["a"]), [("t", json.dumps(body).encode()) for body in bodies])
+    assert parse.call_count <= 20 * 8
+
+
 @given(st.integers(60, 68), st.integers(0, 80), st.sampled_from(["", "{}", "[", "}", '"']))
 def test_flat_records_hide_no_depth(depth, records, text):
     body = [{"a": text}] * records + [{}]
