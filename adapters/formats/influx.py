@@ -23,6 +23,9 @@ _BETWEEN_KEYS = re.compile(r"(?<!\\),")
 _BYTE_ORDER_MARK = "\ufeff"
 _TRUTH = {"t": 1.0, "true": 1.0, "f": 0.0, "false": 0.0}
 _INTEGER_MARKS = "iu"
+# Characters in all the tag names of a point that is remembered. With a series that never comes
+# again, as when a tag counts batches, larger points would fill the cache with hundreds of MB.
+LARGEST_REMEMBERED = 16_384
 
 type _Fields = tuple[tuple[str, ...], list[float]]  # The names as written, and the values.
 
@@ -60,7 +63,8 @@ def _add_point(point: re.Match[str], tags: Columns) -> bool:
     if not (found := _bare_numbers(fields) or _any_values(fields)):
         return False
     names, values = found
-    tags.names.extend(_tag_names(series, names))
+    is_small = len(series) * len(names) + len(fields) <= LARGEST_REMEMBERED
+    tags.names.extend((_remembered_tag_names if is_small else _tag_names)(series, names))
     tags.values.extend(values)
     tags.times.extend([time and int(time)] * len(values))
     return True
@@ -94,10 +98,12 @@ def _any_values(fields: str) -> _Fields | None:
     return (tuple(names), values) if well_formed else None
 
 
-@functools.lru_cache(1024)  # As many as the series below.
 def _tag_names(series: str, names: tuple[str, ...]) -> list[str]:
     prefix = _series(series)
     return [f"{prefix}/{_unescaped(name)}" for name in names]
+
+
+_remembered_tag_names = functools.lru_cache(1024)(_tag_names)  # As many as the series below.
 
 
 @functools.lru_cache(1024)

@@ -277,6 +277,14 @@ def test_odd_messages_do_not_end_a_shortcut_for_good(monkeypatch):
     assert parse.call_count <= 20 * 8
 
 
+def test_the_names_of_a_large_point_are_read_but_not_remembered():
+    fields = ",".join(f"field{n}={n}" for n in range(2000))
+    influx._remembered_tag_names.cache_clear()
+    columns, *_ = outcome(sources_of("influx", ["m/field7"]), [("t", f"m {fields}".encode())])
+    assert columns["values"] == ["7.0"]
+    assert influx._remembered_tag_names.cache_info().currsize == 0
+
+
 @given(st.integers(60, 68), st.integers(0, 80), st.sampled_from(["", "{}", "[", "}", '"']))
 def test_flat_records_hide_no_depth(depth, records, text):
     body = [{"a": text}] * records + [{}]
