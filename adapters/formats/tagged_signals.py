@@ -54,9 +54,8 @@ class TaggedSignals:
             readings.end_message(now)
 
     def _reader_for(self, topic: str) -> Reader:
-        if reader := self.filters.get(
-            _node_filter(topic) if topic.startswith(SPARKPLUG) else topic
-        ):
+        subscription = _node_filter(topic) if topic.startswith(SPARKPLUG) else topic
+        if reader := self.filters.get(subscription):
             return reader
         raise Refusal("unknown_topic", "no signal is configured on it")
 
