@@ -27,8 +27,9 @@ BAND_SIZE = len(BAND)
 def believable(engine: Engine, m: int, lines: Floats) -> Trace:
     """Takes the fault codes out of the lines, since one would flatten a whole chart."""
     model = engine.models[m]
-    if _holds_a_code(lines):
-        row = lines[:, -row_width(model) :]
+    width = row_width(model)
+    if _holds_a_code(lines, width):
+        row = lines[:, -width:]
         screened, others = np.hsplit(row, [len(model.inputs) + len(model.outputs)])
         screened[engine.fault_codes(m, screened)] = np.nan
         others[fault_codes(others)] = np.nan
@@ -36,9 +37,10 @@ def believable(engine: Engine, m: int, lines: Floats) -> Trace:
 
 
 @kernel
-def _holds_a_code(lines: Floats) -> bool:
+def _holds_a_code(lines: Floats, width: int) -> bool:
+    """In the model's row, which is the last `width` columns."""
     for line in range(len(lines)):
-        for column in range(BANDS, lines.shape[1]):
+        for column in range(lines.shape[1] - width, lines.shape[1]):
             if is_fault_code(lines[line, column]):
                 return True
     return False
@@ -97,7 +99,7 @@ class RowBuffers:
         self._buffers["room"] = self._room - np.arange(len(models)) % self._room
         nothing = NO_STATES, NO_STATES, NO_STATES, *np.empty((4, 0, 1))
         _gather(self._store, self._buffers, 0, *nothing)  # Compiles.
-        _holds_a_code(self.lines(0))
+        _holds_a_code(self.lines(0), 0)
 
     def add(self, block: Block) -> Iterator[tuple[int, Floats]]:
         """Yields the lines of each model whose buffer it has to empty."""
