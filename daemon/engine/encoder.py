@@ -104,7 +104,8 @@ def _numbers_of(block: Block) -> Floats:
     by_output = table[:, 1:].reshape(count, outputs, -1)
     for place, figure in enumerate(FIGURES):
         by_output[:, :, place] = getattr(block, figure)
-    by_output[:, :, len(FIGURES) :] = block.forecasts.reshape(count, outputs, -1)
+    if block.forecasts.size:
+        by_output[:, :, len(FIGURES) :] = block.forecasts.reshape(count, outputs, -1)
     return table
 
 

@@ -35,11 +35,12 @@ from .troubles import signal_troubles
 
 
 def _free_since(numbers: Integers, periods: Integers, rows_free: Floats) -> Floats:
-    is_free = rows_free > 0
-    if not is_free.any():
-        return np.full_like(rows_free, np.nan)
-    last_measured = numbers[:, None] - np.where(is_free, rows_free, 0).astype(np.int64)
-    return np.where(is_free, seconds(last_measured * periods[:, None]), np.nan)
+    since = np.full(rows_free.shape, np.nan)
+    rows, outputs = (rows_free > 0).nonzero()
+    if len(rows):
+        last_measured = numbers[rows] - rows_free[rows, outputs].astype(np.int64)
+        since[rows, outputs] = seconds(last_measured * periods[rows])
+    return since
 
 
 class Engine:

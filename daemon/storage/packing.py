@@ -1,5 +1,6 @@
 """Journal entries and snapshots as MessagePack, behind a checksum."""
 
+import functools
 import zlib
 from array import array
 from collections.abc import Mapping, Sequence
@@ -53,7 +54,13 @@ def unpack_steps(blob: bytes) -> list[Step]:
 
 
 def pack_arrays(arrays: Mapping[str, np.ndarray]) -> bytes:
-    return pack({name: (a.dtype.str, a.shape, a.tobytes()) for name, a in arrays.items()})
+    return pack({name: (_type_name(a.dtype), a.shape, a.tobytes()) for name, a in arrays.items()})
+
+
+@functools.lru_cache(64)  # A few kinds of number, and texts of each length.
+def _type_name(kind: np.dtype) -> str:
+    """numpy spells it anew each time, which takes longer than packing a small array."""
+    return kind.str
 
 
 def unpack_arrays(blob: bytes) -> dict[str, np.ndarray]:
