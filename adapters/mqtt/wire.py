@@ -6,6 +6,7 @@ beneath it instead. Every use of a private name of either library is in this fil
 """
 
 import asyncio
+import contextlib
 import dataclasses
 import io
 import socket
@@ -19,7 +20,8 @@ from typing import Any, NamedTuple, Self
 import aiomqtt
 from aiomqtt.exceptions import MqttConnectError
 from paho.mqtt._packet import decode_publish
-from paho.mqtt.client import DISCONNECT, PUBACK, MQTTv311
+from paho.mqtt.client import DISCONNECT, PUBACK, PUBLISH, MQTTv311
+from paho.mqtt.exception import MalformedPacket
 from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties, VariableByteIntegers
 
@@ -32,6 +34,8 @@ WINDOW = 65_535  # Unacknowledged messages that an MQTT 5 broker is asked to all
 LARGEST_INCOMING = 16 << 20  # An MQTT 5 broker drops larger packets.
 READ_SIZE = 1 << 17
 MOST_UNSENT = 8 << 20  # Bytes. Beyond it nothing more is read, so the broker holds the backlog.
+KIND = 0xF0  # The bits of a packet's first byte that are not flags.
+LONGEST_HEADER = 5  # Bytes: that one, and the size of the rest.
 HANDSHAKE = 5.0  # Seconds.
 WRITE_RETRY = 0.005  # Seconds.
 # Of the keep-alive interval. paho looks only once a second, which is too late for a short one.
@@ -229,13 +233,31 @@ class Wire(aiomqtt.Client):
             self._ended = True
         self._arrival = time.time_ns()
         self.behind = size >= READ_SIZE
-        self._unread = io.BytesIO(b"".join(chunks))
+        data = b"".join(chunks)
+        self._unread = io.BytesIO(data)
         try:
             while (self._unread.tell() < size or self._ended) and not self._paho.loop_read():
-                pass
+                if self._paho.socket() and not self._paho._in_packet["command"]:
+                    self._unread.seek(self._take_whole_messages(data, self._unread.tell()))
         except Exception as error:
             raise aiomqtt.MqttError(f"the broker sent what is not MQTT: {error!r}") from None
         return size > 0 or self._ended
+
+    def _take_whole_messages(self, data: bytes, start: int) -> int:
+        """paho would read each one's header a byte at a time. Returns where they end.
+
+        paho still gets any other packet, and one that is cut short or malformed. It also gets the
+        first of each read, by which it knows that the broker is alive.
+        """
+        with contextlib.suppress(MalformedPacket):
+            while start < len(data) and data[start] & KIND == PUBLISH:
+                size, digits = VariableByteIntegers.decode(data[start + 1 : start + LONGEST_HEADER])
+                body = start + 1 + digits
+                if body + size > len(data):
+                    break
+                self._add_message(data[start], data[body : body + size])
+                start = body + size
+        return start
 
     def _take_unread(self, size: int) -> bytes:
         if (data := self._unread.read(size)) or self._ended:
@@ -254,12 +276,16 @@ class Wire(aiomqtt.Client):
             raise self._loss
 
     def _take_message(self) -> int:
+        packet = self._paho._in_packet
+        self._add_message(packet["command"], packet["packet"])
+        return 0
+
+    def _add_message(self, command: int, packet: bytes) -> None:
         """Past paho's locks, filters and objects. It would also spend 40 us on the properties.
 
         Read as MQTT 3.1.1, those are left at the front of the payload, to be cut off unread.
         """
-        packet = self._paho._in_packet
-        message = decode_publish(packet["command"], packet["packet"], MQTTv311)
+        message = decode_publish(command, packet, MQTTv311)
         payload: Any = message.payload
         if self.version5:
             payload = payload[sum(VariableByteIntegers.decode(payload)) if payload[0] else 1 :]
@@ -267,7 +293,6 @@ class Wire(aiomqtt.Client):
         topic = message.topic.decode()
         self._inbox.append(Incoming(topic, payload, stale, self._arrival, message.mid))
         self.tickets += message.qos > 0
-        return 0
 
     def _take_confirmation(self, _kind: str) -> int:
         """paho hangs up at a code that a PUBACK should not have. Mosquitto sends one: too large."""

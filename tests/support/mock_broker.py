@@ -113,7 +113,7 @@ class MockBroker:
                 for name, value in self._announced.items():
                     setattr(properties, name, value)
                 start = bytes([self.connections > 1, 0])
-                self._send(packet(PacketTypes.CONNACK, start + properties.pack()) + self.greeting)
+                self.send(packet(PacketTypes.CONNACK, start + properties.pack()) + self.greeting)
             case PacketTypes.SUBSCRIBE | PacketTypes.UNSUBSCRIBE:
                 return self._answer_request(kind, body)
             case PacketTypes.PUBLISH:
@@ -125,7 +125,7 @@ class MockBroker:
                     self._in_flight -= 1
                     self._send_queued()
             case PacketTypes.PINGREQ:
-                self._send(packet(PacketTypes.PINGRESP))
+                self.send(packet(PacketTypes.PINGRESP))
                 self.pings += 1
         return kind != PacketTypes.DISCONNECT
 
@@ -139,7 +139,7 @@ class MockBroker:
         if len(topics) > self.most_topics:
             return False
         codes = bytes([self.grant if subscribing else 0]) * len(topics)
-        self._send(packet(kind + 1, body[:2] + b"\0" + codes))
+        self.send(packet(kind + 1, body[:2] + b"\0" + codes))
         return True
 
     def _take(self, flags, body):
@@ -147,15 +147,15 @@ class MockBroker:
         packet_id = body[end : end + 2] if flags & 6 else b""
         payload = body[end + len(packet_id) + 1 :]
         if packet_id and self.confirmation is not None:
-            self._send(packet(PacketTypes.PUBACK, packet_id + bytes([self.confirmation])))
+            self.send(packet(PacketTypes.PUBACK, packet_id + bytes([self.confirmation])))
         self.published.append(Publication(self.connections, body[2:end].decode(), payload))
 
     def _send_queued(self):
         while self._queue and self._in_flight < self.window:
             self._in_flight += 1
             packet_id = (self.acknowledged + self._in_flight) % 65_535 + 1
-            self._send(self.message(*self._queue.popleft(), packet_id))
+            self.send(self.message(*self._queue.popleft(), packet_id))
 
-    def _send(self, data):
+    def send(self, data):
         with self._lock:
             self._peer.sendall(data)

@@ -10,6 +10,7 @@ import time
 import aiomqtt
 import pytest
 import trustme
+from mock_broker import packet
 from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 from rig import PATIENCE
@@ -200,3 +201,35 @@ def test_messages_in_the_tls_record_of_the_connack_have_an_arrival_time(bench):
 
     received = converse(broker, talk, True, tls=client)
     assert all(before <= message.arrival <= time.time_ns() for message in received)
+
+
+def test_messages_among_other_packets_arrive_wherever_a_read_ends(bench):
+    broker = bench.mock_broker()
+    payloads = [b"1", b"", b"x" * 130, b"\x32\x01"]  # The third's size takes two bytes.
+    packets = [broker.message("t", payload, n) for n, payload in enumerate(payloads, 1)]
+    stream = b"".join([*packets[:3], packet(PacketTypes.PINGRESP), packets[3]])
+
+    async def talk(link):
+        for cut in range(1, len(stream)):
+            broker.send(stream[:cut])
+            received = await link.receive(PATIENCE)
+            broker.send(stream[cut:])
+            while len(received) < len(payloads):
+                received += await link.receive(PATIENCE)
+            assert [(one.ticket, one.payload) for one in received] == list(enumerate(payloads, 1))
+
+    converse(broker, talk, True)
+
+
+@pytest.mark.parametrize("malformed", [b"\x32\x03\x00\x09t", b"\x32\xff\xff\xff\xff\xff"])
+def test_a_malformed_message_ends_the_connection_after_those_before_it(bench, malformed):
+    broker = bench.mock_broker()
+    good = [broker.message("t", b"1", n) for n in (1, 2, 3)]
+
+    async def talk(link):
+        broker.send(b"".join([*good[:2], malformed, good[2]]))
+        assert [one.ticket for one in await link.receive(PATIENCE)] == [1, 2]
+        with pytest.raises(aiomqtt.MqttError, match="not MQTT"):
+            await link.receive(0.01)
+
+    converse(broker, talk, True)
