@@ -45,8 +45,9 @@ class SignalWatch:
 
     def look(self, now: int, behind: bool = False) -> Iterator[Event]:
         """While the daemon is `behind`, old stamps say nothing about the plant's clocks."""
-        heard, lags = self._grid.arrivals()
-        yield from self._silences(heard, now)
+        if self._limited:  # Otherwise a fleet's whole table would be read for nothing.
+            heard, _ = self._grid.arrivals()
+            yield from self._silences(heard, now)
         if now >= self._lapses_at + LAPSE_INTERVAL:
             self._lapses_at = now
             yield from self._lapses(seconds(now))
@@ -54,7 +55,7 @@ class SignalWatch:
         if behind:
             self._lags_at = now
         elif now >= self._lags_at + SKEW_INTERVAL:
-            yield from self._skews(heard, lags, now)
+            yield from self._skews(*self._grid.arrivals(), now)
 
     def stopped_stamps(self, signals: Iterable[int], now: int) -> Iterator[Event]:
         for s in signals:
