@@ -36,7 +36,9 @@ from .sink import Sink, status_message
 from .subscriptions import Subscriptions
 
 # Seconds for which messages gather, since a batch costs little more than one of them.
-GATHERING = 0.018
+# A prediction may wait this long, and then for its batch and for a review that holds the GIL.
+# Together these should stay under 25 ms.
+GATHERING = 0.012
 GATHERING_FOR_BATCHES = 0.04
 SOLE_OWNER = Tenure()
 
