@@ -69,7 +69,7 @@ def tune_load(model: SimulationModel, unit: int, finding: Finding, stride: int) 
     load = np.asarray(model.load)[unit]
     used = [i for i, verdict in enumerate(finding.verdicts) if verdict.responds]
     is_trusted = [verdict.gain_trusted for verdict in finding.verdicts]
-    model.sections.watched[unit] = np.repeat(is_trusted, PATHS)
+    np.asarray(model.sections)[unit]["watched"] = np.repeat(is_trusted, PATHS)
     load["in_loop"] = finding.is_in_loop
     load["sound"] = finding.is_sound
     load["trusted"] = bool(used) and not any(finding.verdicts[i].doubt for i in used)

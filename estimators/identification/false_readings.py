@@ -3,14 +3,16 @@
 They lie far from all others. So do those of a real, large move, which the other signals bear out.
 """
 
+import math
+
 import numpy as np
 
-from ..core.compiling import Flags, Floats, Singles
+from ..core.compiling import Flags, Floats, Singles, kernel
 from ..core.summaries import differences
 from .innovations import Data
 from .matching import best_matches, whitened_alike
 from .noise import PLAIN_NOISE, WHITE_NOISE, Noise
-from .record import INPUTS, MISSING_INPUTS, OUTPUT, SETPOINT, Excerpt
+from .record import INPUTS, MISSING_INPUTS, OUTPUT, Excerpt
 
 FAR = 3.0  # Times the range of the other readings.
 FAR_AT_FIRST = 200.0  # Added to FAR, over the moves squared: a few levels lie close by chance.
@@ -57,16 +59,22 @@ def sound_from(record: Excerpt) -> int:
     """The sample after the last false reading in the record's earlier half, or 0."""
     half = len(record.ticks) // 2
     # Any would lie far beyond the later readings, which is quick to rule out.
-    if not half or not (_ranges(record.samples) > FAR * _ranges(record.samples[:, half:])).any():
+    signals = (OUTPUT, *range(INPUTS, len(record.samples)))
+    if not half or not any(_is_far_wider_at_first(record.samples[k], half) for k in signals):
         return 0
     false = false_inputs(record).any(axis=0) | _false_outputs(record)
     return 0 if false[half:].any() else int(np.flatnonzero(false).max(initial=-1)) + 1
 
 
-def _ranges(samples: Singles) -> Floats:
-    """Of the output and each input."""
-    signals = samples[np.arange(len(samples)) != SETPOINT]
-    return np.fmax.reduce(signals, axis=1).astype(float) - np.fmin.reduce(signals, axis=1)
+@kernel
+def _is_far_wider_at_first(signal: Singles, later: int) -> bool:
+    """Its whole range, beside that from the sample `later` on."""
+    lowest, highest, later_range = math.inf, -math.inf, math.nan
+    for k in range(len(signal) - 1, -1, -1):
+        if not math.isnan(signal[k]):
+            lowest, highest = min(lowest, signal[k]), max(highest, signal[k])
+            later_range = highest - lowest if k >= later else later_range
+    return highest - lowest > FAR * later_range
 
 
 def _false_outputs(record: Excerpt) -> Flags:

@@ -83,7 +83,7 @@ def stretch(known: Knowledge, unit: int, factor: float) -> None:
 
 
 def all_trusted(known: Knowledge, unit: int) -> bool:
-    return not np.asarray(known.channels)[unit]["code"].any()
+    return not np.count_nonzero(np.asarray(known.channels)[unit]["code"])
 
 
 def is_doubted(known: Knowledge, unit: int) -> bool:

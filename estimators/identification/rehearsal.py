@@ -3,6 +3,7 @@
 import numpy as np
 
 from .analysis import Analysis
+from .false_readings import sound_from
 from .fitting import Fit
 from .innovations import Data
 from .instruments import by_the_setpoint
@@ -22,7 +23,8 @@ def compile_review() -> None:
     limits = np.array([[-np.inf, np.inf]])
     review(Request(record, limits, blank.channels, blank.noise, feedthrough=False, thorough=True))
 
-    # Only a wrong model, a loop or a curve leads a review to these.
+    # Only a false start, a wrong model, a loop or a curve leads to these.
+    sound_from(record)
     wrong = Fit.of([Structure.of(first_order(0.1, 30, 10))], PLAIN_NOISE)
     analysis = Analysis(Data.unbroken(y, np.arange(len(u)), u[None]), wrong)
     analysis.matches(0)

@@ -5,6 +5,7 @@ They are the origin of its signals and the scale of its priors, so no estimator 
 
 import numpy as np
 
+from ..core.summaries import places_of
 from ..identification import record
 from ..identification.false_readings import sound_from
 from ..identification.record import INPUTS, OUTPUT, SETPOINT, Store
@@ -17,15 +18,17 @@ LAST_AUDIT = 4 * YOUNG  # Rows. By then, the rows after any early leap outnumber
 def audit(track: Track, store: Store, unit: int, feedthrough: bool) -> bool:
     """Returns whether the start was false. Then the track and the record are rid of it."""
     row = np.asarray(track.row)[unit]
-    gates = track.gates[unit]
-    samples = len(record.excerpt(store, unit).ticks)
-    absurd = [signal for signal, gate in enumerate(gates) if is_absurd(gate)]
+    gates = np.asarray(track.gates)[unit]
+    kept = record.excerpt(store, unit)
+    absurd = [
+        signal for signal in places_of(gates["leap"] > 0).tolist() if is_absurd(gates[signal])
+    ]
     later = 2 * row["number"]
     row["audit"] = later if later < LAST_AUDIT else NEVER
     if absurd:
-        kept = min(_rows_known(gates[signal]) for signal in absurd)
-        record.drop(store, unit, 0, max(samples - kept // store.status.stride[unit], 0))
-    elif first := sound_from(record.excerpt(store, unit)):
+        known = min(_rows_known(gates[signal]) for signal in absurd)
+        record.drop(store, unit, 0, max(len(kept.ticks) - known // kept.stride, 0))
+    elif first := sound_from(kept):
         record.drop(store, unit, 0, first)
     else:
         return False

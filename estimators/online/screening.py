@@ -56,6 +56,9 @@ def gates(units: int, signals: int) -> Records:
     )
 
 
+SMALLEST_CODE = min(map(abs, FAULT_CODES))
+
+
 @inline
 def screen(gate: Record, reading: float, is_input: bool) -> int:
     """Leaves the last believed value in `gate.value`. After CONFIRMED, use `take_doubted`.
@@ -145,6 +148,8 @@ def take_doubted(gate: Record) -> float:
 
 @subroutine
 def is_fault_code(reading: float) -> bool:
+    if abs(reading) < SMALLEST_CODE:  # As most are, and the search is slow.
+        return False
     return abs(reading) >= HUGE or reading in FAULT_CODES
 
 
