@@ -38,7 +38,7 @@ from .subscriptions import Subscriptions
 # Seconds for which messages gather, since a batch costs little more than one of them.
 # A prediction may wait this long, and then for its batch and for a review that holds the GIL.
 # Together these should stay under 25 ms.
-GATHERING = 0.012
+GATHERING = 0.014
 GATHERING_FOR_BATCHES = 0.04
 SOLE_OWNER = Tenure()
 

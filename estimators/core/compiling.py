@@ -320,6 +320,26 @@ def _lower_call_at(context: Any, builder: Any, signature: Any, values: Any) -> A
     return context.get_dummy_value()
 
 
+def prefetch(address: int) -> None:
+    """Asks the processor to bring this memory near. A wrong address does no harm."""
+
+
+@type_callable(prefetch)
+def _type_prefetch(_: Any) -> Callable[..., Any]:
+    return lambda address: types.none
+
+
+@lower_builtin(prefetch, types.Integer)
+def _lower_prefetch(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    word = cgutils.int32_t
+    kind = llvm.FunctionType(llvm.VoidType(), [cgutils.voidptr_t, word, word, word])
+    function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    to_read, nearest_cache, as_data = word(0), word(3), word(1)
+    address = builder.inttoptr(values[0], cgutils.voidptr_t)
+    builder.call(function, [address, to_read, nearest_cache, as_data])
+    return context.get_dummy_value()
+
+
 def _cached[F: Callable[..., Any]](function: F) -> F:
     options = {**_IN_PLACE, "forceinline": False, "pipeline_class": _SelfContained}
     dispatcher: Any = numba.njit(nogil=True, **options)(function)

@@ -31,6 +31,7 @@ from .false_starts import audit
 from .forecasts import Room, forecast
 from .interface import Shape, Status
 from .periodic import Job, Jobs
+from .prefetching import plan_prefetching, prefetch_ahead
 from .screening import refused_codes
 from .stream import ROWS_FREE, Track, Wiring, allocate_track, step
 
@@ -94,6 +95,7 @@ class _Batch(NamedTuple):
     plans: Floats
     results: Floats
     forecasts: Floats
+    prefetching: Integers
     is_due: Flags  # After each row, for an alarm or an audit.
     forecaster: Any  # The address of `_forecast`, which only a horizon needs compiled.
 
@@ -107,6 +109,7 @@ def _advance(track: Track, model: Any, shape: Shape, batch: _Batch, room: Room, 
     for r in range(start, len(batch.rows)):
         if r > start and _is_due(track, shape, batch.slots[r]):
             return r
+        prefetch_ahead(batch.prefetching, model.store, batch.slots[r:], shape.outputs)
         for output in range(shape.outputs):
             unit = batch.slots[r] * shape.outputs + output
             row = track.row[unit]
@@ -166,6 +169,7 @@ class Pool:
         self._model, depth = self._allocate(size * shape.outputs)
         self._track = allocate_track(size * shape.outputs, shape, depth, self.runs_free)
         self._room = Room.of(shape.horizon, shape.inputs)
+        self._prefetching = plan_prefetching(size * shape.outputs, self._track, self._model)
 
     @property
     def worker(self) -> Executor | None:
@@ -217,7 +221,18 @@ class Pool:
         plans = np.ascontiguousarray(plans, np.float64)  # As `_forecaster` was compiled for.
         forecaster = self._forecaster() if self.shape.horizon else 0
         is_due = np.empty(len(rows), np.bool_)
-        batch = _Batch(slots, rows, restarts, ticks, plans, results, forecasts, is_due, forecaster)
+        batch = _Batch(
+            slots,
+            rows,
+            restarts,
+            ticks,
+            plans,
+            results,
+            forecasts,
+            self._prefetching,
+            is_due,
+            forecaster,
+        )
         done = 0
         while done < len(rows):
             start = done

@@ -12,7 +12,14 @@ from numba.core import event
 from numba.core.errors import NumbaError
 
 from duhamel.estimators.core import compiling
-from duhamel.estimators.core.compiling import address_of, call_at, inline, kernel, subroutine
+from duhamel.estimators.core.compiling import (
+    address_of,
+    call_at,
+    inline,
+    kernel,
+    prefetch,
+    subroutine,
+)
 
 ROOT = Path(compiling.__file__).parents[2]
 
@@ -139,6 +146,16 @@ def test_tuples_that_are_passed_by_reference_keep_their_values(tmp_path, monkeyp
 
     nest = Nest(Pair(np.array([3.0]), 0.5), Pair(np.array([-7.0]), 1.25))
     assert kernel(juggle)(nest) == pytest.approx(juggle(nest))
+
+
+def test_prefetching_a_wrong_address_does_no_harm(tmp_path, monkeypatch):
+    monkeypatch.setattr("numba.core.config.CACHE_DIR", str(tmp_path))
+
+    def fetch(address):
+        prefetch(address)
+        return address + 1
+
+    assert kernel(fetch)(0) == 1
 
 
 def test_a_start_from_the_cache_does_not_import_what_only_compiling_needs():
