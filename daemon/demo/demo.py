@@ -117,6 +117,7 @@ async def _watch(
     models: dict[str, Any] = {}
     shown = time.monotonic()
     story = dict(STORY)
+    wants_probe = False
     bias_topic, command_topic = probe_topics(PROBED_MODEL, HEADER.input)
     topics = [topic_for(kind, f"demo-{p.name}") for p in PROCESSES for kind in ("model", "event")]
     with Live(_comparison(models), console=console, auto_refresh=False) as live:
@@ -134,7 +135,11 @@ async def _watch(
                 if story and service.engine.grid.rows[0] >= (row := min(story)):
                     service.view.notice = story.pop(row)
                     console.print(service.view.notice, soft_wrap=True)
-                    if row == PROBE_AT:
+                    wants_probe |= row == PROBE_AT
+                # A pause of the host stops the probe, so the operator asks while it is needed.
+                if wants_probe and body.get("model") == PROBED_MODEL and "outputs" in body:
+                    channel = body["outputs"][HEADER.output]["inputs"][HEADER.input]
+                    if not channel["trusted"]:
                         await client.publish(command_topic, b"start")
                 if not console.is_terminal and time.monotonic() > shown + PIPED_INTERVAL:
                     shown = time.monotonic()
